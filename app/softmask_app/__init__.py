@@ -1,0 +1,1 @@
+"""The Gradio app and the command line. They use only the public interface of `softmask`."""

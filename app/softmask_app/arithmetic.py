@@ -1,0 +1,44 @@
+"""Eq. 6 to 8 written out with a sentence's own numbers."""
+
+from softmask import Importance, WordImportance
+from softmask_app.player import data
+
+_SCORES = {
+    "both": "the sum of both shares (Eq. 8)",
+    "relevance": "the tf-idf share",
+    "entropy": "the entropy share",
+    "random": "a random number",
+}
+
+
+def arithmetic(result: Importance, order: str, entropy: str) -> str:
+    length = len(result.words)
+    tfidf_sum = sum(word.tfidf for word in result.words)
+    entropy_sum = sum(word.entropy for word in result.words)
+
+    def share(value: float, total: float, outcome: float) -> str:
+        return f"{value:.3g} / {total:.3g} = {outcome:.3f}" if total else "0, as the sum is 0"
+
+    def row(word: WordImportance) -> list[str]:
+        idf = f"ln(N / {1 + word.texts:,})"
+        idf = idf if word.texts < result.corpus_texts else f"max(0, {idf})"
+        p = f"{word.count:,} / F"
+        information = f"−ln({p})" if entropy == "surprisal" else f"−({p}) ln({p})"
+        return [
+            word.word if word.known else f"{word.word} (unseen)",
+            f"{word.repeats}/{length} × {idf} = {word.tfidf:.3g}",
+            f"{information} = {word.entropy:.3g}",
+            share(word.tfidf, tfidf_sum, word.tfidf_share),
+            share(word.entropy, entropy_sum, word.entropy_share),
+            f"{word.importance:.3f}",
+            str(word.bucket),
+        ]
+
+    head = ("Word", "tf-idf (Eq. 6)", "Entropy (Eq. 7)", "tf-idf share", "Entropy share", "Importance", "Bucket")
+    key = (
+        f"The corpus has N = {result.corpus_texts:,} texts and F = {result.corpus_tokens:,} tokens. "
+        "tf-idf is the word's share of this sentence, times ln(N / (1 + texts that hold it)). "
+        "Entropy comes from its count over F. "
+        f"Importance is {_SCORES[order]}, and the buckets are equal shares by rank."
+    )
+    return data.blocks(data.table("The arithmetic", head, map(row, result.words)), data.message(key, "text"))

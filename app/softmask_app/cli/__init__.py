@@ -1,0 +1,34 @@
+"""The `softmask` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from softmask import InputError
+from softmask_app.cli import download, generate, importance, serve, train
+
+COMMANDS = {"serve": serve, "generate": generate, "importance": importance, "train": train, "download-e2e": download}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="softmask", description="See, steer and understand a diffusion language model."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        command.add_arguments(
+            commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        )
+    arguments = parser.parse_args(argv)
+    try:
+        COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"softmask: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,19 @@
+"""Serve the app."""
+
+from argparse import ArgumentParser, Namespace
+
+from softmask_app.cli.options import add_device, add_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="default 127.0.0.1: this machine only")
+    parser.add_argument("--port", type=int, help="default: the first free one from 7860")
+    parser.add_argument("--open", action="store_true", help="open the page in your browser")
+    add_device(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from softmask_app.page import build_page, launch
+
+    launch(build_page(arguments.model, arguments.device), arguments.host, arguments.port, arguments.open)

@@ -1,0 +1,89 @@
+// Two small charts that follow the scrubber: each word's signal curve, and its latent on a plane.
+
+function draw(parent, tag, attributes, text) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  place(node, attributes);
+  if (text !== undefined) node.textContent = text;
+  parent.append(node);
+  return node;
+}
+
+function place(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+}
+
+function chart(parent, caption, height) {
+  const figure = make("figure", "sm-chart");
+  figure.append(make("figcaption", "sm-quiet", caption));
+  parent.append(figure);
+  return draw(figure, "svg", { viewBox: `0 0 420 ${height}`, role: "img", "aria-label": caption });
+}
+
+function signalChart(parent, lane) {
+  const svg = chart(parent, "Each word's signal level. Words of one bucket share a curve.", 124);
+  const horizon = lane.frames.at(-1).t;
+  const x = (t) => 42 + (360 * t) / horizon;
+  const y = (signal) => 100 - 84 * signal;
+  draw(svg, "path", { d: `M${x(0)},${y(1)}V${y(0)}H${x(horizon)}`, class: "sm-axis" });
+  for (const level of [0, 1]) draw(svg, "text", { x: 36, y: y(level) + 4, "text-anchor": "end" }, percent(level));
+  for (const t of [0, horizon / 2, horizon]) draw(svg, "text", { x: x(t), y: 118, "text-anchor": t ? (t < horizon ? "middle" : "end") : "start" }, `t = ${t}`);
+
+  const marks = lane.frames[0].cells.map(({ bucket }, position) => {
+    const points = lane.frames.map((frame) => `${x(frame.t)},${y(frame.cells[position].signal)}`).join(" ");
+    const group = draw(svg, "g", { "data-bucket": bucket });
+    // The buckets' dashes interlock, so that curves which coincide all stay visible.
+    draw(group, "polyline", { points, class: "sm-curve", "stroke-dasharray": "5 10", "stroke-dashoffset": 5 * bucket });
+    return { group, dot: draw(group, "circle", { r: 4 }), label: draw(group, "text", { class: "sm-label" }) };
+  });
+  return (index, inspected) => {
+    const { t, cells } = lane.frames[index];
+    const labelled = new Set();
+    marks.forEach(({ group, dot, label }, position) => {
+      const { signal, word } = cells[position];
+      const together = cells.filter((cell) => cell.signal === signal).map((cell) => cell.word);
+      const names = together.length > 3 ? `${together.slice(0, 2).join(" ")} and ${together.length - 2} more` : together.join(" ");
+      const speaks = inspected === null ? !labelled.has(signal) : inspected === position;
+      labelled.add(signal);
+      group.classList.toggle("sm-inspected", inspected === position);
+      place(dot, { cx: x(t), cy: y(signal) });
+      const left = t > horizon / 2;
+      place(label, { x: x(t) + (left ? -8 : 8), y: y(signal) - 5, "text-anchor": left ? "end" : "start" });
+      label.textContent = speaks ? (inspected === null ? names : word) : "";
+    });
+  };
+}
+
+// `lanes` all set the scale, so that their planes can be compared.
+function planeChart(parent, lane, lanes) {
+  const height = 230;
+  const svg = chart(parent, "The latents, projected to 2-D. A ring marks where the word started.", height);
+  const all = lanes.flatMap((other) => other.points.flat());
+  const scale = (axis, low, high) => {
+    const values = all.map((point) => point[axis]);
+    const least = values.reduce((a, b) => Math.min(a, b), -2);
+    const most = values.reduce((a, b) => Math.max(a, b), 2);
+    return (value) => low + ((high - low) * (value - least)) / (most - least);
+  };
+  const x = scale(0, 40, 380);
+  const y = scale(1, height - 10, 22);
+  draw(svg, "ellipse", { cx: x(0), cy: y(0), rx: x(2) - x(0), ry: y(0) - y(2), class: "sm-cloud" });
+  draw(svg, "text", { x: x(0), y: y(0) + 4, "text-anchor": "middle", class: "sm-faint" }, "noise");
+
+  const marks = lane.frames[0].cells.map(({ word, bucket }, position) => {
+    const [a, b] = lane.points[0][position];
+    const group = draw(svg, "g", { "data-bucket": bucket });
+    draw(group, "circle", { cx: x(a), cy: y(b), r: 6, class: "sm-home" });
+    const trail = draw(group, "polyline", { class: "sm-trail" });
+    return { group, trail, dot: draw(group, "circle", { r: 4 }), label: draw(group, "text", { class: "sm-label", "text-anchor": "middle" }, word) };
+  });
+  return (index, inspected) => {
+    marks.forEach(({ group, trail, dot, label }, position) => {
+      const path = lane.points.slice(0, index + 1).map((frame) => [x(frame[position][0]), y(frame[position][1])]);
+      const [a, b] = path.at(-1);
+      group.classList.toggle("sm-inspected", inspected === position);
+      place(trail, { points: path.join(" ") });
+      place(dot, { cx: a, cy: b });
+      place(label, { x: a, y: b - 9 });
+    });
+  };
+}

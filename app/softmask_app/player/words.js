@@ -1,0 +1,36 @@
+// Building elements. Text always goes in through textContent.
+
+function make(tag, className, text) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  if (text !== undefined) node.textContent = text;
+  return node;
+}
+
+function percent(share) {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+// A word's tile. Its bucket shows as a colour and as a number.
+function makeTile(tag) {
+  const tile = make(tag, "sm-tile");
+  tile.append(make("bdi", "sm-word"), make("span", "sm-number"));
+  return tile;
+}
+
+function fillTile(tile, word, bucket) {
+  tile.firstChild.textContent = word;
+  tile.children[1].textContent = bucket ?? "";
+  tile.dataset.bucket = bucket ?? "";
+}
+
+function makeLegend(names, remark) {
+  const legend = make("p", "sm-legend sm-quiet", "Bucket");
+  names.forEach((name, index) => {
+    const entry = make("span", "sm-swatch", name);
+    entry.dataset.bucket = index + 1;
+    legend.append(entry);
+  });
+  if (remark) legend.append(make("span", "", remark));
+  return legend;
+}

@@ -1,0 +1,92 @@
+"""The Importance tab: which words of my sentence are masked first, and why?"""
+
+import secrets
+
+import gradio as gr
+
+import softmask
+from softmask_app.arithmetic import arithmetic
+from softmask_app.figures.shares import shares
+from softmask_app.palette import BUCKET_COLOURS
+from softmask_app.player import data, player, report
+from softmask_app.tabs.wiring import Updates, at_most, examples, listen
+
+_EXAMPLES = (
+    "The Mill is an Indian restaurant.",
+    "NLP is fun",
+    "The committee postponed its vote on the treaty until spring.",
+)
+_CORPORA = [("E2E restaurants", "e2e"), ("General English", "english")]
+_ORDERS = [("Both", "both"), ("Relevance", "relevance"), ("Entropy", "entropy"), ("Random", "random")]
+_ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "printed")]
+
+
+def _notices(result: softmask.Importance, corpus: str) -> str:
+    unseen = dict.fromkeys(word.word for word in result.words if not word.known)
+    if not unseen:
+        return data.blocks()
+    advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
+    return data.blocks(
+        data.message(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")
+    )
+
+
+class ImportanceTab:
+    def __init__(self, tab: gr.Tab) -> None:
+        gr.Markdown(
+            "Type any sentence. Rare, telling words land in bucket 1 and are masked first, so the model learns "
+            "to write them last."
+        )
+        with gr.Row():
+            with gr.Column(scale=1, min_width=290):
+                self.text = gr.Textbox(_EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text")
+                button = gr.Button("Rank the words", variant="primary")
+                filled = examples(self.text, _EXAMPLES)
+                self.corpus = gr.Radio(
+                    _CORPORA,
+                    value="e2e",
+                    label="Statistics",
+                    info="General English is from wordfreq. "
+                    "A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts.",
+                )
+                self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
+                self.order = gr.Radio(
+                    _ORDERS, value="both", label="Order", info="The paper's Table 4. Relevance is tf-idf."
+                )
+                self.entropy = gr.Radio(
+                    _ENTROPIES,
+                    value="surprisal",
+                    label="Entropy (Eq. 7)",
+                    info="As printed, it grows with frequency, so “is” outranks “Mill”. "
+                    "Surprisal gives the order of the paper's Figure 1.",
+                )
+            with gr.Column(scale=3, min_width=290):
+                self.notices = report(None, "importance-notices")
+                self.words = report(None, "importance-words")
+                self.chart = gr.Plot(show_label=False, elem_id="shares")
+                gr.Markdown("**The forward process.** Play it to see the sentence masked, bucket 1 first.")
+                self.player = player(None, "importance-player")
+                self.arithmetic = report(None, "arithmetic")
+        options = [self.corpus, self.buckets, self.order, self.entropy]
+        triggers = [tab.select, button.click, self.text.submit, *filled, *(option.change for option in options)]
+        listen(
+            triggers,
+            self.rank,
+            [self.text, *options],
+            [self.words, self.chart, self.player, self.arithmetic],
+            self.notices,
+        )
+
+    def rank(self, text: str, corpus: str, buckets: int, order: str, entropy: str) -> Updates:
+        buckets = at_most("Buckets", buckets, len(BUCKET_COLOURS))
+        result = softmask.importance(
+            text, corpus=corpus, order=order, entropy=entropy, buckets=buckets, seed=secrets.randbits(32)
+        )
+        tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
+        return {
+            self.notices: _notices(result, corpus),
+            self.words: data.blocks(tiles),
+            self.chart: shares(result),
+            self.player: data.playback(data.lane(result.forward()), buckets=result.buckets),
+            self.arithmetic: arithmetic(result, order, entropy),
+        }

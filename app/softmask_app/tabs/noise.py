@@ -1,0 +1,146 @@
+"""The Noise tab: what does soft-masking do that Gaussian noise doesn't?"""
+
+from collections.abc import Mapping
+
+import gradio as gr
+
+import softmask
+from softmask import MAX_TOKENS, InputError, Model, Settling
+from softmask_app.figures.settling import settling_curves
+from softmask_app.player import data, player, report
+from softmask_app.tabs.wiring import Updates, listen
+
+# Each noise has a shipped model of its name.
+NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
+_MEASURES = {"shown": "Words in the player", "raw": "The network's top predictions"}
+_FRESH_SAMPLES = 30
+
+
+def _evidence_table(results: Mapping[str, Settling], caption: str) -> str:
+    rows = []
+    for noise, result in results.items():
+        for measure, label in _MEASURES.items():
+            timing = getattr(result, measure)
+            means = [f"{timing.means[bucket]:.0%}" for bucket in (3, 2, 1)]
+            rows.append([NOISES[noise], label, *means, f"{timing.lead:.0%}"])
+    head = ("Noise", "Measured on", "Bucket 3", "Bucket 2", "Bucket 1", "Function words lead by")
+    return data.blocks(data.table(f"Mean time to settle, as a share of the run: {caption}", head, rows))
+
+
+class NoiseTab:
+    def __init__(self, tab: gr.Tab, models: Mapping[str, Model]) -> None:
+        self.models = models
+        gr.Markdown(
+            "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
+            "words last longest and come back first."
+        )
+        with gr.Tabs():
+            with gr.Tab("Forward: corrupt a sentence"):
+                self._lay_out_forward(tab)
+            with gr.Tab("Reverse: generate") as reverse:
+                self._lay_out_reverse(reverse)
+            with gr.Tab("Evidence: many samples") as evidence:
+                self._lay_out_evidence(evidence)
+
+    def _lay_out_forward(self, tab: gr.Tab) -> None:
+        with gr.Row(equal_height=True):
+            text = gr.Textbox(
+                "The Mill is an Indian restaurant.",
+                label="Sentence to corrupt",
+                max_lines=6,
+                scale=5,
+                elem_id="noise-text",
+            )
+            seed = gr.Number(0, label="Noise seed", scale=1, min_width=110)
+            button = gr.Button("Corrupt", variant="primary", scale=1, min_width=110)
+        self.forward_notices = report(None, "forward-notices")
+        self.forward = player(None, "forward-player")
+        gr.Markdown(
+            "Both sides use the soft-mask model's embeddings and the same noise draw. Only the schedule differs."
+        )
+        listen(
+            [tab.select, button.click, text.submit, seed.submit],
+            self.corrupt,
+            [text, seed],
+            [self.forward],
+            self.forward_notices,
+        )
+
+    def corrupt(self, text: str, seed: int) -> Updates:
+        runs = {title: self.models["soft-mask"].corrupt(text, noise, seed) for noise, title in NOISES.items()}
+        lanes = [
+            data.lane(run.trajectory, title, points=run.points.astype(float).round(3).tolist())
+            for title, run in runs.items()
+        ]
+        unknown = ", ".join(runs["Soft-mask"].unknown)
+        note = f"The model doesn't know: {unknown}. Such words share one embedding, so they start at one point."
+        return {
+            self.forward_notices: data.blocks(data.message(note)) if unknown else data.blocks(),
+            self.forward: data.playback(*lanes),
+        }
+
+    def _lay_out_reverse(self, tab: gr.Tab) -> None:
+        with gr.Row(equal_height=True):
+            length = gr.Slider(1, MAX_TOKENS, 14, step=1, label="Tokens in both sentences", scale=5)
+            seed = gr.Number(0, label="Shared seed", scale=1, min_width=110)
+            button = gr.Button("Generate both", variant="primary", scale=1, min_width=110)
+            another = gr.Button("Next seed", scale=1, min_width=110)
+        self.reverse_notices = report(None, "reverse-notices")
+        self.reverse = player(None, "reverse-player")
+        gr.Markdown("Two models of the same size, data and training budget, from the same seed and length.")
+        advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then
+        listen(
+            [tab.select, button.click, seed.submit, advanced],
+            self.generate,
+            [length, seed],
+            [self.reverse],
+            self.reverse_notices,
+        )
+
+    def generate(self, length: int | None, seed: int | None) -> Updates:
+        if length is None or seed is None:
+            raise InputError("Fill in the length and the seed, so that both models share them.")
+        samples = {title: self.models[noise].generate(seed=seed, length=length)[0] for noise, title in NOISES.items()}
+        lanes = [data.lane(sample.trajectory, title, text=sample.text) for title, sample in samples.items()]
+        return {
+            self.reverse_notices: data.blocks(*map(data.message, samples["Soft-mask"].notes)),
+            self.reverse: data.playback(*lanes, autoplay=True),
+        }
+
+    def _lay_out_evidence(self, tab: gr.Tab) -> None:
+        gr.Markdown(
+            "A word has *settled* after its last change. The order in the player is partly the sampler's, which "
+            "ranks the words at every step, and partly learned. The network's top predictions leave the masks out "
+            "of the measure, though the network still reads what the sampler noised."
+        )
+        with gr.Row(equal_height=True):
+            measure = gr.Radio(
+                [(label, name) for name, label in _MEASURES.items()], value="shown", label="Measured on", scale=3
+            )
+            button = gr.Button(f"Check with {_FRESH_SAMPLES} new samples each", scale=1)
+        notices = report(None, "evidence-notices")
+        with gr.Row():
+            self.curves = {
+                noise: gr.Plot(show_label=False, min_width=290, elem_id=f"settling-{noise}") for noise in NOISES
+            }
+        self.table = report(None, "evidence-table")
+        self.fresh = gr.State(None)
+        views = [self.table, *self.curves.values()]
+        listen([tab.select, measure.input], self.show_evidence, [measure, self.fresh], views, notices)
+        listen([button.click], self.measure_anew, measure, [*views, self.fresh], notices)
+
+    def show_evidence(self, measure: str, fresh: Mapping[str, Settling] | None) -> Updates:
+        if measure not in _MEASURES:
+            raise InputError("Choose what to measure on.")
+        results = fresh or {noise: softmask.published_settling(noise) for noise in NOISES}
+        origin = "generated just now" if fresh else "measured with the shipped weights"
+        caption = f"{results['soft-mask'].samples:,} samples of each model, {origin}"
+        figures = {
+            self.curves[noise]: settling_curves(NOISES[noise], getattr(result, measure))
+            for noise, result in results.items()
+        }
+        return {self.table: _evidence_table(results, caption), **figures}
+
+    def measure_anew(self, measure: str) -> Updates:
+        fresh = {noise: softmask.settling(self.models[noise].generate(_FRESH_SAMPLES)) for noise in NOISES}
+        return self.show_evidence(measure, fresh) | {self.fresh: fresh}

@@ -1,0 +1,1 @@
+"""Shipped models and measured results. Find them with `importlib.resources`."""

@@ -1,0 +1,57 @@
+"""Fill in the blanks: given words stay, and each blank becomes one token."""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from softmask.controls.control import Outline
+from softmask.errors import InputError, shown
+from softmask.text.tokens import check_token_count, checked_text, tokenize
+
+_BLANK = re.compile(r"(?<!\w)_+(?!\w)")
+
+
+def _typed_slots(text: str) -> list[str | None]:
+    # A blank is tokenised as a word would be, so that "___-friendly" and "£___." split as usual.
+    stand_in = "blank"
+    while stand_in in text:
+        stand_in += "x"
+    tokens = tokenize(_BLANK.sub(stand_in, text))
+    for token in tokens:
+        if "___" in token or (stand_in in token and token != stand_in):
+            typed = shown(token.replace(stand_in, "___"))
+            raise InputError(
+                f"The template has a blank inside {typed}. A blank is a whole token: put spaces around it."
+            )
+    return [None if token == stand_in else token for token in tokens]
+
+
+def _listed_slots(slots: list[object] | tuple[object, ...]) -> list[str | None]:
+    words = [None if slot is None else checked_text("A word of the template", slot) for slot in slots]
+    for word in words:
+        if word is not None and word.split() != [word]:
+            raise InputError(f"{shown(word)} in the template holds a space. List each token on its own.")
+    return words
+
+
+@dataclass(frozen=True)
+class Template:
+    """Typed as text with `___` for a blank, or listed as tokens with None for a blank."""
+
+    name: ClassVar[str] = "template"
+    slots: tuple[str | None, ...]
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        if isinstance(value, list | tuple):
+            slots = _listed_slots(value)
+        else:
+            slots = _typed_slots(checked_text("The template", value))
+        check_token_count("The template", len(slots))
+        if None not in slots:
+            raise InputError("The template has no blank. Write ___ for each token that the model should fill in.")
+        return cls(tuple(slots))
+
+    def shape(self, outline: Outline) -> None:
+        outline.fix_length(len(self.slots), self.name)
+        outline.words.update({position: word for position, word in enumerate(self.slots) if word is not None})

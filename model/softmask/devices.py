@@ -1,0 +1,44 @@
+"""Choosing where the network runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from softmask.errors import InputError, one_of
+
+DEVICES = ("auto", "cuda", "mps", "cpu")
+
+
+def available_devices() -> list[str]:
+    """The devices of this machine, the best first."""
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    return [name for name, present in found.items() if present]
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU."""
+    one_of("The device", name, DEVICES)
+    available = available_devices()
+    if name == "auto":
+        return torch.device(available[0])
+    if name not in available:
+        raise InputError(f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}.")
+    return torch.device(name)
+
+
+def describe_device(device: torch.device) -> str:
+    """The device's name, for people."""
+    if device.type == "cuda":
+        return f"GPU ({torch.cuda.get_device_name(device)})"
+    return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """Round the tiniest floats to 0 on this thread. Sharp softmaxes make many, and CPUs crawl on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -1,0 +1,1 @@
+"""The Masked-Diffuse LM: schedule, denoiser, losses and sampler."""

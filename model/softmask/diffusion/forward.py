@@ -1,0 +1,58 @@
+"""A sentence's latents on their way to noise, for people to look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.recording import TOP
+from softmask.diffusion.schedule import Schedule, corrupt
+from softmask.text.vocabulary import UNKNOWN, Vocabulary
+from softmask.trajectory import Candidate, Frame, Position
+
+
+@dataclass(frozen=True)
+class Corruption:
+    """The forward process, from t = 0 to T. A position's candidates are what its latent alone could be.
+
+    `points` is (frame, position, 2): the latents on the plane in which the sentence's words differ most.
+    The `unknown` words have no embedding of their own, and share one.
+    """
+
+    tokens: list[str]
+    unknown: list[str]
+    trajectory: Sequence[Frame]
+    points: np.ndarray
+
+
+@torch.inference_mode()
+def corrupt_sentence(
+    model: Diffusion, vocabulary: Vocabulary, tokens: list[str], schedule: Schedule, random: np.random.Generator
+) -> Corruption:
+    """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
+    ids = torch.tensor([vocabulary.encode(tokens)], device=model.device)
+    buckets = model.ranker(ids, torch.ones_like(ids, dtype=torch.bool), Schedule().buckets)[0].cpu()
+    embeddings = model.denoiser.embeddings().cpu()
+    clean = embeddings[ids[0].cpu()]
+    times, signal = schedule.course(buckets)
+    latents = corrupt(clean, signal, torch.from_numpy(random.standard_normal(clean.shape, np.float32)))
+
+    # Bayes' rule, with the words' frequencies as the prior. All embeddings have one length, which cancels.
+    evidence = (latents @ embeddings.T) * (signal.sqrt() / (1 - signal))[..., None]
+    top = (evidence - model.ranker.entropy.cpu()).softmax(-1).topk(min(TOP, len(vocabulary)))
+
+    frames = []
+    for t, *rows in zip(times, signal.tolist(), top.indices.tolist(), top.values.tolist(), strict=True):
+        positions = []
+        for token, bucket, level, indices, chances in zip(tokens, buckets.tolist(), *rows, strict=True):
+            words = ["(a rare word)" if index == UNKNOWN else vocabulary.words[index] for index in indices]
+            positions.append(Position(token, level, bucket + 1, None, tuple(map(Candidate, words, chances))))
+        frames.append(Frame(t, tuple(positions)))
+
+    # Two distinct words span only a line: with the origin among them, they give a plane.
+    anchors = torch.cat([clean.unique(dim=0), torch.zeros_like(clean[:1])])
+    plane = torch.linalg.svd(anchors - anchors.mean(0)).Vh[:2]
+    unknown = list(dict.fromkeys(token for token in tokens if token not in vocabulary))
+    return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy())

@@ -1,0 +1,37 @@
+"""The forward process (Eq. 9 and 10). It knows nothing of networks or words."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Bucket b of m goes from clean to pure noise within its own m-th of the time.
+
+    Gaussian noise is the case m = 1. `offset` is the paper's s.
+    """
+
+    buckets: int = 3
+    horizon: int = 500
+    offset: float = 1e-4
+
+    def signal(self, t: Tensor, bucket: Tensor) -> Tensor:
+        """ᾱ = 1 − √(u + s), with u = clip(m·t/T − b, 0, 1) and b counted from 0. The arguments broadcast."""
+        progress = (self.buckets * t / self.horizon - bucket).clamp(0, 1)
+        return (1 - torch.sqrt(progress + self.offset)).clamp(0, 1)
+
+    def course(self, buckets: Tensor) -> tuple[list[int], Tensor]:
+        """101 evenly spaced times from 0 to T, and the signal (time, position) of words in `buckets`."""
+        t = torch.linspace(0, self.horizon, 101).round()
+        return t.long().tolist(), self.signal(t[:, None], buckets.clamp_max(self.buckets - 1))
+
+
+NOISES = {"soft-mask": Schedule(buckets=3), "gaussian": Schedule(buckets=1)}
+
+
+def corrupt(clean: Tensor, signal: Tensor, noise: Tensor) -> Tensor:
+    """x = √ᾱ·e(w) + √(1 − ᾱ)·ε, for `clean` and `noise` of (..., latent) and `signal` of (...)."""
+    signal = signal[..., None]
+    return signal.sqrt() * clean + (1 - signal).sqrt() * noise

@@ -1,0 +1,105 @@
+"""Sentence quality on E2E, beside dev texts of the same lengths."""
+
+import csv
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+
+from softmask.evaluation.ngram import KneserNey
+from softmask.model import Model
+from softmask.text.corpus import read_corpus
+from softmask.text.tokens import MAX_TOKENS
+
+Text = Sequence[str]
+# These words of names also stand alone in good sentences ("in Cambridge", "Indian Cuisine").
+_ORDINARY = {"The", "All", "One", "Two", "Taste", "Cambridge", "Indian", "Cuisine", "Café", "Bar", "Hotel"}
+_HUMAN_DRAWS = 20
+
+
+def variety(texts: Iterable[Text]) -> float:
+    """The share of distinct trigrams, lower-cased, over all texts together."""
+    trigrams = [tuple(word.lower() for word in text[i : i + 3]) for text in texts for i in range(len(text) - 2)]
+    return len(set(trigrams)) / len(trigrams)
+
+
+def doubles_a_word(text: Text) -> bool:
+    return any(first.lower() == second.lower() for first, second in pairwise(text))
+
+
+class Venues:
+    def __init__(self, names: Iterable[str]) -> None:
+        split = [name.split() for name in names]
+        self._names = [[word.lower() for word in name if word != "The"] for name in split]
+        self._parts = {word for name in split if len(name) > 1 for word in name if word.istitle()} - _ORDINARY
+
+    def blended_in(self, text: Text) -> bool:
+        """Whether a word of a venue's name stands outside its whole name, as in "The Rice Man" or "The Golden"."""
+        lower = [word.lower() for word in text]
+        inside = {
+            start + offset
+            for name in self._names
+            for start in range(len(text))
+            if lower[start : start + len(name)] == name
+            for offset in range(len(name))
+        }
+        return any(word in self._parts and position not in inside for position, word in enumerate(text))
+
+
+class Judge:
+    """Built from E2E's training and dev sets in `folder`. It scores samples, and never chooses them."""
+
+    def __init__(self, folder: Path) -> None:
+        training = read_corpus(folder / "trainset.csv").texts
+        self._dev = [text for text in read_corpus(folder / "devset.csv").texts if len(text) <= MAX_TOKENS]
+        self._ngrams = KneserNey(training)
+        self._training = {tuple(word.lower() for word in text) for text in training}
+        with (folder / "trainset.csv").open(encoding="utf-8", newline="") as file:
+            records = {row["mr"] for row in csv.DictReader(file)}
+        self._venues = Venues({name for record in records for name in re.findall(r"(?:name|near)\[(.*?)\]", record)})
+
+    def _measures(self, texts: Sequence[Text]) -> dict[str, float]:
+        return {
+            "perplexity": self._ngrams.perplexity(texts),
+            "distinct_trigrams": variety(texts),
+            "blended_names": fmean(map(self._venues.blended_in, texts)),
+            "doubled_words": fmean(map(doubles_a_word, texts)),
+            "copies": fmean(tuple(word.lower() for word in text) in self._training for text in texts),
+        }
+
+    def compare(self, texts: Sequence[Text]) -> dict[str, dict[str, float]]:
+        """The measures of `texts`, and their means over 20 draws of dev texts of the same lengths."""
+        chance = random.Random(0)
+        draws = [self._measures(self._dev_texts_like(texts, chance)) for _ in range(_HUMAN_DRAWS)]
+        return {"model": self._measures(texts), "human": {key: fmean(d[key] for d in draws) for key in draws[0]}}
+
+    def _dev_texts_like(self, texts: Sequence[Text], chance: random.Random) -> list[Text]:
+        """No dev text is used twice, which would lower the human variety: the nearest length stands in."""
+        unused = defaultdict(list)
+        for text in chance.sample(self._dev, len(self._dev)):
+            unused[len(text)].append(text)
+        return [unused[min(filter(unused.get, unused), key=lambda n: abs(n - len(text)))].pop() for text in texts]
+
+    def blanks(self, model: Model, count: int, seed: int) -> dict[str, float]:
+        """Blank 30% of the tokens of `count` dev texts, and let the model fill them in."""
+        chance = random.Random(seed)
+        originals = chance.sample(self._dev, count)
+        templates = []
+        for text in originals:
+            blanked = chance.sample(range(len(text)), max(1, round(0.3 * len(text))))
+            templates.append([None if position in blanked else word for position, word in enumerate(text)])
+        filled = [s.tokens for _, s in model.generate_batch([{"template": slots} for slots in templates], seed=seed)]
+        kept = [
+            slot == word
+            for slots, text in zip(templates, filled, strict=True)
+            for slot, word in zip(slots, text, strict=True)
+            if slot is not None
+        ]
+        return {
+            "given_words_kept": fmean(kept),
+            "perplexity": self._ngrams.perplexity(filled),
+            "original_perplexity": self._ngrams.perplexity(originals),
+        }

@@ -1,0 +1,113 @@
+"""The model folder: `config.json`, `words.json` and `weights.safetensors`. It holds no pickle."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.sampler import SamplerSettings
+from softmask.diffusion.schedule import Schedule
+from softmask.errors import InputError, shown
+from softmask.files import write_whole
+from softmask.text.statistics import CorpusStatistics, Occurrences
+from softmask.text.vocabulary import Vocabulary
+
+FORMAT = 1
+CONFIG, WORDS, WEIGHTS = "config.json", "words.json", "weights.safetensors"
+DEFAULT_MODEL = "soft-mask"
+_SHIPPED = Path(str(files("softmask_assets"))) / "models"
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """`training` records the command, data, seed and budget that made the weights."""
+
+    diffusion: Diffusion
+    vocabulary: Vocabulary
+    statistics: CorpusStatistics
+    sampler: SamplerSettings
+    training: dict[str, Any]
+
+
+def shipped_models() -> list[str]:
+    """The names that `load` accepts in place of a folder, the default first."""
+    names = [config.parent.name for config in _SHIPPED.glob(f"*/{CONFIG}")]
+    return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name))
+
+
+def find_model(model: str | Path) -> Path:
+    """A shipped model's name wins over a folder of that name, which is reached as `./name`."""
+    if isinstance(model, str) and model in shipped_models():
+        return _SHIPPED / model
+    folder = Path(model).expanduser()
+    if not (folder / CONFIG).is_file():
+        raise InputError(
+            f"{shown(str(model), 200)} is neither a shipped model ({', '.join(shipped_models())}) nor a "
+            f"folder with a {CONFIG}. `softmask train` makes such a folder."
+        )
+    return folder
+
+
+def write_model(folder: Path, model: StoredModel) -> None:
+    weights = {name: value.detach().half().cpu().contiguous() for name, value in model.diffusion.state_dict().items()}
+    words = {
+        "vocabulary": model.vocabulary.words[1:],
+        "occurrences": model.statistics.words,
+        "lengths": model.statistics.lengths,
+    }
+    config = {
+        "format": FORMAT,
+        "schedule": asdict(model.diffusion.schedule),
+        "architecture": asdict(model.diffusion.denoiser.shape),
+        "sampler": asdict(model.sampler),
+        "training": model.training,
+    }
+    write_whole(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
+    write_whole(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".:")
+    return InputError(f"{path} is damaged or incomplete ({cause}). Copy the folder again, or train it anew.")
+
+
+def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
+    try:
+        words = json.loads((folder / WORDS).read_bytes())
+        statistics = CorpusStatistics(
+            {word: Occurrences(*seen) for word, seen in words["occurrences"].items()},
+            {int(length): count for length, count in words["lengths"].items()},
+        )
+        return Vocabulary(words["vocabulary"]), statistics
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _damaged(folder / WORDS, error) from error
+
+
+def read_model(folder: Path) -> StoredModel:
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        if config["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has format {config['format']}, and this softmask reads up to {FORMAT}. Upgrade softmask."
+            )
+        shape, schedule = Architecture(**config["architecture"]), Schedule(**config["schedule"])
+        sampler, training = SamplerSettings(**config["sampler"]), config["training"]
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder / CONFIG, error) from error
+    vocabulary, statistics = read_words(folder)
+    try:
+        with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
+            diffusion = Diffusion(vocabulary, statistics, shape, schedule)
+        diffusion.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    except (OSError, RuntimeError, TypeError, safetensors.SafetensorError) as error:
+        raise _damaged(folder / WEIGHTS, error) from error
+    return StoredModel(diffusion.eval().requires_grad_(False), vocabulary, statistics, sampler, training)

@@ -1,0 +1,1 @@
+"""Tokens, vocabularies, corpus files, word statistics and importance."""

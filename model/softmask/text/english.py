@@ -1,0 +1,31 @@
+"""Statistics of general English, estimated from the `wordfreq` package."""
+
+import unicodedata
+
+from softmask.text.statistics import Occurrences
+from softmask.text.tokens import lookup_form
+
+# spaCy splits contractions, whose halves wordfreq doesn't list as such.
+_IN_FULL = {"n't": "not", "'s": "is", "'re": "are", "'ll": "will", "'ve": "have", "'d": "would", "'m": "am"}
+_TEXT_LENGTH = 20
+
+
+class EnglishStatistics:
+    """An imagined corpus of a billion tokens, in texts of 20 independent words.
+
+    A word of frequency p is then in a share 1 − (1 − p)²⁰ of the texts. Case is ignored. wordfreq
+    counts no punctuation, so a mark is taken to be as frequent as "the".
+    """
+
+    tokens = 10**9
+    texts = tokens // _TEXT_LENGTH
+
+    def find(self, word: str) -> Occurrences | None:
+        from wordfreq import word_frequency
+
+        form = lookup_form(word).lower()
+        if all(unicodedata.category(character).startswith("P") for character in form):
+            form = "the"
+        frequency = word_frequency(_IN_FULL.get(form, form), "en")
+        times = round(frequency * self.tokens)
+        return Occurrences(times, round(self.texts * (1 - (1 - frequency) ** _TEXT_LENGTH))) if times else None

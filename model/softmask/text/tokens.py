@@ -1,0 +1,94 @@
+"""Text to tokens and back."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from softmask.errors import InputError, shown
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+MAX_TOKENS = 64
+MAX_CHARACTERS = 2000
+
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_CLINGS_LEFT = re.compile(r"[.,;:!?%)\]}…”’]+|n['’]t|['’](s|re|ll|ve|d|m)|-\S*", re.IGNORECASE)
+_CLINGS_RIGHT = re.compile(r"[£$€(\[{“‘]|\S*-")
+# A spaCy pipeline keeps every string that it has seen, so a long-running server renews it.
+_MAX_REMEMBERED_STRINGS = 500_000
+_lock = threading.Lock()
+
+
+@cache
+def _english() -> "Language":
+    import spacy  # Slow to import, and free generation doesn't need it.
+
+    return spacy.blank("en")
+
+
+def tokenize(text: str) -> list[str]:
+    """Split with spaCy's English rules. Case is kept, white space dropped, and accents composed."""
+    with _lock:
+        if len(_english().vocab.strings) > _MAX_REMEMBERED_STRINGS:
+            _english.cache_clear()
+        parsed = _english().tokenizer(unicodedata.normalize("NFC", text))
+        return [token.text for token in parsed if not token.is_space]
+
+
+def checked_text(name: str, text: object) -> str:
+    """Refuse what can't be one typed sentence, before any time is spent on it."""
+    if text is None or (isinstance(text, str) and not text.strip()):
+        raise InputError(f"{name} is empty. Type a sentence.")
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be text, not {shown(text)}.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}. Shorten it.")
+    for character in text:
+        if unicodedata.category(character) in ("Cc", "Cs") and not character.isspace():
+            raise InputError(f"{name} holds U+{ord(character):04X}, which is not text. Remove it.")
+    return text
+
+
+def check_token_count(name: str, count: int) -> None:
+    if count > MAX_TOKENS:
+        raise InputError(f"{name} has {count} tokens; the limit is {MAX_TOKENS}. Shorten it.")
+
+
+def sentence_tokens(text: object) -> list[str]:
+    """The tokens of a user's sentence: from 1 to `MAX_TOKENS` of them."""
+    tokens = tokenize(checked_text("The text", text))
+    check_token_count("The text", len(tokens))
+    return tokens
+
+
+def lookup_form(token: str) -> str:
+    """The form under which a token is counted and looked up: curly quotes equal straight ones."""
+    return token.translate(_STRAIGHT_QUOTES)
+
+
+def detokenize(tokens: Sequence[str]) -> str:
+    """Join tokens with ordinary spacing. Only spaces are decided here: no token is changed."""
+    text = ""
+    attach = True
+    open_quotes: set[str] = set()
+    for index, token in enumerate(tokens):
+        left, right = bool(_CLINGS_LEFT.fullmatch(token)), bool(_CLINGS_RIGHT.fullmatch(token))
+        if token in ("'", '"'):
+            # A quote with no partner to come is a closing one or a possessive: "The Wrestlers' food".
+            right = token not in open_quotes and token in tokens[index + 1 :]
+            left = not right
+            open_quotes = open_quotes | {token} if right else open_quotes - {token}
+        text += token if attach or left else " " + token
+        attach = right
+    return text
+
+
+def is_function_word(token: str) -> bool:
+    """Whether a token is one of spaCy's English stop words, or punctuation."""
+    with _lock:
+        entry = _english().vocab[token]
+        return bool(entry.is_stop or entry.is_punct)

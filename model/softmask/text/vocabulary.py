@@ -1,0 +1,29 @@
+"""Words to the network's ids and back."""
+
+from collections.abc import Iterable, Sequence
+
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.tokens import lookup_form
+
+UNKNOWN = 0
+
+
+class Vocabulary:
+    """Id 0 stands for every word that is not listed. It has no spelling, and is never generated."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = ("", *words)
+        self._ids = {word: index for index, word in enumerate(words, start=1)}
+
+    @classmethod
+    def frequent(cls, statistics: CorpusStatistics, min_count: int) -> "Vocabulary":
+        return cls([word for word, seen in statistics.words.items() if seen.times >= min_count])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return lookup_form(word) in self._ids
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        return [self._ids.get(lookup_form(token), UNKNOWN) for token in tokens]

@@ -1,0 +1,1 @@
+"""One training loop for every network, with its optimiser and checkpoints."""

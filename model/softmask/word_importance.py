@@ -1,0 +1,99 @@
+"""Which words of a sentence are masked first, and why (Eq. 6 to 8)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from softmask.diffusion.schedule import Schedule
+from softmask.errors import MAX_SEED, one_of, whole_number
+from softmask.storage import DEFAULT_MODEL, find_model, read_words
+from softmask.text.english import EnglishStatistics
+from softmask.text.ranking import ENTROPIES, Ranker, bucket_by_rank, shares
+from softmask.text.statistics import UNSEEN, Statistics
+from softmask.text.tokens import MAX_TOKENS, lookup_form, sentence_tokens
+from softmask.trajectory import Frame, Position
+
+# The orders of the paper's Table 4, from a word's two shares of Eq. 8 and a random number.
+ORDERS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "both": lambda tfidf, entropy, chance: tfidf + entropy,
+    "relevance": lambda tfidf, entropy, chance: tfidf,
+    "entropy": lambda tfidf, entropy, chance: entropy,
+    "random": lambda tfidf, entropy, chance: chance,
+}
+CORPORA: dict[str, Callable[[], Statistics]] = {
+    "e2e": cache(lambda: read_words(find_model(DEFAULT_MODEL))[1]),
+    "english": EnglishStatistics,
+}
+
+
+@dataclass(frozen=True)
+class WordImportance:
+    """`tfidf` is Eq. 6 and `entropy` Eq. 7; `importance` is the score that ranks the word.
+
+    The word occurs `repeats` times in the sentence, `count` times in the corpus, and in `texts` of its
+    texts. One that is not `known` counts once and is in no text. Bucket 1 is masked first.
+    """
+
+    word: str
+    tfidf: float
+    entropy: float
+    importance: float
+    bucket: int
+    known: bool
+    tfidf_share: float
+    entropy_share: float
+    repeats: int
+    count: int
+    texts: int
+
+
+@dataclass(frozen=True)
+class Importance:
+    words: list[WordImportance]
+    buckets: int
+    corpus_texts: int
+    corpus_tokens: int
+
+    def forward(self) -> list[Frame]:
+        """The sentence being masked, from t = 0 to T."""
+        times, signal = Schedule(self.buckets).course(torch.tensor([word.bucket - 1 for word in self.words]))
+        return [
+            Frame(
+                t, tuple(Position(word.word, level, word.bucket) for word, level in zip(self.words, row, strict=True))
+            )
+            for t, row in zip(times, signal.tolist(), strict=True)
+        ]
+
+
+def importance(
+    text: str, *, corpus: str = "e2e", order: str = "both", entropy: str = "surprisal", buckets: int = 3, seed: int = 0
+) -> Importance:
+    """Score and bucket the words of `text`. `seed` matters to the random order alone."""
+    score = ORDERS[one_of("The order", order, ORDERS)]
+    entropy = one_of("The entropy", entropy, ENTROPIES)
+    buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
+    generator = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
+    statistics = CORPORA[one_of("The corpus", corpus, CORPORA)]()
+    tokens = sentence_tokens(text)
+
+    forms = [lookup_form(token) for token in tokens]
+    ids = torch.tensor([[forms.index(form) for form in forms]])
+    valid = torch.ones_like(ids, dtype=torch.bool)
+    tfidf, information = Ranker(forms, statistics, entropy, torch.float64).measures(ids, valid)
+    parts = shares(tfidf), shares(information)
+    scores = score(*parts, torch.rand(ids.shape, generator=generator))
+    columns = (tfidf, information, scores, bucket_by_rank(scores, valid, buckets) + 1, *parts)
+
+    words = []
+    for token, form, *values in zip(tokens, forms, *(column[0].tolist() for column in columns), strict=True):
+        weight, nats, total, bucket, tfidf_share, entropy_share = values
+        seen = statistics.find(token)
+        count, texts = seen or UNSEEN
+        known, repeats = seen is not None, forms.count(form)
+        words.append(
+            WordImportance(token, weight, nats, total, bucket, known, tfidf_share, entropy_share, repeats, count, texts)
+        )
+    return Importance(words, buckets, statistics.texts, statistics.tokens)
