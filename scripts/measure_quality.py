@@ -8,7 +8,7 @@ from pathlib import Path
 
 import softmask
 from softmask.evaluation.quality import Judge
-from softmask.storage import WEIGHTS, find_model
+from softmask.storage import WEIGHTS, find_model, read_model
 
 
 def main() -> None:
@@ -18,13 +18,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5], help="200 samples for each")
     arguments = parser.parse_args()
 
-    model, judge = softmask.load(arguments.model), Judge(arguments.e2e)
+    folder = find_model(arguments.model)
+    model, judge = softmask.load(folder), Judge(arguments.e2e)
     runs = {seed: model.generate(200, seed=seed) for seed in arguments.seeds}
     results = {
         "format": 1,
-        "weights_sha256": hashlib.sha256((find_model(arguments.model) / WEIGHTS).read_bytes()).hexdigest(),
-        "steps": model.default_steps,
-        "temperature": model.default_temperature,
+        "weights_sha256": hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest(),
+        "sampler": asdict(read_model(folder).sampler),
         "runs": [
             {
                 "seed": seed,

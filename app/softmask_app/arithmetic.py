@@ -17,7 +17,7 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
     entropy_sum = sum(word.entropy for word in result.words)
 
     def share(value: float, total: float, outcome: float) -> str:
-        return f"{value:.3g} / {total:.3g} = {outcome:.3f}" if total else "0, as the sum is 0"
+        return f"{value:.3g} / {total:.3g}\n= {outcome:.3f}" if total else "0, as the sum is 0"
 
     def row(word: WordImportance) -> list[str]:
         idf = f"ln(N / {1 + word.texts:,})"
@@ -26,8 +26,8 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
         information = f"−ln({p})" if entropy == "surprisal" else f"−({p}) ln({p})"
         return [
             word.word if word.known else f"{word.word} (unseen)",
-            f"{word.repeats}/{length} × {idf} = {word.tfidf:.3g}",
-            f"{information} = {word.entropy:.3g}",
+            f"{word.repeats}/{length} × {idf}\n= {word.tfidf:.3g}",
+            f"{information}\n= {word.entropy:.3g}",
             share(word.tfidf, tfidf_sum, word.tfidf_share),
             share(word.entropy, entropy_sum, word.entropy_share),
             f"{word.importance:.3f}",

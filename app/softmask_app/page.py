@@ -18,7 +18,8 @@ def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
     shipped = {name: softmask.load(name, device) for name in softmask.shipped_models()}
     first = shipped.get(model) or softmask.load(model, device)
     label = first.name if model in shipped else f"{first.name} (yours)"
-    with gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True) as page:
+    page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True)
+    with page:
         gr.Markdown("# softmask")
         about = (
             "A diffusion language model that writes the easy words first. "

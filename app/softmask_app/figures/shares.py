@@ -42,6 +42,8 @@ def shares(result: Importance) -> go.Figure:
             "ticktext": ticks,
             "autorange": "reversed",
             "showgrid": False,
+            "zeroline": False,
+            "ticklabelstandoff": 4,
             "title": "Word (bucket)",
         },
         xaxis={"title": "Share of the sentence's total", "rangemode": "tozero"},

@@ -26,13 +26,15 @@ function signalChart(parent, lane) {
   const y = (signal) => 100 - 84 * signal;
   draw(svg, "path", { d: `M${x(0)},${y(1)}V${y(0)}H${x(horizon)}`, class: "sm-axis" });
   for (const level of [0, 1]) draw(svg, "text", { x: 36, y: y(level) + 4, "text-anchor": "end" }, percent(level));
-  for (const t of [0, horizon / 2, horizon]) draw(svg, "text", { x: x(t), y: 118, "text-anchor": t ? (t < horizon ? "middle" : "end") : "start" }, `t = ${t}`);
+  for (const [t, anchor] of [[0, "start"], [horizon / 2, "middle"], [horizon, "end"]]) {
+    draw(svg, "text", { x: x(t), y: 118, "text-anchor": anchor }, `t = ${t}`);
+  }
 
   const marks = lane.frames[0].cells.map(({ bucket }, position) => {
     const points = lane.frames.map((frame) => `${x(frame.t)},${y(frame.cells[position].signal)}`).join(" ");
     const group = draw(svg, "g", { "data-bucket": bucket });
-    // The buckets' dashes interlock, so that curves which coincide all stay visible.
-    draw(group, "polyline", { points, class: "sm-curve", "stroke-dasharray": "5 10", "stroke-dashoffset": 5 * bucket });
+    // Each bucket is nudged by a line's width, so that curves which coincide all stay visible.
+    draw(group, "polyline", { points, class: "sm-curve", transform: `translate(0 ${2 * (2 - bucket)})` });
     return { group, dot: draw(group, "circle", { r: 4 }), label: draw(group, "text", { class: "sm-label" }) };
   });
   return (index, inspected) => {
@@ -47,7 +49,7 @@ function signalChart(parent, lane) {
       group.classList.toggle("sm-inspected", inspected === position);
       place(dot, { cx: x(t), cy: y(signal) });
       const left = t > horizon / 2;
-      place(label, { x: x(t) + (left ? -8 : 8), y: y(signal) - 5, "text-anchor": left ? "end" : "start" });
+      place(label, { x: x(t) + (left ? -8 : 8), y: y(signal) + (signal > 0.9 ? 15 : -7), "text-anchor": left ? "end" : "start" });
       label.textContent = speaks ? (inspected === null ? names : word) : "";
     });
   };
@@ -56,7 +58,7 @@ function signalChart(parent, lane) {
 // `lanes` all set the scale, so that their planes can be compared.
 function planeChart(parent, lane, lanes) {
   const height = 230;
-  const svg = chart(parent, "The latents, projected to 2-D. A ring marks where the word started.", height);
+  const svg = chart(parent, "The latents in 2-D, each leaving its ring for the grey cloud of noise.", height);
   const all = lanes.flatMap((other) => other.points.flat());
   const scale = (axis, low, high) => {
     const values = all.map((point) => point[axis]);
@@ -67,7 +69,6 @@ function planeChart(parent, lane, lanes) {
   const x = scale(0, 40, 380);
   const y = scale(1, height - 10, 22);
   draw(svg, "ellipse", { cx: x(0), cy: y(0), rx: x(2) - x(0), ry: y(0) - y(2), class: "sm-cloud" });
-  draw(svg, "text", { x: x(0), y: y(0) + 4, "text-anchor": "middle", class: "sm-faint" }, "noise");
 
   const marks = lane.frames[0].cells.map(({ word, bucket }, position) => {
     const [a, b] = lane.points[0][position];

@@ -3,7 +3,7 @@
 function describeCell(cell, given) {
   if (given) return `“${cell.word}” is given, and never noised`;
   if (cell.word === null) return "pure noise; nothing is predicted yet";
-  const state = cell.masked ? `masked, hiding “${cell.word}”` : `“${cell.word}”`;
+  const state = cell.masked ? `“${cell.word}”, under a mask` : `“${cell.word}”`;
   return `${state}, bucket ${cell.bucket}`;
 }
 

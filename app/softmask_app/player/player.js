@@ -83,7 +83,7 @@ function buildLane(lane, pickable) {
       render();
     };
     // A tile keeps the width of its longest word, so that the sentence doesn't jump about.
-    const shown = lane.frames.map(({ cells }) => (cells[position].masked ? "mask" : cells[position].word));
+    const shown = lane.frames.map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
     tile.dataset.widest = shown.reduce((a, b) => (b.length > a.length ? b : a));
     tile.type = "button";
     tile.addEventListener("pointerenter", inspect);
@@ -114,9 +114,10 @@ function load() {
   inspected = null;
   picked.clear();
 
+  const remark = forward ? "Bar: signal level." : "Bar: the model's confidence. Wavy line: just revised.";
   root.hidden = false;
   part("lanes").replaceChildren(...lanes.map((lane) => buildLane(lane, data.pickable)));
-  part("key").replaceChildren(makeLegend(data.legend, `Bar under a word: ${forward ? "signal level" : "the model's confidence"}`));
+  part("key").replaceChildren(makeLegend(data.legend, remark));
   part("rule").textContent = data.rule;
   part("scrubber").max = times.length - 1;
   part("picking").hidden = !data.pickable;

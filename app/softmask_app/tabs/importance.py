@@ -67,7 +67,7 @@ class ImportanceTab:
                 gr.Markdown("**The forward process.** Play it to see the sentence masked, bucket 1 first.")
                 self.player = player(None, "importance-player")
                 self.arithmetic = report(None, "arithmetic")
-        options = [self.corpus, self.buckets, self.order, self.entropy]
+        options: list[gr.Radio | gr.Slider] = [self.corpus, self.buckets, self.order, self.entropy]
         triggers = [tab.select, button.click, self.text.submit, *filled, *(option.change for option in options)]
         listen(
             triggers,

@@ -24,16 +24,16 @@ def listen(
         except InputError as error:
             return {notices: blocks(message(str(error), "error"))}
 
-    gr.on(
-        triggers,
-        guarded,
-        inputs,
-        [notices, *outputs],
-        api_visibility="private",
-        show_progress="minimal",
-        show_progress_on=outputs[0],
-        trigger_mode="always_last",
-    )
+    for trigger in triggers:  # `gr.on` takes neither custom events nor `then`.
+        trigger(
+            guarded,
+            inputs,
+            [notices, *outputs],
+            api_visibility="private",
+            show_progress="minimal",
+            show_progress_on=outputs[0],
+            trigger_mode="always_last",
+        )
 
 
 def at_most(name: str, value: Any, limit: int) -> Any:
@@ -45,6 +45,6 @@ def at_most(name: str, value: Any, limit: int) -> Any:
 
 def examples(field: gr.Textbox, texts: Sequence[str]) -> list[Any]:
     """Buttons that fill in `field`. Returns the events that follow, for use as triggers."""
-    with gr.Row():
+    with gr.Row(elem_classes="examples"):
         buttons = [gr.Button(text, size="sm", min_width=160) for text in texts]
     return [button.click(None, button, field, js="text => text", api_visibility="private").then for button in buttons]

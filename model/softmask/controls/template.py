@@ -8,7 +8,7 @@ from softmask.controls.control import Outline
 from softmask.errors import InputError, shown
 from softmask.text.tokens import check_token_count, checked_text, tokenize
 
-_BLANK = re.compile(r"(?<!\w)_+(?!\w)")
+_BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")
 
 
 def _typed_slots(text: str) -> list[str | None]:
@@ -18,7 +18,7 @@ def _typed_slots(text: str) -> list[str | None]:
         stand_in += "x"
     tokens = tokenize(_BLANK.sub(stand_in, text))
     for token in tokens:
-        if "___" in token or (stand_in in token and token != stand_in):
+        if stand_in in token and token != stand_in:
             typed = shown(token.replace(stand_in, "___"))
             raise InputError(
                 f"The template has a blank inside {typed}. A blank is a whole token: put spaces around it."

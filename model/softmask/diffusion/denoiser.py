@@ -51,8 +51,8 @@ class Block(nn.Module):
         normed = self.feed_norm(state) * valid[..., None]
         # As a one-row image in channels-last layout, the convolution needs no copy.
         normed = normed + self.neighbours(normed[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
-        change: Tensor = self.feed_out(functional.relu(self.feed_in(normed)))
-        return state + change
+        state = state + self.feed_out(functional.relu(self.feed_in(normed)))
+        return state
 
 
 class Denoiser(nn.Module):
@@ -109,7 +109,7 @@ def _noise_cues(latents: Tensor, time: Tensor, given: Tensor) -> Tensor:
 
     The time is also given as which third it is in and how far through, since soft-masking restarts there.
     """
-    energy = latents.square().mean(-1)
+    energy = latents.square().mean(-1).clamp_min(1e-6)  # Padding may be all zeros.
     time = time[:, None].expand_as(energy)
     phase = (3 * time - 1e-4) % 1
     cues = [4 * energy - 3, 2 * energy.log(), 4 * time - 2, 2 * phase - 1, 2 * phase.sqrt() - 1]

@@ -24,7 +24,7 @@ _AUDIBLE = 0.1
 class SamplerSettings:
     """The temperature falls in a straight line to `cooling` times its first value. The last step is greedy."""
 
-    steps: int = 56
+    steps: int = 55
     temperature: float = 1.0
     cooling: float = 0.5
 

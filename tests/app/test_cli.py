@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import softmask
+from softmask_app.cli import main
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_generate_prints_a_json_line_a_sample_as_the_api_gives_it(run):
+    status, out, _ = run("generate", "--length", 7, "-n", 2, "--seed", 5, "--steps", 10, "--trace", "--json")
+    lines = [json.loads(line) for line in out.splitlines()]
+    samples = softmask.load().generate(2, length=7, seed=5, steps=10)
+    assert status == 0
+    assert [(line["text"], line["tokens"], line["target"]) for line in lines] == [
+        (s.text, s.tokens, 0) for s in samples
+    ]
+    assert lines[0]["trajectory"][0] == {"t": 500, "tokens": [None] * 7}
+    assert lines[0]["trajectory"][-1] == {"t": 0, "tokens": lines[0]["tokens"]}
+
+
+def test_notes_and_the_drawn_seed_stay_off_standard_output(run):
+    _, out, err = run("generate", "--template", "Zork is ___ .", "--steps", 3, "--json", "--model", "gaussian")
+    assert f"Seed {json.loads(out)['seed']}." in err
+    assert "doesn't know 'Zork'" in err
+
+
+def test_a_plain_trace_is_a_short_table(run):
+    lines = run("generate", "--length", 3, "--trace")[1].splitlines()
+    assert [line[:7] for line in lines[:6]] == [f"t = {t:>3}" for t in range(500, -1, -100)]
+    assert lines[0].endswith("[mask] [mask] [mask]")
+
+
+def test_a_batch_reports_each_samples_line(run, tmp_path):
+    (tmp_path / "b.jsonl").write_bytes(b'\xef\xbb\xbf{"length": 5}\r\n\r\n{"template": "A ___ pub"}\r\n')
+    _, out, _ = run("generate", "--batch", tmp_path / "b.jsonl", "--steps", 3, "--json")
+    assert [(line["target"], len(line["tokens"])) for line in map(json.loads, out.splitlines())] == [(0, 5), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("{", "is not JSON"), ("7", "not a JSON object"), ('{"length": 99}', "99"), ('{"n": 2}', "'n'")]
+)
+def test_a_bad_batch_line_stops_everything_and_is_named(run, tmp_path, line, cause):
+    (tmp_path / "b.jsonl").write_text("{}\n\n" + line)
+    status, out, err = run("generate", "--batch", tmp_path / "b.jsonl")
+    assert (status, out) == (2, "")
+    assert "line 3" in err
+    assert cause in err
+
+
+def test_importance(run):
+    words = json.loads(run("importance", "NLP is fun", "--json")[1])["words"]
+    assert [(w["word"], w["bucket"], w["known"]) for w in words] == [
+        ("NLP", 1, False),
+        ("is", 3, True),
+        ("fun", 2, True),
+    ]
+    assert {"tfidf", "entropy", "importance"} <= words[0].keys()
+    assert "NLP  (unseen)" in run("importance", "NLP is fun")[1]
+
+
+def test_train_reports_progress_and_leaves_a_model_that_generates(run, toy_file, tmp_path, toy_sentences):
+    status, _, err = run("train", toy_file, "--out", tmp_path / "m", "--steps", 2, "--loss", "two-term")
+    assert status == 0
+    assert "dev loss" in err
+    assert "minutes left" in err
+    tokens = json.loads(run("generate", "--model", tmp_path / "m", "--steps", 2, "--json")[1])["tokens"]
+    assert set(tokens) <= set(" ".join(toy_sentences).split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["generate", "--length", "0"], "from 1 to 64, not 0"),
+        (["generate", "--template", "no blank"], "no blank"),
+        (["generate", "--model", "nowhere"], "'nowhere' is neither"),
+        (["generate", "--device", "tpu"], "'tpu'"),
+        (["generate", "--batch", "nowhere"], "Can't read nowhere"),
+        (["importance", ""], "empty"),
+        (["train", "nowhere.txt", "--out", "nowhere"], "Can't read nowhere.txt"),
+        (["serve", "--port", "70000"], "70000"),
+    ],
+)
+def test_bad_input_exits_with_status_2_and_one_line(run, arguments, cause):
+    status, out, err = run(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    code = "import sys, softmask_app.cli; print({'torch', 'gradio', 'spacy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

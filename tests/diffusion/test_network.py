@@ -1,0 +1,36 @@
+import math
+
+import pytest
+import torch
+
+from softmask.diffusion.losses import Objective, training_loss, two_term_weights
+from softmask.storage import find_model, read_model
+
+
+@pytest.fixture
+def diffusion(device):
+    return read_model(find_model("soft-mask")).diffusion.to(device)
+
+
+def test_padding_does_not_reach_the_sentence(diffusion, device):
+    latents = torch.randn(1, 7, 64, generator=torch.Generator().manual_seed(0)).to(device)
+    valid = (torch.arange(12) < 7)[None].to(device)
+    t, given = torch.tensor([250.0], device=device), torch.zeros_like(valid)
+    alone = diffusion(latents, t, given[:, :7], valid[:, :7])
+    for filler in (0, 3):
+        padded = diffusion(torch.nn.functional.pad(latents, (0, 0, 0, 5), value=filler), t, given, valid)
+        torch.testing.assert_close(padded[:, :7], alone, atol=5e-3, rtol=0)
+
+
+def test_the_two_terms_weigh_masked_words_by_gamma_alone():
+    weights = two_term_weights(torch.tensor([100.0, 500.0]), 500, torch.tensor([[0, 0.2], [0, 0.2]]))
+    torch.testing.assert_close(weights, torch.tensor([[0.8, 1.8], [0, 1]]))
+
+
+# Two-term: γ averages 1/2, and the three buckets are unmasked for 1/3, 2/3 and all of the time.
+@pytest.mark.parametrize(("loss", "weight"), [("plain", 1), ("two-term", 1 / 2 + 2 / 3)])
+def test_the_loss_of_a_network_that_knows_nothing(diffusion, device, monkeypatch, loss, weight):
+    monkeypatch.setattr(diffusion, "forward", lambda latents, *_: latents.new_zeros(*latents.shape[:2], 10))
+    ids = torch.arange(1, 7, device=device).expand(500, 6)
+    found = training_loss(diffusion, ids, Objective(loss, blanks=0, mistakes=0), torch.Generator().manual_seed(0))
+    assert found.item() == pytest.approx(weight * math.log(10), rel=0.005)

@@ -1,0 +1,132 @@
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+import softmask
+from softmask import InputError, Position
+from softmask.devices import choose_device
+from softmask.selection import least_risky
+
+
+def texts(samples):
+    return [sample.text for sample in samples]
+
+
+@pytest.mark.parametrize("length", [1, 7, 64])
+def test_the_length_is_exact(model, length):
+    assert [len(sample.tokens) for sample in model.generate(2, length=length, steps=4, seed=0)] == [length] * 2
+
+
+def test_given_words_stay_in_every_frame_even_unknown_ones(model):
+    (sample,) = model.generate(template="<b>Zork</b> isn’t ___ 🍕", steps=8, seed=0)
+    given = [token for token, fixed in zip(sample.tokens, sample.given, strict=True) if fixed]
+    assert "".join(given) == "<b>Zork</b>isn’t🍕"
+    for frame in sample.trajectory:
+        assert [token for token, fixed in zip(frame.tokens, sample.given, strict=True) if fixed] == given
+    assert "🍕" in sample.notes[0]
+    assert "n’t" not in sample.notes[0]
+
+
+def test_regenerating_changes_only_the_picked_words(model):
+    (first,) = model.generate(template="The ___ serves ___ food .", seed=0)
+    others = model.generate(8, template=first.template([3]), seed=1)
+    assert all(other.template([3]) == first.template([3]) for other in others)
+    assert len({other.tokens[3] for other in others}) > 1
+
+
+def test_the_unknown_word_never_shows_however_hot(model):
+    for sample in model.generate(20, temperature=3, steps=6, seed=0):
+        assert all(sample.tokens)
+        assert all(position.word for frame in sample.trajectory[1:] for position in frame.positions)
+
+
+def test_a_seed_gives_the_same_run_whatever_else_is_running(model):
+    def run(seed):
+        torch.manual_seed(seed + 99)
+        return model.generate(2, seed=seed, steps=10)
+
+    alone = [run(seed) for seed in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(run, [0, 1, 2] * 2)) == alone * 2
+    assert len({samples[0].text for samples in alone}) == 3
+
+
+def test_a_run_without_a_seed_can_be_repeated(model):
+    samples = model.generate(2, steps=5)
+    assert model.generate(2, steps=5, seed=samples[0].seed) == samples
+
+
+def test_equal_targets_of_a_batch_get_different_sentences(model):
+    results = list(model.generate_batch([{"length": 12}, {"length": 12}, {"length": 5}], 2, seed=0, steps=10))
+    assert [(target, len(s.tokens)) for target, s in results] == [(0, 12), (0, 12), (1, 12), (1, 12), (2, 5), (2, 5)]
+    assert len({sample.text for _, sample in results}) == 6
+
+
+def test_a_trajectory_runs_from_masks_to_the_sentence(model):
+    for sample in model.generate(3, steps=20, seed=0):
+        frames = sample.trajectory
+        assert [frame.t for frame in frames] == list(range(500, -1, -25))
+        assert frames[0].tokens == [None] * len(sample.tokens)
+        assert frames[-1].tokens == sample.tokens
+        for position in (position for frame in frames[1:] for position in frame.positions):
+            chances = [candidate.probability for candidate in position.candidates]
+            assert len(chances) == 5
+            assert chances == sorted(chances, reverse=True)
+            assert 0 <= position.confidence <= chances[0] <= sum(chances) < 1.001
+        # Halfway, the signal is that of the held word's own bucket.
+        for position in frames[10].positions:
+            assert position.signal == pytest.approx([0, 1 - math.sqrt(0.5001), 0.99][position.bucket - 1], abs=1e-5)
+
+
+def test_the_sampler_ranks_as_the_importance_tab_does(model):
+    (sample,) = model.generate(template="The ___ is an Indian restaurant .", seed=0)
+    ranked = softmask.importance(" ".join(sample.tokens))
+    assert [position.bucket for position in sample.trajectory[-1].positions] == [w.bucket for w in ranked.words]
+
+
+@pytest.mark.parametrize(
+    ("signal", "confidence", "masked"),
+    [(0, 1, True), (0.1, 0.4, True), (0.1, None, True), (0.1, 0.5, False), (0.3, 0, False)],
+)
+def test_the_mask_rule(signal, confidence, masked):
+    assert Position("pub", signal, 1, confidence).masked == masked
+
+
+def test_selection_keeps_the_candidate_most_like_the_others(model):
+    candidates = ["a b c d x", "q r s t u", "a b c d e", "y b c d e"]
+    assert least_risky([candidate.split() for candidate in candidates]) == 2
+    chosen, plain = (model.generate(4, seed=0, steps=8, candidates=count) for count in (5, 1))
+    assert [len(sample.tokens) for sample in chosen] == [len(sample.tokens) for sample in plain]
+    assert texts(chosen) != texts(plain)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ({"n": 0}, "samples"),
+        ({"seed": -1}, "seed"),
+        ({"steps": 501}, "Steps"),
+        ({"temperature": math.nan}, "temperature"),
+        ({"temperature": -1}, "temperature"),
+        ({"candidates": 0}, "candidates"),
+    ],
+)
+def test_a_bad_setting_is_refused(model, option, cause):
+    with pytest.raises(InputError, match=cause):
+        model.generate(**option)
+
+
+@pytest.mark.parametrize(("cuda", "mps", "best"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
+def test_auto_takes_the_best_device_and_a_missing_one_is_refused(monkeypatch, cuda, mps, best):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device("auto").type == best
+    if not cuda:
+        with pytest.raises(InputError, match="no cuda device"):
+            choose_device("cuda")
+
+
+def test_every_public_name_exists():
+    assert [name for name in softmask.__all__ if not hasattr(softmask, name)] == []

@@ -1,0 +1,40 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import softmask
+from softmask import InputError
+
+# A tiny model of the toy grammar, as format 1 stores it. Every release must open it: never rewrite it.
+FORMAT_1 = Path(__file__).parent / "data" / "model-format-1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "model")
+
+
+def test_a_format_1_folder_still_knows_its_grammar(toy_sentences):
+    samples = softmask.load(FORMAT_1).generate(40, seed=0)
+    assert sum(" ".join(sample.tokens) in toy_sentences for sample in samples) >= 38
+
+
+@pytest.mark.parametrize("name", ["config.json", "words.json", "weights.safetensors"])
+@pytest.mark.parametrize("content", [b"", b"{}", b"[]", b"\xff\x00"])
+def test_a_damaged_file_is_named(folder, name, content):
+    (folder / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name} is damaged"):
+        softmask.load(folder)
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    (folder / "config.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        softmask.load(folder)
+
+
+def test_a_wrong_name_lists_the_shipped_models():
+    with pytest.raises(InputError, match="soft-mask, gaussian"):
+        softmask.load("softmask")
