@@ -20,7 +20,7 @@ def main() -> None:
 
     folder = find_model(arguments.model)
     model, judge = softmask.load(folder), Judge(arguments.e2e)
-    runs = {seed: model.generate(200, seed=seed) for seed in arguments.seeds}
+    runs = {seed: model.generate(200, seed=seed, candidates=1) for seed in arguments.seeds}
     results = {
         "format": 1,
         "weights_sha256": hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest(),
@@ -33,6 +33,7 @@ def main() -> None:
             }
             for seed, samples in runs.items()
         ],
+        "selected": judge.compare([sample.tokens for sample in model.generate(200, seed=arguments.seeds[0])]),
         "blanks": judge.blanks(model, 200, arguments.seeds[0]),
         "settling": asdict(softmask.settling(sample for samples in runs.values() for sample in samples)),
     }

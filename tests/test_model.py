@@ -7,7 +7,7 @@ import torch
 import softmask
 from softmask import InputError, Position
 from softmask.devices import choose_device
-from softmask.selection import least_risky
+from softmask.storage import find_model, read_model
 
 
 def texts(samples):
@@ -67,7 +67,7 @@ def test_equal_targets_of_a_batch_get_different_sentences(model):
 def test_a_trajectory_runs_from_masks_to_the_sentence(model):
     for sample in model.generate(3, steps=20, seed=0):
         frames = sample.trajectory
-        assert [frame.t for frame in frames] == list(range(500, -1, -25))
+        assert (len(frames), frames[0].t, frames[-1].t) == (21, 500, 0)
         assert frames[0].tokens == [None] * len(sample.tokens)
         assert frames[-1].tokens == sample.tokens
         for position in (position for frame in frames[1:] for position in frame.positions):
@@ -75,9 +75,10 @@ def test_a_trajectory_runs_from_masks_to_the_sentence(model):
             assert len(chances) == 5
             assert chances == sorted(chances, reverse=True)
             assert 0 <= position.confidence <= chances[0] <= sum(chances) < 1.001
-        # Halfway, the signal is that of the held word's own bucket.
-        for position in frames[10].positions:
-            assert position.signal == pytest.approx([0, 1 - math.sqrt(0.5001), 0.99][position.bucket - 1], abs=1e-5)
+        # In the middle third, the signal is that of the held word's own bucket.
+        fading = 1 - math.sqrt(3 * frames[9].t / 500 - 1 + 1e-4)
+        for position in frames[9].positions:
+            assert position.signal == pytest.approx([0, fading, 0.99][position.bucket - 1], abs=1e-5)
 
 
 def test_the_sampler_ranks_as_the_importance_tab_does(model):
@@ -94,9 +95,21 @@ def test_the_mask_rule(signal, confidence, masked):
     assert Position("pub", signal, 1, confidence).masked == masked
 
 
-def test_selection_keeps_the_candidate_most_like_the_others(model):
-    candidates = ["a b c d x", "q r s t u", "a b c d e", "y b c d e"]
-    assert least_risky([candidate.split() for candidate in candidates]) == 2
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        "The Mill is an pub near Burger King .",
+        "The Mill is a pub near Burger Boat .",
+        "The Mill , a pub near Burger King that",
+    ],
+)
+def test_the_proofreader_prefers_a_sound_sentence(faulty):
+    stored = read_model(find_model("soft-mask"))
+    candidates = [faulty, "The Mill is a pub near Burger King .", faulty]
+    assert stored.proofreader.best([stored.vocabulary.encode(text.split()) for text in candidates]) == 1
+
+
+def test_selection_keeps_the_lengths_and_changes_some_sentences(model):
     chosen, plain = (model.generate(4, seed=0, steps=8, candidates=count) for count in (5, 1))
     assert [len(sample.tokens) for sample in chosen] == [len(sample.tokens) for sample in plain]
     assert texts(chosen) != texts(plain)

@@ -16,12 +16,13 @@ def folder(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "model")
 
 
-def test_a_format_1_folder_still_knows_its_grammar(toy_sentences):
-    samples = softmask.load(FORMAT_1).generate(40, seed=0)
-    assert sum(" ".join(sample.tokens) in toy_sentences for sample in samples) >= 38
+@pytest.mark.parametrize(("candidates", "sound"), [(1, 36), (4, 40)])
+def test_a_format_1_folder_still_knows_its_grammar(toy_sentences, candidates, sound):
+    samples = softmask.load(FORMAT_1).generate(40, seed=0, candidates=candidates)
+    assert sum(" ".join(sample.tokens) in toy_sentences for sample in samples) >= sound
 
 
-@pytest.mark.parametrize("name", ["config.json", "words.json", "weights.safetensors"])
+@pytest.mark.parametrize("name", ["config.json", "words.json", "weights.safetensors", "proofreader.safetensors"])
 @pytest.mark.parametrize("content", [b"", b"{}", b"[]", b"\xff\x00"])
 def test_a_damaged_file_is_named(folder, name, content):
     (folder / name).write_bytes(content)

@@ -8,9 +8,11 @@ _ROWS = 6
 
 
 def key_frames(trajectory: Sequence[Frame]) -> list[Frame]:
-    """Up to six evenly spaced frames, the first and the last among them."""
-    indices = {round(row * (len(trajectory) - 1) / (_ROWS - 1)) for row in range(_ROWS)}
-    return [trajectory[index] for index in sorted(indices)]
+    """The frames nearest to six evenly spaced times, from T to 0. A short run gives fewer."""
+    frames = {frame.t: frame for frame in trajectory}
+    wanted = (max(frames) * row / (_ROWS - 1) for row in range(_ROWS))
+    nearest = {min(frames, key=lambda t: abs(t - time)) for time in wanted}
+    return [frame for t, frame in frames.items() if t in nearest]
 
 
 def masked_text(frame: Frame) -> str:

@@ -17,14 +17,14 @@ from softmask.diffusion.recording import Recording, Start, record
 from softmask.diffusion.sampler import SamplerSettings
 from softmask.diffusion.schedule import NOISES
 from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, shown, whole_number
-from softmask.selection import least_risky
 from softmask.storage import DEFAULT_MODEL, StoredModel, find_model, read_model
 from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
 from softmask.trajectory import Sample
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
 # Sentences are sorted by length within a round, so that its batches need little padding.
-_ROUND, _BATCH = 256, 20
+_ROUND, _BATCH_TOKENS, _PADDING_TOKENS = 256, 600, 60
+_CANDIDATES = 8
 _RARE_LENGTH = 1 / 2000
 
 
@@ -34,7 +34,21 @@ def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Model":
     folder = find_model(model)
     stored = read_model(folder)
     stored.diffusion.to(target)
+    if stored.proofreader:
+        stored.proofreader.to(target)
     return Model(folder.resolve().name, stored)
+
+
+def _similar_lengths(lengths: list[int]) -> Iterator[list[int]]:
+    """Batches of indices. A new one starts where padding would cost more than another pass of the network."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        padding = sum(lengths[index] - lengths[other] for other in batch)
+        if padding > _PADDING_TOKENS or (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    yield batch
 
 
 class Model:
@@ -52,6 +66,7 @@ class Model:
 
     @property
     def parameters(self) -> int:
+        """The size of the denoiser."""
         return sum(parameter.numel() for parameter in self._stored.diffusion.parameters())
 
     @property
@@ -61,6 +76,10 @@ class Model:
     @property
     def default_temperature(self) -> float:
         return self._stored.sampler.temperature
+
+    @property
+    def default_candidates(self) -> int:
+        return _CANDIDATES if self._stored.proofreader else 1
 
     @property
     def training(self) -> dict[str, Any]:
@@ -74,13 +93,13 @@ class Model:
         seed: int | None = None,
         steps: int | None = None,
         temperature: float | None = None,
-        candidates: int = 1,
+        candidates: int | None = None,
         **controls: object,
     ) -> list[Sample]:
         """Generate `n` sentences. The controls are `length=7` and `template="The ___ serves ___ food ."`.
 
         Without a seed, a new one is drawn and kept in each sample. Without a length, one is drawn from
-        the corpus. With several `candidates` a sample, the one most like the others is returned.
+        the corpus. Each sample is the proofreader's choice among `candidates` runs; 1 means no selection.
         """
         settings = self._settings(steps, temperature)
         return [sample for _, sample in self._run([outline_of(controls)], n, seed, settings, candidates)]
@@ -93,7 +112,7 @@ class Model:
         seed: int | None = None,
         steps: int | None = None,
         temperature: float | None = None,
-        candidates: int = 1,
+        candidates: int | None = None,
     ) -> Iterator[tuple[int, Sample]]:
         """Yield (index of the target, sample), `n` for each mapping of controls. All are checked first."""
         outlines = []
@@ -120,10 +139,16 @@ class Model:
         return settings
 
     def _run(
-        self, outlines: list[Outline], n: int, seed: int | None, settings: SamplerSettings, candidates: int
+        self, outlines: list[Outline], n: int, seed: int | None, settings: SamplerSettings, candidates: int | None
     ) -> Iterator[tuple[int, Sample]]:
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
+        candidates = self.default_candidates if candidates is None else candidates
         candidates = whole_number("The number of candidates", candidates, 1, MAX_CANDIDATES)
+        if candidates > 1 and not self._stored.proofreader:
+            raise InputError(
+                f"{self.name} has no proofreader to choose among candidates, as its training is unfinished. "
+                "Use 1 candidate, or finish with `softmask train --resume`."
+            )
         seed = secrets.randbelow(10**6) if seed is None else whole_number("The seed", seed, 0, MAX_SEED)
 
         def rounds() -> Iterator[tuple[int, Sample]]:
@@ -137,9 +162,14 @@ class Model:
                 recordings = iter(self._record(starts, settings))
                 for target, _ in some:
                     rivals = [self._sample(recording, seed) for recording in islice(recordings, candidates)]
-                    yield target, rivals[least_risky([rival.tokens for rival in rivals])]
+                    yield target, self._choose(rivals)
 
         return rounds()
+
+    def _choose(self, rivals: list[Sample]) -> Sample:
+        if len(rivals) == 1 or not self._stored.proofreader:
+            return rivals[0]
+        return rivals[self._stored.proofreader.best([self._stored.vocabulary.encode(s.tokens) for s in rivals])]
 
     def _starts(self, outline: Outline, key: tuple[int, ...], candidates: int) -> list[Start]:
         """The candidates of one sample. They share a length, and depend on `key` alone."""
@@ -149,10 +179,8 @@ class Model:
         return [Start(length, outline.words, random) for random in randoms]
 
     def _record(self, starts: list[Start], settings: SamplerSettings) -> list[Recording]:
-        order = sorted(range(len(starts)), key=lambda index: starts[index].length)
         done: dict[int, Recording] = {}
-        for first in range(0, len(order), _BATCH):
-            batch = order[first : first + _BATCH]
+        for batch in _similar_lengths([start.length for start in starts]):
             recordings = record(self._stored.diffusion, self._stored.vocabulary, [starts[i] for i in batch], settings)
             done.update(zip(batch, recordings, strict=True))
         return [done[index] for index in range(len(starts))]

@@ -1,14 +1,17 @@
-"""The model folder: `config.json`, `words.json` and `weights.safetensors`. It holds no pickle."""
+"""The model folder: two JSON files, and the networks as safetensors. It holds no pickle."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
+from torch import nn
 
+from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
 from softmask.diffusion.denoiser import Architecture
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import SamplerSettings
@@ -19,20 +22,26 @@ from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
 FORMAT = 1
-CONFIG, WORDS, WEIGHTS = "config.json", "words.json", "weights.safetensors"
+CONFIG, WORDS = "config.json", "words.json"
+WEIGHTS, PROOFREADER = "weights.safetensors", "proofreader.safetensors"
 DEFAULT_MODEL = "soft-mask"
 _SHIPPED = Path(str(files("softmask_assets"))) / "models"
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    """`training` records the command, data, seed and budget that made the weights."""
+    """`training` records the command, data, seed and budget that made the weights.
+
+    The proofreader is trained last, so an unfinished run has none.
+    """
 
     diffusion: Diffusion
     vocabulary: Vocabulary
     statistics: CorpusStatistics
     sampler: SamplerSettings
     training: dict[str, Any]
+    proofreader: Proofreader | None = None
 
 
 def shipped_models() -> list[str]:
@@ -54,8 +63,12 @@ def find_model(model: str | Path) -> Path:
     return folder
 
 
+def _write_network(path: Path, network: nn.Module) -> None:
+    weights = {name: value.detach().half().cpu().contiguous() for name, value in network.state_dict().items()}
+    write_whole(path, safetensors.torch.save(weights))
+
+
 def write_model(folder: Path, model: StoredModel) -> None:
-    weights = {name: value.detach().half().cpu().contiguous() for name, value in model.diffusion.state_dict().items()}
     words = {
         "vocabulary": model.vocabulary.words[1:],
         "occurrences": model.statistics.words,
@@ -66,9 +79,12 @@ def write_model(folder: Path, model: StoredModel) -> None:
         "schedule": asdict(model.diffusion.schedule),
         "architecture": asdict(model.diffusion.denoiser.shape),
         "sampler": asdict(model.sampler),
+        "proofreader": asdict(model.proofreader.shape) if model.proofreader else None,
         "training": model.training,
     }
-    write_whole(folder / WEIGHTS, safetensors.torch.save(weights))
+    _write_network(folder / WEIGHTS, model.diffusion)
+    if model.proofreader:
+        _write_network(folder / PROOFREADER, model.proofreader)
     write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
     write_whole(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
 
@@ -90,6 +106,16 @@ def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
         raise _damaged(folder / WORDS, error) from error
 
 
+def _read_network(path: Path, build: Callable[[], Network]) -> Network:
+    try:
+        with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
+            network = build()
+        network.load_state_dict(safetensors.torch.load_file(path))
+    except (OSError, RuntimeError, TypeError, safetensors.SafetensorError) as error:
+        raise _damaged(path, error) from error
+    return network.eval().requires_grad_(False)
+
+
 def read_model(folder: Path) -> StoredModel:
     try:
         config = json.loads((folder / CONFIG).read_bytes())
@@ -99,15 +125,12 @@ def read_model(folder: Path) -> StoredModel:
             )
         shape, schedule = Architecture(**config["architecture"]), Schedule(**config["schedule"])
         sampler, training = SamplerSettings(**config["sampler"]), config["training"]
+        reader = ProofreaderShape(**config["proofreader"]) if config.get("proofreader") else None
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder / CONFIG, error) from error
     vocabulary, statistics = read_words(folder)
-    try:
-        with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
-            diffusion = Diffusion(vocabulary, statistics, shape, schedule)
-        diffusion.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-    except (OSError, RuntimeError, TypeError, safetensors.SafetensorError) as error:
-        raise _damaged(folder / WEIGHTS, error) from error
-    return StoredModel(diffusion.eval().requires_grad_(False), vocabulary, statistics, sampler, training)
+    diffusion = _read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
+    proofreader = reader and _read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
+    return StoredModel(diffusion, vocabulary, statistics, sampler, training, proofreader)

@@ -37,7 +37,7 @@ def test_notes_and_the_drawn_seed_stay_off_standard_output(run):
 
 def test_a_plain_trace_is_a_short_table(run):
     lines = run("generate", "--length", 3, "--trace")[1].splitlines()
-    assert [line[:7] for line in lines[:6]] == [f"t = {t:>3}" for t in range(500, -1, -100)]
+    assert [int(line[3:7]) for line in lines[:6]] == pytest.approx(range(500, -1, -100), abs=6)
     assert lines[0].endswith("[mask] [mask] [mask]")
 
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import softmask
+from softmask_app.summary import key_frames, masked_text
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +28,12 @@ def fill_template(page, template):
 
 
 def test_it_opens_on_what_the_model_really_did(page, player, library):
-    sample = library.generate(3, seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
+    sample = library.generate(2, seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
     expect(page.locator("#about")).to_contain_text(f"Device: {library.device}")
     expect(player.locator(".sm-sentence")).to_have_text(sample.text)
     expect(page.locator("#heatmap .ytick text")).to_have_text(sample.tokens)
-    expect(page.locator("#generate-table tbody th")).to_have_text([f"t = {t}" for t in range(500, -1, -100)])
+    rows = [f"t = {frame.t}{masked_text(frame)}" for frame in key_frames(sample.trajectory)]
+    expect(page.locator("#generate-table tbody tr")).to_have_text(rows)
     for index in (0, 15, 30, len(sample.trajectory) - 1):
         player.get_by_label("Time").fill(str(index))
         expect(player.locator(".sm-word")).to_have_text(shown(sample.trajectory[index]))
@@ -84,11 +86,12 @@ def test_settings_reach_the_model_and_each_sample_can_be_played(page, player):
     page.get_by_text("Expert settings").click()
     page.get_by_label("gaussian", exact=True).check()
     gaussian = softmask.load("gaussian")
-    page.wait_for_timeout(1000)  # Choosing a model resets the two sliders below.
+    page.wait_for_timeout(1000)  # Choosing a model resets the sliders below.
     page.get_by_label("number input for Steps").fill("20")
     page.get_by_label("number input for Temperature").fill("0.5")
+    page.get_by_label("number input for Candidates").fill("2")
     page.locator("#generate").click()
-    samples = gaussian.generate(4, length=9, seed=7, steps=20, temperature=0.5)
+    samples = gaussian.generate(4, length=9, seed=7, steps=20, temperature=0.5, candidates=2)
     expect(page.locator("#samples label")).to_have_text([sample.text for sample in samples])
     page.locator("#samples label").nth(3).click()
     expect(player.locator(".sm-word")).to_have_text(samples[3].tokens)

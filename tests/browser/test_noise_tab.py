@@ -42,9 +42,9 @@ def test_both_models_generate_from_the_same_seed_and_length(page):
     models = [softmask.load(name) for name in ("gaussian", "soft-mask")]
     sentences = page.locator("#reverse-player .sm-sentence")
     page.get_by_role("tab", name="Reverse").click()
-    expect(sentences).to_have_text([model.generate(length=14, seed=0)[0].text for model in models])
+    expect(sentences).to_have_text([model.generate(length=14, seed=0, candidates=1)[0].text for model in models])
     page.get_by_role("button", name="Next seed").click()
-    expect(sentences).to_have_text([model.generate(length=14, seed=1)[0].text for model in models])
+    expect(sentences).to_have_text([model.generate(length=14, seed=1, candidates=1)[0].text for model in models])
 
 
 def test_the_evidence_is_shown_and_can_be_measured_again(page):

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softmask.diffusion.process import draw
-from softmask.diffusion.sampler import take_turns, times
+from softmask.diffusion.sampler import SamplerSettings, preferences, take_turns, times
 
 
 @given(st.integers(1, 500))
 def test_times_fall_strictly_from_the_horizon_to_zero(steps):
-    grid = times(500, steps)
+    grid = times(500, SamplerSettings(steps))
     assert (grid[0], grid[-1], len(grid)) == (500, 0, steps + 1)
     assert grid == sorted(set(grid), reverse=True)
 
@@ -35,3 +35,10 @@ def test_neighbours_take_turns(chances_of_held, audible, changed):
     probabilities = torch.tensor([[[chance, 1 - chance] for chance in chances_of_held]])
     held, proposed = torch.tensor([[0, 0, 0, 0]]), torch.tensor([[1, 1, 1, 0]])
     assert take_turns(held, proposed, probabilities, torch.tensor([audible]).bool()).tolist() == [changed]
+
+
+def test_rare_words_gain_under_a_mask_and_words_that_show_lose():
+    settings = SamplerSettings(temperature=1, margin=3, rarity=0.5, revision=2, echo=0.5)
+    logits, surprisal = torch.tensor([0.0, -1, -4]).expand(1, 2, 3), torch.tensor([2.0, 6, 6])
+    found = preferences(logits, torch.tensor([[0, 0]]), torch.tensor([[False, True]]), surprisal, settings)
+    assert found.tolist() == [[[0.5, 2, -torch.inf], [-2, -1, -4]]]

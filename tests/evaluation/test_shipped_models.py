@@ -18,7 +18,7 @@ def judge(e2e):
 
 @pytest.fixture(scope="module")
 def samples(model):
-    return model.generate(200, seed=1)
+    return model.generate(200, seed=1, candidates=1)
 
 
 def test_sentence_quality(judge, samples):
@@ -34,7 +34,7 @@ def test_sentence_quality(judge, samples):
 def test_function_words_settle_first_and_more_so_than_under_gaussian_noise(samples, device):
     lead = softmask.settling(samples).shown.lead
     assert lead >= 0.2
-    assert lead > softmask.settling(softmask.load("gaussian", device).generate(40, seed=1)).shown.lead
+    assert lead > softmask.settling(softmask.load("gaussian", device).generate(40, seed=1, candidates=1)).shown.lead
 
 
 def test_blanks_are_filled_fluently(judge, model):

@@ -68,11 +68,15 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
         softmask.train(toy_file, tmp_path / "broken", **options)
     with pytest.raises(InputError, match="differs in its seed"):
         softmask.train(toy_file, tmp_path / "broken", resume=True, **options | {"seed": 4})
+    with pytest.raises(InputError, match="no proofreader"):
+        softmask.load(tmp_path / "broken").generate(candidates=2)
     steps = []
     resumed = softmask.train(toy_file, tmp_path / "broken", resume=True, on_progress=steps.append, **options)
-    assert [progress.step for progress in steps] == [50, 51, 52, 53, 54]
-    assert (resumed / "weights.safetensors").read_bytes() == (whole / "weights.safetensors").read_bytes()
-    assert sorted(path.name for path in resumed.iterdir()) == ["config.json", "weights.safetensors", "words.json"]
+    assert [progress.step for progress in steps] == [50, 51, 52, 53, 54, 54]
+    networks = ["proofreader.safetensors", "weights.safetensors"]
+    assert sorted(path.name for path in resumed.iterdir()) == ["config.json", *networks, "words.json"]
+    for name in networks:
+        assert (resumed / name).read_bytes() == (whole / name).read_bytes()
 
 
 def test_minutes_become_a_recorded_step_count(toy_file, tmp_path):

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: a new one, which is reported")
     parser.add_argument("--steps", type=int, help="1 to 500 (default: the model's)")
     parser.add_argument("--temperature", type=float, help="0 to 3 (default: the model's)")
-    parser.add_argument("--candidates", type=int, default=1, help="keep the most typical of this many (default 1)")
+    parser.add_argument("--candidates", type=int, help="keep the best of this many; 1 for no selection (default 8)")
     parser.add_argument("--trace", action="store_true", help="show the trajectory too")
     parser.add_argument("--json", action="store_true", help="print a line of JSON a sample")
     add_device(parser)

@@ -12,8 +12,8 @@ from softmask_app.summary import key_frames, masked_text
 from softmask_app.tabs.editors import EDITORS
 from softmask_app.tabs.wiring import Updates, at_most, listen
 
-MAX_SAMPLES = 8
-_SAMPLES, _OPENING_SEED, _NO_CONTROL = 3, 1, "none"
+MAX_SAMPLES, MAX_CANDIDATES = 8, 16
+_SAMPLES, _OPENING_SEED, _NO_CONTROL = 2, 1, "none"
 
 
 def _playback(sample: Sample, autoplay: bool) -> str:
@@ -79,9 +79,18 @@ class GenerateTab:
                 label="Temperature",
                 info="Higher is more varied, and less fluent.",
             )
+            self.candidates = gr.Slider(
+                1,
+                MAX_CANDIDATES,
+                model.default_candidates,
+                step=1,
+                label="Candidates",
+                info="Runs for each sample. A small proofreader keeps the one that reads best, unchanged.",
+            )
 
     def _wire(self) -> None:
-        settings = {self.count, self.seed, self.fresh, self.model, self.steps, self.temperature}
+        expert = [self.steps, self.temperature, self.candidates]
+        settings = {self.count, self.seed, self.fresh, self.model, *expert}
         views = [self.player, self.table, self.heatmap]
         results = [*views, self.chosen, self.samples, self.seed]
         listen(
@@ -90,7 +99,7 @@ class GenerateTab:
         listen([self.player.remask], self.regenerate, {self.samples, self.chosen, *settings}, results, self.notices)
         listen([self.chosen.input], self.choose, {self.samples, self.chosen}, views, self.notices)
         listen([self.control.input], self.show_editor, self.control, list(self.panels.values()), self.notices)
-        listen([self.model.input], self.use_defaults, {self.model}, [self.steps, self.temperature], self.notices)
+        listen([self.model.input], self.use_defaults, {self.model}, expert, self.notices)
         self.seed.input(None, None, self.fresh, js="() => false", api_visibility="private")
 
     def show_editor(self, chosen: str) -> Updates:
@@ -98,7 +107,11 @@ class GenerateTab:
 
     def use_defaults(self, values: Updates) -> Updates:
         model = self._model(values)
-        return {self.steps: model.default_steps, self.temperature: model.default_temperature}
+        return {
+            self.steps: model.default_steps,
+            self.temperature: model.default_temperature,
+            self.candidates: model.default_candidates,
+        }
 
     def generate(self, values: Updates) -> Updates:
         control = values[self.control]
@@ -134,6 +147,7 @@ class GenerateTab:
             seed=None if values[self.fresh] else values[self.seed],
             steps=values[self.steps],
             temperature=values[self.temperature],
+            candidates=at_most("Candidates", values[self.candidates], MAX_CANDIDATES),
             **controls,
         )
         listing = {self.samples: samples, self.chosen: gr.Radio(_choices(samples), value=0), self.seed: samples[0].seed}

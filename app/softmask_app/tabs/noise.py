@@ -32,14 +32,15 @@ class NoiseTab:
         self.models = models
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
-            "words last longest and come back first."
+            "words last longest and come back first. Corrupt your own sentence, watch both models generate, "
+            "or see the evidence from many samples."
         )
         with gr.Tabs():
-            with gr.Tab("Forward: corrupt a sentence"):
+            with gr.Tab("Forward"):
                 self._lay_out_forward(tab)
-            with gr.Tab("Reverse: generate") as reverse:
+            with gr.Tab("Reverse") as reverse:
                 self._lay_out_reverse(reverse)
-            with gr.Tab("Evidence: many samples") as evidence:
+            with gr.Tab("Evidence") as evidence:
                 self._lay_out_evidence(evidence)
 
     def _lay_out_forward(self, tab: gr.Tab) -> None:
@@ -87,7 +88,10 @@ class NoiseTab:
             another = gr.Button("Next seed", scale=1, min_width=110)
         self.reverse_notices = report(None, "reverse-notices")
         self.reverse = player(None, "reverse-player")
-        gr.Markdown("Two models of the same size, data and training budget, from the same seed and length.")
+        gr.Markdown(
+            "Two models of the same size, data and training budget, from the same seed and length. "
+            "Each runs once, with no proofreader to choose among candidates."
+        )
         advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then
         listen(
             [tab.select, button.click, seed.submit, advanced],
@@ -100,7 +104,10 @@ class NoiseTab:
     def generate(self, length: int | None, seed: int | None) -> Updates:
         if length is None or seed is None:
             raise InputError("Fill in the length and the seed, so that both models share them.")
-        samples = {title: self.models[noise].generate(seed=seed, length=length)[0] for noise, title in NOISES.items()}
+        samples = {
+            title: self.models[noise].generate(seed=seed, length=length, candidates=1)[0]
+            for noise, title in NOISES.items()
+        }
         lanes = [data.lane(sample.trajectory, title, text=sample.text) for title, sample in samples.items()]
         return {
             self.reverse_notices: data.blocks(*map(data.message, samples["Soft-mask"].notes)),
@@ -142,5 +149,7 @@ class NoiseTab:
         return {self.table: _evidence_table(results, caption), **figures}
 
     def measure_anew(self, measure: str) -> Updates:
-        fresh = {noise: softmask.settling(self.models[noise].generate(_FRESH_SAMPLES)) for noise in NOISES}
+        fresh = {
+            noise: softmask.settling(self.models[noise].generate(_FRESH_SAMPLES, candidates=1)) for noise in NOISES
+        }
         return self.show_evidence(measure, fresh) | {self.fresh: fresh}

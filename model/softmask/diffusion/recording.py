@@ -87,7 +87,7 @@ def record(
         top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
         steps.append((step.ids, step.signal, model.ranker(step.ids, valid, buckets), confidence, *top))
     arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*steps, strict=True)]
-    grid = times(model.schedule.horizon, settings.steps)
+    grid = times(model.schedule.horizon, settings)
     return [
         Recording(grid, vocabulary.words, start.words, [array[row, :, : start.length] for array in arrays])
         for row, start in enumerate(starts)

@@ -1,7 +1,7 @@
 """The reverse process, which the paper leaves open.
 
 At each step: predict every word, draw a sentence from that prediction, rank its words by Eq. 8, and
-noise it afresh to the next time. No word is ever locked.
+noise it to the next time. No word is ever locked.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,15 +18,33 @@ from softmask.text.vocabulary import UNKNOWN
 
 # Below this signal level the network can't tell what a neighbour holds, so taking turns gains nothing.
 _AUDIBLE = 0.1
+# From this signal level on, it can read the word.
+_READABLE = 0.3
+# Words rarer than about 1 in 2,000 all get the same bonus: many of the rarest are misspellings.
+_MAX_SURPRISAL = 7.5
 
 
 @dataclass(frozen=True)
 class SamplerSettings:
-    """The temperature falls in a straight line to `cooling` times its first value. The last step is greedy."""
+    """How a sentence is drawn from the network's logits. Bonuses and margins are in nats."""
 
     steps: int = 55
+    # Above 1, the steps crowd towards t = 0, where the important words are decided.
+    pace: float = 1.25
+    # The temperature falls in a straight line to `cooling` times its first value. The last step is greedy.
     temperature: float = 1.0
-    cooling: float = 0.5
+    cooling: float = 0.6
+    # Only words within `margin` × `temperature` of the likeliest can be drawn.
+    margin: float = 2.9
+    # Redrawing at every step drifts towards the commonest phrases. So under a mask, each word gets this
+    # share of its surprisal as a bonus.
+    rarity: float = 0.55
+    # A word that shows has this taken from its logit, so that one which fits badly gives way.
+    revision: float = 1.2
+    # A word that a neighbour shows has this taken from its logit.
+    echo: float = 5.0
+    # The correlation of one step's noise with the next one's.
+    persistence: float = 0.7
 
 
 @dataclass(frozen=True)
@@ -39,9 +57,22 @@ class Step:
     probabilities: Tensor
 
 
-def times(horizon: int, steps: int) -> list[int]:
-    """The `steps` + 1 times of a run, from T down to 0."""
-    return [round(horizon * (1 - step / steps)) for step in range(steps + 1)]
+def times(horizon: int, settings: SamplerSettings) -> list[int]:
+    """The `steps` + 1 distinct times of a run, from T down to 0."""
+    steps = settings.steps
+    return [left + round((horizon - steps) * (left / steps) ** settings.pace) for left in range(steps, -1, -1)]
+
+
+def preferences(logits: Tensor, held: Tensor, readable: Tensor, surprisal: Tensor, settings: SamplerSettings) -> Tensor:
+    """The logits to draw from, given the words `held` now and whether their latents are `readable`."""
+    # For each position: its left neighbour, itself, and its right neighbour.
+    words, shows = (functional.pad(row, (1, 1)).unfold(-1, 3, 1) for row in (held, readable.float()))
+    logits = logits.clone()
+    for side, penalty in enumerate((settings.echo, settings.revision, settings.echo)):
+        logits.scatter_add_(-1, words[..., side, None], -penalty * shows[..., side, None])
+    implausible = logits < logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
+    bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
+    return torch.addcmul(logits, 1 - shows[..., 1, None], bonus).masked_fill_(implausible, -torch.inf)
 
 
 def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, audible: Tensor) -> Tensor:
@@ -76,20 +107,23 @@ def sample(
         return pad_sequence([torch.from_numpy(array) for array in arrays], batch_first=True).to(model.device)
 
     sources = list(zip(randoms, lengths, strict=True))
-    noise = rows([random.standard_normal((n, settings.steps, size), np.float32) for random, n in sources])
+    fresh = rows([random.standard_normal((n, settings.steps, size), np.float32) for random, n in sources])
     uniform = rows([random.random((n, settings.steps), np.float32) for random, n in sources])
 
-    grid = times(horizon, settings.steps)
+    grid = times(horizon, settings)
     clock = torch.tensor(grid, dtype=torch.float32, device=model.device)[:, None].expand(-1, len(ids))
-    signal = given.float()
+    signal, noise = given.float(), fresh[:, :, 0]
     for step in range(settings.steps):
-        logits = model(model.latents(ids, signal, noise[:, :, step]), clock[step], given, valid)
+        if step:
+            noise = settings.persistence * noise + (1 - settings.persistence**2) ** 0.5 * fresh[:, :, step]
+        logits = model(model.latents(ids, signal, noise), clock[step], given, valid)
         logits[..., UNKNOWN] = -torch.inf
         probabilities = logits.softmax(-1)
         temperature = settings.temperature * (settings.cooling + (1 - settings.cooling) * grid[step] / horizon)
         if temperature < 1e-3 or step == settings.steps - 1:
             proposed = logits.argmax(-1)
         else:
+            logits = preferences(logits, ids, signal > _READABLE, model.ranker.entropy, settings)
             proposed = draw((logits / temperature).softmax(-1), uniform[:, :, step])
         ids = take_turns(ids, torch.where(given, ids, proposed), probabilities, valid & (signal > _AUDIBLE))
         signal = model.signal(ids, clock[step + 1], given, valid)

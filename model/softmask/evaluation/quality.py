@@ -91,7 +91,8 @@ class Judge:
         for text in originals:
             blanked = chance.sample(range(len(text)), max(1, round(0.3 * len(text))))
             templates.append([None if position in blanked else word for position, word in enumerate(text)])
-        filled = [s.tokens for _, s in model.generate_batch([{"template": slots} for slots in templates], seed=seed)]
+        targets = [{"template": slots} for slots in templates]
+        filled = [sample.tokens for _, sample in model.generate_batch(targets, seed=seed, candidates=1)]
         kept = [
             slot == word
             for slots, text in zip(templates, filled, strict=True)

@@ -27,6 +27,7 @@ from softmask.training.batches import Batches
 from softmask.training.checkpoint import CHECKPOINT, read_record, restore_checkpoint, save_checkpoint
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import make_optimizers
+from softmask.training.proofreading import proofreader_steps, train_proofreader
 
 DEFAULT_MINUTES = 20
 _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
@@ -172,6 +173,12 @@ def train(
     on_progress(Progress(record["step"], record["steps"], float("nan"), None, summary))
     model = StoredModel(diffusion, vocabulary, statistics, SamplerSettings(), record)
     _fit(trainer, model, dev_batches, folder, on_progress)
+
+    record["proofreader_steps"] = proofreader_steps(record["steps"])
+    on_progress(Progress(record["steps"], record["steps"], 0, record["dev_loss"][-1][1], "Training the proofreader."))
+    proofreader = train_proofreader(model, batches, record["proofreader_steps"], seed)
+    write_model(folder, replace(model, proofreader=proofreader))
+    (folder / CHECKPOINT).unlink()
     return folder
 
 
@@ -200,4 +207,3 @@ def _fit(
         progress = Progress(step, steps, (now - began) / (step - first) * (steps - step), dev_loss)
         news = f"Step {step:,} of {steps:,}: dev loss {dev_loss}, {progress.seconds_left / 60:.1f} minutes left."
         on_progress(replace(progress, message=news) if check else progress)
-    (folder / CHECKPOINT).unlink()

@@ -1,0 +1,1 @@
+"""Networks that read from left to right. This package and `diffusion` never import each other."""

@@ -1,0 +1,53 @@
+"""A small language model that chooses among finished candidates. It never writes or changes a word."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from softmask.text.statistics import UNSEEN, Statistics
+from softmask.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class ProofreaderShape:
+    embedding: int = 96
+    hidden: int = 256
+
+
+class Proofreader(nn.Module):
+    """An LSTM with tied embeddings. One extra id marks both ends of a text."""
+
+    baseline: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, statistics: Statistics, shape: ProofreaderShape) -> None:
+        super().__init__()
+        self.shape, self.boundary = shape, len(vocabulary)
+        self.embeddings = nn.Parameter(0.2 * torch.randn(len(vocabulary) + 1, shape.embedding))
+        self.bias = nn.Parameter(torch.zeros(len(vocabulary) + 1))
+        self.reader = nn.LSTM(shape.embedding, shape.hidden, batch_first=True)
+        self.exit = nn.Linear(shape.hidden, shape.embedding)
+        counts = [*((statistics.find(word) or UNSEEN).times for word in vocabulary.words), statistics.texts]
+        baseline = torch.tensor([math.log(statistics.tokens / count) for count in counts])
+        self.register_buffer("baseline", baseline, persistent=False)
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The surprisal of each word and of the end, in context and by frequency alone: (batch, length + 1) each."""
+        marked = functional.pad(ids.to(self.bias.device), (1, 1), value=self.boundary)
+        state, _ = self.reader(3 * functional.embedding(marked[:, :-1], self.embeddings))
+        logits = functional.linear(self.exit(state), self.embeddings, self.bias)
+        targets = marked[:, 1:]
+        return -logits.log_softmax(-1).gather(-1, targets[..., None])[..., 0], self.baseline[targets]
+
+    @torch.inference_mode()
+    def best(self, candidates: Sequence[Sequence[int]]) -> int:
+        """The index of the least jarring of some texts of one length.
+
+        A word jars as far as its context fails to make it e times likelier than its frequency does. Plain
+        likelihood would also count against every rare word that is in its right place.
+        """
+        in_context, alone = self(torch.tensor(candidates))
+        return int((in_context - alone + 1).clamp_min(0).sum(-1).argmin())

@@ -1,0 +1,25 @@
+"""The short last stage of a run, which trains the model's proofreader."""
+
+from collections import deque
+
+import torch
+
+from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
+from softmask.storage import StoredModel
+from softmask.training.batches import Batches
+from softmask.training.loop import Trainer
+
+
+def proofreader_steps(denoiser_steps: int) -> int:
+    """A quarter as many steps take about 4% of the run's time. More than 2,000 aren't worth the wait."""
+    return min(2000, -(-denoiser_steps // 4))
+
+
+def train_proofreader(model: StoredModel, batches: Batches, steps: int, seed: int) -> Proofreader:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = Proofreader(model.vocabulary, model.statistics, ProofreaderShape()).to(model.diffusion.device)
+    optimizer = torch.optim.AdamW(network.parameters(), 0.008, betas=(0.9, 0.98), weight_decay=0.03)
+    trainer = Trainer(network, [optimizer], batches, lambda ids, _: network(ids)[0].mean(), seed)
+    deque(trainer.run(0, steps), maxlen=0)
+    return network
