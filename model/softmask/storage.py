@@ -132,5 +132,7 @@ def read_model(folder: Path) -> StoredModel:
         raise _damaged(folder / CONFIG, error) from error
     vocabulary, statistics = read_words(folder)
     diffusion = _read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
-    proofreader = reader and _read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
+    proofreader = None
+    if reader:
+        proofreader = _read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
     return StoredModel(diffusion, vocabulary, statistics, sampler, training, proofreader)

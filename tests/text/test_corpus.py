@@ -10,7 +10,7 @@ from softmask.text.statistics import CorpusStatistics
     ("name", "content"),
     [
         ("a.txt", "A café, at last.\r\n\r\nNo.\r\n"),
-        ("a.csv", 'mr,ref\n"name[A], x[y]","A café, at\nlast."\n\nz,No.\n'),
+        ("a.csv", 'mr,ref\n"name[A], x[y]","A café, at\nlast."\n  \nz,No.\n'),
         ("a.CSV", '\ufeffText\n"A café, at last."\nNo.'),
     ],
 )
@@ -35,6 +35,12 @@ def test_a_bad_file_names_its_fault(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_corpus(tmp_path / "a.csv")
+
+
+def test_a_table_is_not_mistaken_for_lines_of_text(tmp_path):
+    (tmp_path / "a.tsv").write_text("id\ttext\n1\tA pub.")
+    with pytest.raises(InputError, match="tsv files can't be read"):
+        read_corpus(tmp_path / "a.tsv")
 
 
 def test_the_shipped_counts_are_those_of_the_whole_training_set(e2e):

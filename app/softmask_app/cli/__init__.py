@@ -1,6 +1,7 @@
 """The `softmask` command. Each subcommand imports the heavy libraries only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         )
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII terminal gets escapes for "£", not a crash.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()

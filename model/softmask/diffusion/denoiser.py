@@ -51,8 +51,7 @@ class Block(nn.Module):
         normed = self.feed_norm(state) * valid[..., None]
         # As a one-row image in channels-last layout, the convolution needs no copy.
         normed = normed + self.neighbours(normed[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
-        state = state + self.feed_out(functional.relu(self.feed_in(normed)))
-        return state
+        return torch.add(state, self.feed_out(functional.relu(self.feed_in(normed))))
 
 
 class Denoiser(nn.Module):

@@ -38,7 +38,7 @@ class SamplerSettings:
     margin: float = 2.9
     # Redrawing at every step drifts towards the commonest phrases. So under a mask, each word gets this
     # share of its surprisal as a bonus.
-    rarity: float = 0.55
+    rarity: float = 0.63
     # A word that shows has this taken from its logit, so that one which fits badly gives way.
     revision: float = 1.2
     # A word that a neighbour shows has this taken from its logit.

@@ -30,7 +30,7 @@ def _column(content: str, path: Path) -> list[str]:
                 "of texts so and separate with commas, or save one text a line in a .txt file."
             )
         texts = []
-        for row in filter(any, rows):
+        for row in (row for row in rows if "".join(row).strip()):
             if len(row) != len(header):
                 raise csv.Error(f"{len(row)} fields under {len(header)} headers")
             texts.append(row[column])
@@ -40,8 +40,10 @@ def _column(content: str, path: Path) -> list[str]:
 
 
 def read_corpus(file: str | Path) -> Corpus:
-    """Read a CSV file with a `ref` or `text` column, such as E2E's, or any other file as one text a line."""
+    """Read a CSV file with a `ref` or `text` column, such as E2E's, or a plain file of one text a line."""
     path = Path(file)
+    if path.suffix.lower() in (".tsv", ".json", ".jsonl"):  # As lines of text, their fields would become words.
+        raise InputError(f"{path}: {path.suffix} files can't be read. Save the texts as .csv, or one a line as .txt.")
     try:
         raw = path.read_bytes()
         content = raw.decode("utf-8-sig")
