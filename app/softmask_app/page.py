@@ -13,6 +13,11 @@ from softmask_app.tabs.noise import NoiseTab
 _QUEUE_SIZE = 64
 
 
+def _load_tokenizer() -> None:
+    """spaCy takes seconds to import. Spend them while the visitor reads, not at start-up or on a click."""
+    softmask.importance("Ready")
+
+
 def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
     """`model` is the one that the Generate tab opens with: a shipped model's name, or a folder."""
     shipped = {name: softmask.load(name, device) for name in softmask.shipped_models()}
@@ -38,6 +43,7 @@ def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
             "Noise*. The shipped models learned from the E2E restaurant descriptions (Novikova, Dušek and Rieser, "
             "2017; CC BY-SA 4.0), and what they write is fiction."
         )
+        page.load(_load_tokenizer, api_visibility="private", show_progress="hidden")
     page.queue(api_open=False, max_size=_QUEUE_SIZE)
     return page
 

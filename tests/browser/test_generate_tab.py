@@ -28,7 +28,7 @@ def fill_template(page, template):
 
 
 def test_it_opens_on_what_the_model_really_did(page, player, library):
-    sample = library.generate(2, seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
+    sample = library.generate(seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
     expect(page.locator("#about")).to_contain_text(f"Device: {library.device}")
     expect(player.locator(".sm-sentence")).to_have_text(sample.text)
     expect(page.locator("#heatmap .ytick text")).to_have_text(sample.tokens)

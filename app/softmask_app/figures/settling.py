@@ -24,6 +24,6 @@ def settling_curves(title: str, timing: Timing) -> go.Figure:
         title={"text": title, "x": 0, "xref": "paper", "font": {"size": 16}},
         xaxis={"title": "Share of the run", "tickformat": ".0%"},
         yaxis={"title": "Words settled", "tickformat": ".0%", "range": [0, 1.02]},
-        legend={"title": "Bucket", "x": 0.02, "y": 1, "bgcolor": "rgba(0, 0, 0, 0)"},
+        legend={"title": "Bucket", "orientation": "h", "y": -0.25, "bgcolor": "rgba(0, 0, 0, 0)"},
     )
-    return styled(figure, 340)
+    return styled(figure, 380)

@@ -13,7 +13,7 @@ from softmask_app.tabs.editors import EDITORS
 from softmask_app.tabs.wiring import Updates, at_most, listen
 
 MAX_SAMPLES, MAX_CANDIDATES = 8, 16
-_SAMPLES, _OPENING_SEED, _NO_CONTROL = 2, 1, "none"
+_SAMPLES, _OPENING_SEED, _NO_CONTROL = 1, 1, "none"
 
 
 def _playback(sample: Sample, autoplay: bool) -> str:
@@ -63,7 +63,7 @@ class GenerateTab:
             with gr.Column(visible=False) as self.panels[control]:
                 self.fields[control] = editor.build()
         self.button = gr.Button("Generate", variant="primary", elem_id="generate")
-        self.count = gr.Slider(1, MAX_SAMPLES, _SAMPLES, step=1, label="Samples")
+        self.count = gr.Slider(1, MAX_SAMPLES, _SAMPLES, step=1, label="Samples", info="Ask for several, and compare.")
         self.seed = gr.Number(_OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
         with gr.Accordion("Expert settings", open=False):
