@@ -28,7 +28,7 @@ def _template() -> Component:
         "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
         "If you ___ ___ ___ ___ , try Zizzi .",
     )
-    field = gr.Textbox(texts[0], label="Template", info="Each `___` becomes one token. The other words stay.", lines=2)
+    field = gr.Textbox(texts[0], label="Template", info="Underscores mark a blank, which becomes one token.", lines=2)
     examples(field, texts)
     return field
 
