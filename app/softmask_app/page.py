@@ -9,6 +9,7 @@ from softmask_app.player import data, report, stylesheet
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.noise import NoiseTab
+from softmask_app.worker import on_worker
 
 _QUEUE_SIZE = 64
 
@@ -20,8 +21,8 @@ def _load_tokenizer() -> None:
 
 def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
     """`model` is the one that the Generate tab opens with: a shipped model's name, or a folder."""
-    shipped = {name: softmask.load(name, device) for name in softmask.shipped_models()}
-    first = shipped.get(model) or softmask.load(model, device)
+    shipped = {name: on_worker(softmask.load, name, device) for name in softmask.shipped_models()}
+    first = shipped.get(model) or on_worker(softmask.load, model, device)
     label = first.name if model in shipped else f"{first.name} (yours)"
     page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True)
     with page:

@@ -1,5 +1,6 @@
 """Serve the app."""
 
+import gc
 from argparse import ArgumentParser, Namespace
 
 from softmask_app.cli.options import add_device, add_model
@@ -14,6 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from softmask_app.page import build_page, launch
+    gc.disable()  # Start-up makes many objects and frees few, so collecting only delays the page.
+    try:
+        from softmask_app.page import build_page, launch
 
-    launch(build_page(arguments.model, arguments.device), arguments.host, arguments.port, arguments.open)
+        page = build_page(arguments.model, arguments.device)
+    finally:
+        gc.freeze()
+        gc.enable()
+    launch(page, arguments.host, arguments.port, arguments.open)

@@ -11,6 +11,7 @@ from softmask_app.player import data, player, report
 from softmask_app.summary import key_frames, masked_text
 from softmask_app.tabs.editors import EDITORS
 from softmask_app.tabs.wiring import Updates, at_most, listen
+from softmask_app.worker import on_worker
 
 MAX_SAMPLES, MAX_CANDIDATES = 8, 16
 _SAMPLES, _OPENING_SEED, _NO_CONTROL = 1, 1, "none"
@@ -36,7 +37,7 @@ class GenerateTab:
         """The first of `models` is the default."""
         self.models = models
         name, model = next(iter(models.items()))
-        opening = model.generate(_SAMPLES, seed=_OPENING_SEED)
+        opening = on_worker(model.generate, _SAMPLES, seed=_OPENING_SEED)
         gr.Markdown(
             "Press **Play** and watch a sentence come out of noise: easy words such as *is* and *a* tend to "
             "appear first, and important ones such as names last."
@@ -142,7 +143,8 @@ class GenerateTab:
         return samples[int(values[self.chosen])]
 
     def _run(self, values: Updates, controls: dict[str, Any]) -> Updates:
-        samples = self._model(values).generate(
+        samples = on_worker(
+            self._model(values).generate,
             at_most("Samples", values[self.count], MAX_SAMPLES),
             seed=None if values[self.fresh] else values[self.seed],
             steps=values[self.steps],

@@ -9,6 +9,7 @@ from softmask import MAX_TOKENS, InputError, Model, Settling
 from softmask_app.figures.settling import settling_curves
 from softmask_app.player import data, player, report
 from softmask_app.tabs.wiring import Updates, listen
+from softmask_app.worker import on_worker
 
 # Each noise has a shipped model of its name.
 NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
@@ -68,7 +69,9 @@ class NoiseTab:
         )
 
     def corrupt(self, text: str, seed: int) -> Updates:
-        runs = {title: self.models["soft-mask"].corrupt(text, noise, seed) for noise, title in NOISES.items()}
+        runs = {
+            title: on_worker(self.models["soft-mask"].corrupt, text, noise, seed) for noise, title in NOISES.items()
+        }
         lanes = [
             data.lane(run.trajectory, title, points=run.points.astype(float).round(3).tolist())
             for title, run in runs.items()
@@ -105,7 +108,7 @@ class NoiseTab:
         if length is None or seed is None:
             raise InputError("Fill in the length and the seed, so that both models share them.")
         samples = {
-            title: self.models[noise].generate(seed=seed, length=length, candidates=1)[0]
+            title: on_worker(self.models[noise].generate, seed=seed, length=length, candidates=1)[0]
             for noise, title in NOISES.items()
         }
         lanes = [data.lane(sample.trajectory, title, text=sample.text) for title, sample in samples.items()]
@@ -150,6 +153,7 @@ class NoiseTab:
 
     def measure_anew(self, measure: str) -> Updates:
         fresh = {
-            noise: softmask.settling(self.models[noise].generate(_FRESH_SAMPLES, candidates=1)) for noise in NOISES
+            noise: softmask.settling(on_worker(self.models[noise].generate, _FRESH_SAMPLES, candidates=1))
+            for noise in NOISES
         }
         return self.show_evidence(measure, fresh) | {self.fresh: fresh}
