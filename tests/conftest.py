@@ -1,4 +1,6 @@
+import hashlib
 import itertools
+import json
 import os
 from pathlib import Path
 
@@ -26,6 +28,17 @@ def e2e(lacking):
     return folder
 
 
+@pytest.fixture(scope="session")
+def judges(lacking):
+    """The outside judges of the published scores."""
+    analyser = softmask.Analyser("en_core_web_sm", "bllip")
+    try:
+        analyser.analyse("It works.")
+    except softmask.InputError as error:
+        lacking(str(error))
+    return analyser
+
+
 @pytest.fixture(scope="session", params=available_devices())
 def device(request):
     return request.param
@@ -48,6 +61,23 @@ def toy_sentences():
         for article, nouns, verbs, pronoun in numbers
         for adjective, noun, verb in itertools.product([[], ["old"], ["red"]], nouns, verbs)
     ]
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory, toy_sentences):
+    """The toy grammar with records, and its true labels as `softmask label` would store them."""
+    folder = tmp_path_factory.mktemp("toy")
+    texts = [sentence.split() for sentence in toy_sentences] * 3
+    rows = [f'"animal[{text[-4]}]",{" ".join(text)}' for text in texts]
+    (folder / "toy.csv").write_text("\n".join(["mr,ref", *rows]))
+    checksum = hashlib.sha256((folder / "toy.csv").read_bytes()).hexdigest()
+    lines = [{"format": 1, "file": "toy.csv", "sha256": checksum, "tagger": "grammar", "parser": "grammar"}]
+    for number, text in enumerate(texts):
+        long = len(text) == 6
+        tags, tree = f"DET {'ADJ ' * long}NOUN VERB PRON PUNCT", f"(S (NP * *{' *' * long}) (VP * (NP *)) *)"
+        lines.append({"text": number, "tokens": " ".join(text), "tags": tags, "tree": tree})
+    (folder / "toy.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return folder / "toy.csv", folder / "toy.jsonl"
 
 
 @pytest.fixture

@@ -94,3 +94,10 @@ def test_the_forward_process_masks_important_words_first():
 def test_a_bad_option_is_refused(option):
     with pytest.raises(InputError, match=next(iter(option))):
         importance(MILL, **option)
+
+
+@pytest.mark.parametrize(("buckets", "verb", "rest"), [(3, 2, 3), (2, 1, 2), (5, 3, 5), (1, 1, 1)])
+def test_the_pos_order_masks_nouns_then_verbs_then_the_rest(buckets, verb, rest):
+    words = importance("The Mill serves Indian food.", order="pos", buckets=buckets).words
+    assert [word.tag for word in words] == ["DET", "PROPN", "VERB", "ADJ", "NOUN", "PUNCT"]
+    assert [word.bucket for word in words] == [rest, 1, verb, rest, 1, rest]

@@ -106,7 +106,8 @@ def test_the_mask_rule(signal, confidence, masked):
 def test_the_proofreader_prefers_a_sound_sentence(faulty):
     stored = read_model(find_model("soft-mask"))
     candidates = [faulty, "The Mill is a pub near Burger King .", faulty]
-    assert stored.proofreader.best([stored.vocabulary.encode(text.split()) for text in candidates]) == 1
+    jars = stored.proofreader.jars([stored.vocabulary.encode(text.split()) for text in candidates])
+    assert jars.index(min(jars)) == 1
 
 
 def test_selection_keeps_the_lengths_and_changes_some_sentences(model):

@@ -3,11 +3,13 @@
 from softmask import Importance, WordImportance
 from softmask_app.player import data
 
+_BY_RANK = ", and the buckets are equal shares by rank"
 _SCORES = {
-    "both": "the sum of both shares (Eq. 8)",
-    "relevance": "the tf-idf share",
-    "entropy": "the entropy share",
-    "random": "a random number",
+    "both": "the sum of both shares (Eq. 8)" + _BY_RANK,
+    "relevance": "the tf-idf share" + _BY_RANK,
+    "entropy": "the entropy share" + _BY_RANK,
+    "random": "a random number" + _BY_RANK,
+    "pos": "2 for a noun or a name, 1 for a verb or an auxiliary, and 0 for the rest. Each class keeps to one bucket",
 }
 
 
@@ -30,7 +32,7 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
             f"{information}\n= {word.entropy:.3g}",
             share(word.tfidf, tfidf_sum, word.tfidf_share),
             share(word.entropy, entropy_sum, word.entropy_share),
-            f"{word.importance:.3f}",
+            f"{word.importance:.0f} ({word.tag})" if word.tag else f"{word.importance:.3f}",
             str(word.bucket),
         ]
 
@@ -39,6 +41,6 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
         f"The corpus has N = {result.corpus_texts:,} texts and F = {result.corpus_tokens:,} tokens. "
         "tf-idf is the word's share of this sentence, times ln(N / (1 + texts that hold it)). "
         "Entropy comes from its count over F. "
-        f"Importance is {_SCORES[order]}, and the buckets are equal shares by rank."
+        f"Importance is {_SCORES[order]}."
     )
     return data.blocks(data.table("The arithmetic", head, map(row, result.words)), data.message(key, "text"))

@@ -19,8 +19,11 @@ def _load_tokenizer() -> None:
     softmask.importance("Ready")
 
 
-def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
+def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmask.Analyser | None = None) -> gr.Blocks:
     """`model` is the one that the Generate tab opens with: a shipped model's name, or a folder."""
+    analyser = analyser or softmask.Analyser()
+    if analyser != softmask.Analyser():  # A wrong name should stop the command, not a visitor's click.
+        on_worker(analyser.analyse, "Ready")
     shipped = {name: on_worker(softmask.load, name, device) for name in softmask.shipped_models()}
     first = shipped.get(model) or on_worker(softmask.load, model, device)
     label = first.name if model in shipped else f"{first.name} (yours)"
@@ -34,9 +37,9 @@ def build_page(model: str = "soft-mask", device: str = "auto") -> gr.Blocks:
         report(data.blocks(data.message(about, "text")), "about")
         with gr.Tabs():
             with gr.Tab("Generate"):
-                GenerateTab({label: first} | shipped)
+                GenerateTab({label: first} | shipped, analyser)
             with gr.Tab("Importance") as importance:
-                ImportanceTab(importance)
+                ImportanceTab(importance, analyser)
             with gr.Tab("Noise") as noise:
                 NoiseTab(noise, shipped)
         gr.Markdown(

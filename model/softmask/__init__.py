@@ -7,9 +7,15 @@ first use, so that importing this package doesn't import PyTorch.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from softmask.controls.verdict import Verdict
 from softmask.errors import InputError, TargetError
+from softmask.goal import Goal
+from softmask.syntax.analyser import Analyser, Analysis
+from softmask.syntax.labels import PHRASES, TAGS
+from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_TOKENS
-from softmask.trajectory import MASK_RULE, Candidate, Frame, Position, Sample
+from softmask.training.progress import Progress
+from softmask.trajectory import MASK_RULE, Candidate, Frame, Position, Rival, Sample
 
 _LAZY = {
     "diffusion.forward": ("Corruption",),
@@ -17,17 +23,25 @@ _LAZY = {
     "model": ("Model", "load"),
     "storage": ("shipped_models",),
     "text.e2e": ("download_e2e",),
-    "training.run": ("Progress", "train"),
+    "training.labelling": ("label",),
+    "training.parser": ("train_parser",),
+    "training.steering": ("train_steering",),
+    "judging": ("judge",),
+    "training.run": ("train",),
     "word_importance": ("Importance", "WordImportance", "importance"),
 }
 
 if TYPE_CHECKING:
     from softmask.diffusion.forward import Corruption
     from softmask.evaluation.settling import Settling, Timing, published_settling, settling
+    from softmask.judging import judge
     from softmask.model import Model, load
     from softmask.storage import shipped_models
     from softmask.text.e2e import download_e2e
-    from softmask.training.run import Progress, train
+    from softmask.training.labelling import label
+    from softmask.training.parser import train_parser
+    from softmask.training.run import train
+    from softmask.training.steering import train_steering
     from softmask.word_importance import Importance, WordImportance, importance
 else:
 
@@ -41,24 +55,37 @@ else:
 __all__ = [
     "MASK_RULE",
     "MAX_TOKENS",
+    "PHRASES",
+    "TAGS",
+    "Analyser",
+    "Analysis",
     "Candidate",
     "Corruption",
     "Frame",
+    "Goal",
     "Importance",
     "InputError",
     "Model",
     "Position",
     "Progress",
+    "Rival",
     "Sample",
     "Settling",
+    "Span",
     "TargetError",
     "Timing",
+    "Tree",
+    "Verdict",
     "WordImportance",
     "download_e2e",
     "importance",
+    "judge",
+    "label",
     "load",
     "published_settling",
     "settling",
     "shipped_models",
     "train",
+    "train_parser",
+    "train_steering",
 ]

@@ -42,3 +42,11 @@ def without_denormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw a new network's weights from `seed`, and leave the caller's random numbers alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -1,9 +1,12 @@
 """The error for bad input, and the checks that raise it."""
 
-from collections.abc import Collection
+import difflib
+import unicodedata
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
 MAX_SEED = 2**32 - 1
+_LISTED = 40
 
 
 class InputError(ValueError):
@@ -48,3 +51,19 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {shown(value)}.")
     return value
+
+
+def plain(text: str) -> str:
+    """Letters and digits alone, without case or accents: `Price-range` and `priceRange` are the same."""
+    return "".join(character for character in unicodedata.normalize("NFKD", text).casefold() if character.isalnum())
+
+
+def as_meant(name: str, typed: str, choices: Collection[str], aliases: Mapping[str, str] | None = None) -> str:
+    """The choice that `typed` spells, in any case or spacing. Otherwise, an error that names the nearest one."""
+    spellings = {plain(alias): choice for alias, choice in (aliases or {}).items() if choice in choices}
+    spellings |= {plain(choice): choice for choice in choices}
+    if plain(typed) in spellings:
+        return spellings[plain(typed)]
+    nearest = spellings[difflib.get_close_matches(plain(typed)[:40], spellings, 1, 0)[0]]
+    listed = ", ".join(list(choices)[:_LISTED]) + (", …" if len(choices) > _LISTED else ".")
+    raise InputError(f"{shown(typed)} is not {name}. The nearest is {nearest}. Choose from: {listed}")

@@ -4,7 +4,6 @@ import copy
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,19 @@ import numpy as np
 from softmask.controls import Outline, outline_of
 from softmask.devices import choose_device, describe_device
 from softmask.diffusion.forward import Corruption, corrupt_sentence
-from softmask.diffusion.recording import Recording, Start, record
-from softmask.diffusion.sampler import SamplerSettings
 from softmask.diffusion.schedule import NOISES
-from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, shown, whole_number
+from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, whole_number
+from softmask.generation import Generation, Request
+from softmask.goal import Goal
+from softmask.steering.networks import Steering, read_steering
 from softmask.storage import DEFAULT_MODEL, StoredModel, find_model, read_model
-from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
+from softmask.text.tokens import sentence_tokens
 from softmask.trajectory import Sample
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
-# Sentences are sorted by length within a round, so that its batches need little padding.
-_ROUND, _BATCH_TOKENS, _PADDING_TOKENS = 256, 600, 60
+MIN_LAMBDA, MAX_LAMBDA = 1e-6, 1e6
+MODES = ("default", "paper", "none")
 _CANDIDATES = 8
-_RARE_LENGTH = 1 / 2000
 
 
 def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Model":
@@ -33,31 +32,19 @@ def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Model":
     target = choose_device(device)
     folder = find_model(model)
     stored = read_model(folder)
-    stored.diffusion.to(target)
-    if stored.proofreader:
-        stored.proofreader.to(target)
-    return Model(folder.resolve().name, stored)
-
-
-def _similar_lengths(lengths: list[int]) -> Iterator[list[int]]:
-    """Batches of indices. A new one starts where padding would cost more than another pass of the network."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        padding = sum(lengths[index] - lengths[other] for other in batch)
-        if padding > _PADDING_TOKENS or (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(index)
-    yield batch
+    steering = read_steering(folder, stored)
+    for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
+        network.to(target)
+    return Model(folder.resolve().name, stored, steering)
 
 
 class Model:
-    """Made by `load`. It keeps no state between calls, so threads may share it."""
+    """Made by `load`. No call changes what a later one returns, so threads may share it."""
 
-    def __init__(self, name: str, stored: StoredModel) -> None:
+    def __init__(self, name: str, stored: StoredModel, steering: Steering | None = None) -> None:
         self.name = name
-        self._stored = stored
-        self._lengths = {n: count for n, count in stored.statistics.lengths.items() if n <= MAX_TOKENS}
+        self._stored, self._steering = stored, steering
+        self._generation = Generation(stored, steering)
 
     @property
     def device(self) -> str:
@@ -86,6 +73,17 @@ class Model:
         """The command, data, seed and budget that made the weights."""
         return copy.deepcopy(self._stored.training)
 
+    @property
+    def fields(self) -> dict[str, list[str]]:
+        """The values that `content` can ask for, by field."""
+        known = self._steering.inventory.fields if self._steering else {}
+        return {field: list(values) for field, values in known.items()}
+
+    @property
+    def steerable(self) -> bool:
+        """Whether the model has the classifiers that content, tags, trees and spans need."""
+        return self._steering is not None
+
     def generate(
         self,
         n: int = 1,
@@ -94,15 +92,19 @@ class Model:
         steps: int | None = None,
         temperature: float | None = None,
         candidates: int | None = None,
+        steering: str = "default",
+        lambda_: float = 1.0,
+        compare: bool = False,
         **controls: object,
     ) -> list[Sample]:
-        """Generate `n` sentences. The controls are `length=7` and `template="The ___ serves ___ food ."`.
+        """Generate `n` sentences under the controls `length`, `template`, `content`, `pos`, `tree` and `span`.
 
         Without a seed, a new one is drawn and kept in each sample. Without a length, one is drawn from
-        the corpus. Each sample is the proofreader's choice among `candidates` runs; 1 means no selection.
+        the corpus. Each sample is the best of `candidates` runs; 1 means no selection. `steering` is default,
+        paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run.
         """
-        settings = self._settings(steps, temperature)
-        return [sample for _, sample in self._run([outline_of(controls)], n, seed, settings, candidates)]
+        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
+        return [sample for _, sample in self._generation.run([self._outline(controls)], request)]
 
     def generate_batch(
         self,
@@ -113,15 +115,23 @@ class Model:
         steps: int | None = None,
         temperature: float | None = None,
         candidates: int | None = None,
+        steering: str = "default",
+        lambda_: float = 1.0,
+        compare: bool = False,
     ) -> Iterator[tuple[int, Sample]]:
         """Yield (index of the target, sample), `n` for each mapping of controls. All are checked first."""
         outlines = []
         for index, controls in enumerate(targets):
             try:
-                outlines.append(outline_of(controls))
+                outlines.append(self._outline(controls))
             except InputError as error:
                 raise TargetError(index, str(error)) from error
-        return self._run(outlines, n, seed, self._settings(steps, temperature), candidates)
+        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
+        return self._generation.run(outlines, request)
+
+    def check(self, **controls: object) -> Goal:
+        """Read controls as `generate` would, and return those that steer in their clean form."""
+        return self._outline(controls).goal
 
     def corrupt(self, text: str, noise: str = "soft-mask", seed: int = 0) -> Corruption:
         """Run the forward process on this model's embeddings of `text`. A seed fixes ε for every noise."""
@@ -129,18 +139,31 @@ class Model:
         random = np.random.default_rng(whole_number("The seed", seed, 0, MAX_SEED))
         return corrupt_sentence(self._stored.diffusion, self._stored.vocabulary, tokens, schedule, random)
 
-    def _settings(self, steps: int | None, temperature: float | None) -> SamplerSettings:
-        settings = self._stored.sampler
-        if steps is not None:
-            horizon = self._stored.diffusion.schedule.horizon
-            settings = replace(settings, steps=whole_number("Steps", steps, 1, horizon))
-        if temperature is not None:
-            settings = replace(settings, temperature=number("The temperature", temperature, 0, MAX_TEMPERATURE))
-        return settings
+    def _outline(self, controls: Mapping[str, object]) -> Outline:
+        outline = outline_of(controls, self.fields)
+        if outline.goal and not self._steering:
+            raise InputError(
+                f"{self.name} has no classifiers, so it takes only a length and blanks. "
+                "`softmask train-steering` trains them."
+            )
+        return outline
 
-    def _run(
-        self, outlines: list[Outline], n: int, seed: int | None, settings: SamplerSettings, candidates: int | None
-    ) -> Iterator[tuple[int, Sample]]:
+    def _request(
+        self,
+        n: int,
+        seed: int | None,
+        steps: int | None,
+        temperature: float | None,
+        candidates: int | None,
+        mode: str,
+        fluency: float,
+        compare: bool,
+    ) -> Request:
+        sampler = self._stored.sampler
+        if steps is not None:
+            sampler = replace(sampler, steps=whole_number("Steps", steps, 1, self._stored.diffusion.schedule.horizon))
+        if temperature is not None:
+            sampler = replace(sampler, temperature=number("The temperature", temperature, 0, MAX_TEMPERATURE))
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
         candidates = self.default_candidates if candidates is None else candidates
         candidates = whole_number("The number of candidates", candidates, 1, MAX_CANDIDATES)
@@ -150,51 +173,5 @@ class Model:
                 "Use 1 candidate, or finish with `softmask train --resume`."
             )
         seed = secrets.randbelow(10**6) if seed is None else whole_number("The seed", seed, 0, MAX_SEED)
-
-        def rounds() -> Iterator[tuple[int, Sample]]:
-            wanted = ((target, index) for target in range(len(outlines)) for index in range(n))
-            while some := list(islice(wanted, _ROUND // candidates)):
-                starts = [
-                    start
-                    for target, index in some
-                    for start in self._starts(outlines[target], (seed, target, index), candidates)
-                ]
-                recordings = iter(self._record(starts, settings))
-                for target, _ in some:
-                    rivals = [self._sample(recording, seed) for recording in islice(recordings, candidates)]
-                    yield target, self._choose(rivals)
-
-        return rounds()
-
-    def _choose(self, rivals: list[Sample]) -> Sample:
-        if len(rivals) == 1 or not self._stored.proofreader:
-            return rivals[0]
-        return rivals[self._stored.proofreader.best([self._stored.vocabulary.encode(s.tokens) for s in rivals])]
-
-    def _starts(self, outline: Outline, key: tuple[int, ...], candidates: int) -> list[Start]:
-        """The candidates of one sample. They share a length, and depend on `key` alone."""
-        chooser, *randoms = np.random.default_rng(key).spawn(1 + candidates)
-        counts = np.array(list(self._lengths.values()))
-        length = outline.length or int(chooser.choice(list(self._lengths), p=counts / counts.sum()))
-        return [Start(length, outline.words, random) for random in randoms]
-
-    def _record(self, starts: list[Start], settings: SamplerSettings) -> list[Recording]:
-        done: dict[int, Recording] = {}
-        for batch in _similar_lengths([start.length for start in starts]):
-            recordings = record(self._stored.diffusion, self._stored.vocabulary, [starts[i] for i in batch], settings)
-            done.update(zip(batch, recordings, strict=True))
-        return [done[index] for index in range(len(starts))]
-
-    def _sample(self, recording: Recording, seed: int) -> Sample:
-        tokens = [str(token) for token in recording[-1].tokens]
-        notes = []
-        if unknown := dict.fromkeys(word for word in recording.given.values() if word not in self._stored.vocabulary):
-            notes.append(
-                f"The model doesn't know {', '.join(map(shown, unknown))}. Such a word stays as typed, but the "
-                "model sees only that some rare word stands there."
-            )
-        seen = self._lengths.get(len(tokens), 0)
-        if seen < _RARE_LENGTH * self._stored.statistics.texts:
-            notes.append(f"Texts of length {len(tokens)} are rare in the corpus ({seen} in all): expect rough results.")
-        given = [position in recording.given for position in range(len(tokens))]
-        return Sample(detokenize(tokens), tokens, given, seed, tuple(notes), recording)
+        fluency = number("The fluency weight λ", fluency, MIN_LAMBDA, MAX_LAMBDA)
+        return Request(n, seed, candidates, sampler, one_of("The steering", mode, MODES), fluency, bool(compare))

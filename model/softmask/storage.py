@@ -1,7 +1,8 @@
 """The model folder: two JSON files, and the networks as safetensors. It holds no pickle."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -63,7 +64,7 @@ def find_model(model: str | Path) -> Path:
     return folder
 
 
-def _write_network(path: Path, network: nn.Module) -> None:
+def write_network(path: Path, network: nn.Module) -> None:
     weights = {name: value.detach().half().cpu().contiguous() for name, value in network.state_dict().items()}
     write_whole(path, safetensors.torch.save(weights))
 
@@ -82,9 +83,9 @@ def write_model(folder: Path, model: StoredModel) -> None:
         "proofreader": asdict(model.proofreader.shape) if model.proofreader else None,
         "training": model.training,
     }
-    _write_network(folder / WEIGHTS, model.diffusion)
+    write_network(folder / WEIGHTS, model.diffusion)
     if model.proofreader:
-        _write_network(folder / PROOFREADER, model.proofreader)
+        write_network(folder / PROOFREADER, model.proofreader)
     write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
     write_whole(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
 
@@ -106,33 +107,40 @@ def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
         raise _damaged(folder / WORDS, error) from error
 
 
-def _read_network(path: Path, build: Callable[[], Network]) -> Network:
+def read_network(path: Path, build: Callable[[], Network]) -> Network:
     try:
         with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
             network = build()
         network.load_state_dict(safetensors.torch.load_file(path))
-    except (OSError, RuntimeError, TypeError, safetensors.SafetensorError) as error:
+    except (OSError, RuntimeError, TypeError, AttributeError, safetensors.SafetensorError) as error:
         raise _damaged(path, error) from error
     return network.eval().requires_grad_(False)
 
 
-def read_model(folder: Path) -> StoredModel:
+@contextmanager
+def reading_config(path: Path, newest: int) -> Iterator[dict[str, Any]]:
+    """A JSON file of format `newest` or earlier. Whatever the block finds missing or malformed is named as damage."""
     try:
-        config = json.loads((folder / CONFIG).read_bytes())
-        if config["format"] > FORMAT:
+        config = json.loads(path.read_bytes())
+        if config["format"] > newest:
             raise InputError(
-                f"{folder} has format {config['format']}, and this softmask reads up to {FORMAT}. Upgrade softmask."
+                f"{path} has format {config['format']}, and this softmask reads up to {newest}. Upgrade softmask."
             )
+        yield config
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _damaged(path, error) from error
+
+
+def read_model(folder: Path) -> StoredModel:
+    with reading_config(folder / CONFIG, FORMAT) as config:
         shape, schedule = Architecture(**config["architecture"]), Schedule(**config["schedule"])
         sampler, training = SamplerSettings(**config["sampler"]), config["training"]
         reader = ProofreaderShape(**config["proofreader"]) if config.get("proofreader") else None
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder / CONFIG, error) from error
     vocabulary, statistics = read_words(folder)
-    diffusion = _read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
+    diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
     proofreader = None
     if reader:
-        proofreader = _read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
+        proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
     return StoredModel(diffusion, vocabulary, statistics, sampler, training, proofreader)

@@ -1,10 +1,11 @@
 """A sentence over time, and the one rule that decides where a mask is drawn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from softmask.errors import whole_number
+from softmask.goal import Goal
 
 CLEAR_SIGNAL, SURE = 0.3, 0.5
 MASK_RULE = (
@@ -49,9 +50,28 @@ class Frame:
         return [None if position.masked else position.word for position in self.positions]
 
 
+class Rival(NamedTuple):
+    """One of a sample's candidates. The one with the lowest `risk` was kept.
+
+    The risk is made of up to three parts, each None where it doesn't count. `disagreement` is the paper's risk:
+    the mean of 1 − BLEU against the other candidates. `doubt` is −log p(goal) by the classifier, and `roughness`
+    is how much the text jars on the proofreader, both in nats.
+    """
+
+    text: str
+    risk: float
+    disagreement: float | None
+    doubt: float | None
+    roughness: float | None
+
+
 @dataclass(frozen=True)
 class Sample:
-    """A generated sentence. `given` marks the words that a control fixed; `notes` are for the user."""
+    """A generated sentence. `given` marks the words that a control fixed; `notes` are for the user.
+
+    `rivals` are all its candidates, itself first and then by risk. `confidence` has the classifier's belief in
+    each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
+    """
 
     text: str
     tokens: list[str]
@@ -59,6 +79,10 @@ class Sample:
     seed: int
     notes: tuple[str, ...]
     trajectory: Sequence[Frame]
+    goal: Goal = field(default_factory=Goal)
+    rivals: tuple[Rival, ...] = ()
+    confidence: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    unsteered: "Sample | None" = None
 
     def template(self, positions: Sequence[int]) -> list[str | None]:
         """The tokens with those at `positions` (from 0) blanked: a `template` that regenerates only them."""

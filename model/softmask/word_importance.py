@@ -1,6 +1,6 @@
 """Which words of a sentence are masked first, and why (Eq. 6 to 8)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from softmask.diffusion.schedule import Schedule
 from softmask.errors import MAX_SEED, one_of, whole_number
 from softmask.storage import DEFAULT_MODEL, find_model, read_words
+from softmask.syntax.analyser import Analyser
 from softmask.text.english import EnglishStatistics
 from softmask.text.ranking import ENTROPIES, Ranker, bucket_by_rank, shares
 from softmask.text.statistics import UNSEEN, Statistics
@@ -23,6 +24,8 @@ ORDERS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
     "entropy": lambda tfidf, entropy, chance: entropy,
     "random": lambda tfidf, entropy, chance: chance,
 }
+# Its remaining order needs a tagger: nouns first, then verbs, then the rest. These are their scores.
+_BY_TAG, _TAG_SCORES = "pos", {"NOUN": 2, "PROPN": 2, "VERB": 1, "AUX": 1}
 CORPORA: dict[str, Callable[[], Statistics]] = {
     "e2e": cache(lambda: read_words(find_model(DEFAULT_MODEL))[1]),
     "english": EnglishStatistics,
@@ -34,7 +37,8 @@ class WordImportance:
     """`tfidf` is Eq. 6 and `entropy` Eq. 7; `importance` is the score that ranks the word.
 
     The word occurs `repeats` times in the sentence, `count` times in the corpus, and in `texts` of its
-    texts. One that is not `known` counts once and is in no text. Bucket 1 is masked first.
+    texts. One that is not `known` counts once and is in no text. Bucket 1 is masked first. Only the order
+    `pos` gives it a `tag`.
     """
 
     word: str
@@ -48,6 +52,7 @@ class WordImportance:
     repeats: int
     count: int
     texts: int
+    tag: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,10 +74,17 @@ class Importance:
 
 
 def importance(
-    text: str, *, corpus: str = "e2e", order: str = "both", entropy: str = "surprisal", buckets: int = 3, seed: int = 0
+    text: str,
+    *,
+    corpus: str = "e2e",
+    order: str = "both",
+    entropy: str = "surprisal",
+    buckets: int = 3,
+    seed: int = 0,
+    analyser: Analyser | None = None,
 ) -> Importance:
-    """Score and bucket the words of `text`. `seed` matters to the random order alone."""
-    score = ORDERS[one_of("The order", order, ORDERS)]
+    """Score and bucket the words of `text`. `seed` matters to the random order alone, `analyser` to `pos`."""
+    order = one_of("The order", order, [*ORDERS, _BY_TAG])
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
     generator = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
@@ -84,16 +96,25 @@ def importance(
     valid = torch.ones_like(ids, dtype=torch.bool)
     tfidf, information = Ranker(forms, statistics, entropy, torch.float64).measures(ids, valid)
     parts = shares(tfidf), shares(information)
-    scores = score(*parts, torch.rand(ids.shape, generator=generator))
-    columns = (tfidf, information, scores, bucket_by_rank(scores, valid, buckets) + 1, *parts)
+    tags: Sequence[str | None] = [None] * len(tokens)
+    if order == _BY_TAG:  # Its three classes stay whole, however unequal: the first, middle and last bucket.
+        tags = (analyser or Analyser()).tags([tokens])[0]
+        classes = torch.tensor([[_TAG_SCORES.get(tag, 0) for tag in tags]])
+        scores, ranks = classes.double(), (2 - classes) * (buckets - 1) // 2
+    else:
+        scores = ORDERS[order](*parts, torch.rand(ids.shape, generator=generator))
+        ranks = bucket_by_rank(scores, valid, buckets)
+    columns = (tfidf, information, scores, ranks + 1, *parts)
 
     words = []
-    for token, form, *values in zip(tokens, forms, *(column[0].tolist() for column in columns), strict=True):
+    for token, form, tag, *values in zip(tokens, forms, tags, *(column[0].tolist() for column in columns), strict=True):
         weight, nats, total, bucket, tfidf_share, entropy_share = values
         seen = statistics.find(token)
         count, texts = seen or UNSEEN
         known, repeats = seen is not None, forms.count(form)
         words.append(
-            WordImportance(token, weight, nats, total, bucket, known, tfidf_share, entropy_share, repeats, count, texts)
+            WordImportance(
+                token, weight, nats, total, bucket, known, tfidf_share, entropy_share, repeats, count, texts, tag
+            )
         )
     return Importance(words, buckets, statistics.texts, statistics.tokens)

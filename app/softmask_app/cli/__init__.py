@@ -7,9 +7,18 @@ import sys
 from collections.abc import Sequence
 
 from softmask import InputError
-from softmask_app.cli import download, generate, importance, serve, train
+from softmask_app.cli import download, generate, importance, label, serve, train, train_parser, train_steering
 
-COMMANDS = {"serve": serve, "generate": generate, "importance": importance, "train": train, "download-e2e": download}
+COMMANDS = {
+    "serve": serve,
+    "generate": generate,
+    "importance": importance,
+    "train": train,
+    "label": label,
+    "train-steering": train_steering,
+    "train-parser": train_parser,
+    "download-e2e": download,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

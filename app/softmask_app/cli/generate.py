@@ -7,12 +7,16 @@ from typing import Any
 
 import softmask
 from softmask_app.cli.batch import read_batch
-from softmask_app.cli.options import add_device, add_model
+from softmask_app.cli.options import add_analyser, add_device, add_model
 from softmask_app.summary import key_frames, masked_text
 
 CONTROL_FLAGS: dict[str, dict[str, Any]] = {
     "length": {"type": int, "help": "exactly this many tokens, punctuation included"},
     "template": {"help": "fill in the blanks, one token each: 'The ___ serves ___ food .'"},
+    "content": {"action": "append", "help": "mention a value in its role: food=Japanese; repeatable"},
+    "pos": {"help": "a Universal POS tag for every token: 'DET PROPN AUX DET NOUN PUNCT'"},
+    "tree": {"help": "a whole syntax tree, * for a token: '(S (NP * *) (VP * (NP * *)) *)'"},
+    "span": {"action": "append", "help": "first token, last token and phrase, counted from 1: 3,5,VP; repeatable"},
 }
 
 
@@ -27,23 +31,43 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, help="1 to 500 (default: the model's)")
     parser.add_argument("--temperature", type=float, help="0 to 3 (default: the model's)")
     parser.add_argument("--candidates", type=int, help="keep the best of this many; 1 for no selection (default 8)")
+    parser.add_argument("--steering", default="default", help="default, paper (gradients and MBR alone) or none")
+    parser.add_argument(
+        "--lambda",
+        dest="lambda_",
+        metavar="X",
+        type=float,
+        default=1.0,
+        help="the fluency weight: lower steers harder (default 1)",
+    )
+    parser.add_argument("--judge", action="store_true", help="say whether each control was met")
+    add_analyser(parser)
+    parser.add_argument("--rivals", action="store_true", help="show every candidate and its risk")
     parser.add_argument("--trace", action="store_true", help="show the trajectory too")
     parser.add_argument("--json", action="store_true", help="print a line of JSON a sample")
     add_device(parser)
 
 
-def _as_json(sample: softmask.Sample, target: int, trace: bool) -> str:
+def _as_json(sample: softmask.Sample, target: int, verdicts: list[softmask.Verdict], arguments: Namespace) -> str:
     line = {"text": sample.text, "tokens": sample.tokens, "target": target, "seed": sample.seed}
-    if trace:
+    if arguments.judge:
+        keys = ("control", "wanted", "met", "score", "finding", "judge")
+        line["verdicts"] = [{key: getattr(verdict, key) for key in keys} for verdict in verdicts]
+    if arguments.rivals:
+        line["rivals"] = [rival._asdict() for rival in sample.rivals]
+    if arguments.trace:
         line["trajectory"] = [{"t": frame.t, "tokens": frame.tokens} for frame in sample.trajectory]
     return json.dumps(line)
 
 
-def _as_text(sample: softmask.Sample, trace: bool) -> str:
-    if not trace:
-        return sample.text
-    rows = [f"t = {frame.t:>3}  {masked_text(frame)}" for frame in key_frames(sample.trajectory)]
-    return "\n".join([*rows, sample.text, ""])
+def _as_text(sample: softmask.Sample, verdicts: list[softmask.Verdict], arguments: Namespace) -> str:
+    frames = key_frames(sample.trajectory) if arguments.trace else []
+    rows = [*(f"t = {frame.t:>3}  {masked_text(frame)}" for frame in frames), sample.text]
+    rows += [
+        f"  {'Met' if v.met else 'MISSED'}: {v.control} {v.wanted}. {v.finding} Judge: {v.judge}." for v in verdicts
+    ]
+    rows += [f"  risk {rival.risk:.3f}  {rival.text}" for rival in sample.rivals if arguments.rivals]
+    return "\n".join(rows) + ("\n" if len(rows) > 1 else "")
 
 
 def run(arguments: Namespace) -> None:
@@ -51,7 +75,9 @@ def run(arguments: Namespace) -> None:
     lines = {0: {}} if arguments.batch is None else read_batch(arguments.batch)
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
-    settings = {name: getattr(arguments, name) for name in ("n", "seed", "steps", "temperature", "candidates")}
+    analyser = softmask.Analyser(arguments.tagger, arguments.parser)
+    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_")
+    settings = {name: getattr(arguments, name) for name in names}
     try:
         results = model.generate_batch([flags | line for line in lines.values()], **settings)
     except softmask.TargetError as error:
@@ -64,6 +90,6 @@ def run(arguments: Namespace) -> None:
             if note not in told:
                 told.add(note)
                 print(note, file=sys.stderr)
-        print(
-            _as_json(sample, numbers[target], arguments.trace) if arguments.json else _as_text(sample, arguments.trace)
-        )
+        verdicts = softmask.judge(sample, analyser) if arguments.judge else []
+        as_json = arguments.json and _as_json(sample, numbers[target], verdicts, arguments)
+        print(as_json or _as_text(sample, verdicts, arguments))

@@ -5,27 +5,29 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import softmask
+from softmask_app.cli.options import add_tagger
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text")
     parser.add_argument("--corpus", default="e2e", help="whose statistics: e2e (default) or english")
-    parser.add_argument("--order", default="both", help="both (default), relevance, entropy or random")
+    parser.add_argument("--order", default="both", help="both (default), relevance, entropy, random or pos")
     parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
     parser.add_argument("--buckets", type=int, default=3, help="default 3")
     parser.add_argument("--seed", type=int, default=0, help="for the random order (default 0)")
+    add_tagger(parser)
     parser.add_argument("--json", action="store_true")
 
 
 def run(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("corpus", "order", "entropy", "buckets", "seed")}
-    result = softmask.importance(arguments.text, **options)
+    result = softmask.importance(arguments.text, analyser=softmask.Analyser(arguments.tagger), **options)
     if arguments.json:
         print(json.dumps(asdict(result)))
         return
     print("bucket  importance   tf-idf  entropy  word")
     for word in result.words:
-        flag = "" if word.known else "  (unseen)"
+        flag = (f"  {word.tag}" if word.tag else "") + ("" if word.known else "  (unseen)")
         print(
             f"{word.bucket:>6}  {word.importance:>10.3f}  {word.tfidf:>7.3f}  {word.entropy:>7.3f}  {word.word}{flag}"
         )

@@ -3,7 +3,8 @@
 import gc
 from argparse import ArgumentParser, Namespace
 
-from softmask_app.cli.options import add_device, add_model
+from softmask import Analyser
+from softmask_app.cli.options import add_analyser, add_device, add_model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="default 127.0.0.1: this machine only")
     parser.add_argument("--port", type=int, help="default: the first free one from 7860")
     parser.add_argument("--open", action="store_true", help="open the page in your browser")
+    add_analyser(parser)
     add_device(parser)
 
 
@@ -19,7 +21,7 @@ def run(arguments: Namespace) -> None:
     try:
         from softmask_app.page import build_page, launch
 
-        page = build_page(arguments.model, arguments.device)
+        page = build_page(arguments.model, arguments.device, Analyser(arguments.tagger, arguments.parser))
     finally:
         gc.freeze()
         gc.enable()

@@ -16,7 +16,7 @@ def _read(*names: str) -> str:
 
 
 def stylesheet() -> str:
-    return _read("words.css", "player.css", "report.css") + bucket_css()
+    return _read("words.css", "player.css", "report.css", "syntax.css") + bucket_css()
 
 
 def player(value: str | None, elem_id: str) -> gr.HTML:
@@ -29,6 +29,13 @@ def player(value: str | None, elem_id: str) -> gr.HTML:
 
 def report(value: str | None, elem_id: str) -> gr.HTML:
     """Shows `data.blocks(...)`."""
-    script = _read("words.js", "report.js")
+    script = _read("words.js", "syntax.js", "report.js")
     template = '<div class="sm sm-report"></div>'
-    return gr.HTML(value, html_template=template, js_on_load=script, elem_id=elem_id, apply_default_css=False)
+    return gr.HTML(
+        value,
+        html_template=template,
+        js_on_load=script,
+        elem_id=elem_id,
+        elem_classes="report",
+        apply_default_css=False,
+    )

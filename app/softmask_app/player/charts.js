@@ -1,16 +1,4 @@
-// Two small charts that follow the scrubber: each word's signal curve, and its latent on a plane.
-
-function draw(parent, tag, attributes, text) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  place(node, attributes);
-  if (text !== undefined) node.textContent = text;
-  parent.append(node);
-  return node;
-}
-
-function place(node, attributes) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-}
+// Small charts that follow the scrubber: each word's signal curve, its latent on a plane, and the classifier's confidence.
 
 function chart(parent, caption, height) {
   const figure = make("figure", "sm-chart");
@@ -19,17 +7,46 @@ function chart(parent, caption, height) {
   return draw(figure, "svg", { viewBox: `0 0 420 ${height}`, role: "img", "aria-label": caption });
 }
 
-function signalChart(parent, lane) {
-  const svg = chart(parent, "Each word's signal level. Words of one bucket share a curve.", 124);
-  const horizon = lane.frames.at(-1).t;
-  const x = (t) => 42 + (360 * t) / horizon;
-  const y = (signal) => 100 - 84 * signal;
-  draw(svg, "path", { d: `M${x(0)},${y(1)}V${y(0)}H${x(horizon)}`, class: "sm-axis" });
+// Axes for a share from 0 to 1 against the lane's times, in playing order.
+function timeChart(parent, caption, lane) {
+  const svg = chart(parent, caption, 124);
+  const [from, to] = [lane.frames[0].t, lane.frames.at(-1).t];
+  const x = (t) => 42 + (360 * (t - from)) / (to - from);
+  const y = (share) => 100 - 84 * share;
+  draw(svg, "path", { d: `M${x(from)},${y(1)}V${y(0)}H${x(to)}`, class: "sm-axis" });
   for (const level of [0, 1]) draw(svg, "text", { x: 36, y: y(level) + 4, "text-anchor": "end" }, percent(level));
-  for (const [t, anchor] of [[0, "start"], [horizon / 2, "middle"], [horizon, "end"]]) {
+  for (const [t, anchor] of [[from, "start"], [(from + to) / 2, "middle"], [to, "end"]]) {
     draw(svg, "text", { x: x(t), y: 118, "text-anchor": anchor }, `t = ${t}`);
   }
+  return { svg, x, y };
+}
 
+// A curve grows as the run plays, so it never shows a later step. The controls differ by their dashes.
+function confidenceChart(parent, lane) {
+  const { svg, x, y } = timeChart(parent, "The classifier's confidence that the control will be met.", lane);
+  const key = make("p", "sm-legend sm-confidence");
+  svg.after(key);
+  const curves = Object.entries(lane.confidence).map(([name, values], number) => {
+    const stroke = { class: "sm-belief", "stroke-dasharray": ["none", "7 4", "2 3"][number] };
+    const [entry, figure] = [make("span"), make("span")];
+    draw(draw(entry, "svg", { viewBox: "0 0 24 8", "aria-hidden": true }), "path", { d: "M0,4H24", ...stroke });
+    entry.append(figure);
+    key.append(entry);
+    return { name, values, figure, line: draw(svg, "polyline", stroke), dot: draw(svg, "circle", { r: 3.5, class: "sm-now" }) };
+  });
+  return (index) => {
+    for (const { name, values, figure, line, dot } of curves) {
+      const points = values.slice(0, index + 1).map((value, step) => [x(lane.frames[step].t), y(value)]);
+      place(line, { points: points.join(" ") });
+      place(dot, { cx: points.at(-1)[0], cy: points.at(-1)[1] });
+      figure.textContent = `${name} ${percent(values[index])}`;
+    }
+  };
+}
+
+function signalChart(parent, lane) {
+  const { svg, x, y } = timeChart(parent, "Each word's signal level. Words of one bucket share a curve.", lane);
+  const horizon = lane.frames.at(-1).t;
   const marks = lane.frames[0].cells.map(({ bucket }, position) => {
     const points = lane.frames.map((frame) => `${x(frame.t)},${y(frame.cells[position].signal)}`).join(" ");
     const group = draw(svg, "g", { "data-bucket": bucket });

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from softmask import MASK_RULE, Frame, Position
+from softmask import MASK_RULE, Frame, Position, Span
 from softmask_app.palette import bucket_name
 
 Json = dict[str, Any]
@@ -18,7 +18,7 @@ def _cell(position: Position) -> list[object]:
 
 
 def lane(frames: Sequence[Frame], title: str = "", **extras: object) -> Json:
-    """One sentence over time. Extras: `text`, `given` (a flag a position) and `points` (for the charts)."""
+    """One sentence over time. Extras: `text`, `given` (a flag a position) `points` and `confidence`."""
     rows = [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in frames]
     return {"title": title, "frames": rows, **extras}
 
@@ -49,3 +49,18 @@ def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> J
 def words(entries: Iterable[tuple[str, int, bool]], buckets: int) -> Json:
     """A sentence of (word, bucket, known), coloured by bucket."""
     return {"kind": "words", "words": list(entries), "legend": _legend(buckets)}
+
+
+def aligned(columns: Iterable[Sequence[str]], states: Iterable[str], rows: Sequence[str] = ()) -> Json:
+    """Numbered columns, one a token, each with a line for each of `rows`. A state is marked, wrong or empty."""
+    return {"kind": "aligned", "columns": list(columns), "states": list(states), "rows": rows}
+
+
+def tree(caption: str, leaves: Sequence[str], spans: Iterable[Span], states: Iterable[str] | None = None) -> Json:
+    """`spans` has parents before their children, and each has a state as in `aligned`."""
+    pairs = ((span, "") for span in spans) if states is None else zip(spans, states, strict=True)
+    return {"kind": "tree", "caption": caption, "leaves": leaves, "spans": [[*span, state] for span, state in pairs]}
+
+
+def verdict(met: bool, title: str, finding: str, *parts: Json) -> Json:
+    return {"kind": "verdict", "met": met, "title": title, "finding": finding, "parts": parts}

@@ -101,6 +101,7 @@ function buildLane(lane, pickable) {
   if (lane.title) section.append(make("p", "sm-title", lane.title));
   section.append(row, lane.sentence);
   lane.charts = lane.points ? [signalChart(section, lane), planeChart(section, lane, lanes)] : [];
+  if (lane.confidence) lane.charts.push(confidenceChart(section, lane));
   return section;
 }
 
@@ -116,7 +117,7 @@ function load() {
 
   const remark = forward ? "Bar: signal level." : "Bar: the model's confidence. Wavy line: just revised.";
   root.hidden = false;
-  part("lanes").replaceChildren(...lanes.map((lane) => buildLane(lane, data.pickable)));
+  part("lanes").replaceChildren(...lanes.map((lane, number) => buildLane(lane, data.pickable && number === 0)));
   part("key").replaceChildren(makeLegend(data.legend, remark));
   part("rule").textContent = data.rule;
   part("scrubber").max = times.length - 1;

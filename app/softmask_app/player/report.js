@@ -1,4 +1,4 @@
-// Notes, coloured sentences and tables. Gradio provides element, props and watch.
+// Notes, coloured sentences, tables and verdicts. Gradio provides element, props and watch.
 
 function makeMessage({ kind, text }) {
   const message = make("p", `sm-${kind}`, text);
@@ -35,10 +35,20 @@ function makeTable({ caption, head, rows }) {
   return scroller;
 }
 
+function makeVerdict({ met, title, finding, parts }) {
+  const section = make("section", `sm-verdict ${met ? "sm-met" : "sm-missed"}`);
+  section.append(make("p", "sm-ruling", title), make("p", "sm-quiet", finding), ...parts.map(makeBlock));
+  return section;
+}
+
+function makeBlock(block) {
+  const builders = { words: makeWords, table: makeTable, verdict: makeVerdict, aligned: makeAligned, tree: makeTree };
+  return (builders[block.kind] ?? makeMessage)(block);
+}
+
 function load() {
-  const builders = { words: makeWords, table: makeTable };
   const blocks = JSON.parse(props.value || "[]");
-  element.querySelector(".sm-report").replaceChildren(...blocks.map((block) => (builders[block.kind] ?? makeMessage)(block)));
+  element.querySelector(".sm-report").replaceChildren(...blocks.map(makeBlock));
 }
 
 watch("value", load);

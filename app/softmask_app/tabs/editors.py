@@ -1,13 +1,46 @@
-"""The editor of each control on the Generate tab. A new control is a function here and an entry in `EDITORS`."""
+"""The editor of each control on the Generate tab. A new control is a function here and an entry in `EDITORS`.
 
-from collections.abc import Callable
+Each has one field that holds the control as it would be typed. Its menus and buttons only write into that field.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import gradio as gr
 from gradio.components import Component
 
-from softmask import MAX_TOKENS
-from softmask_app.tabs.wiring import examples
+from softmask import MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
+from softmask_app.player import data, report
+from softmask_app.tabs.wiring import Updates, examples, listen
+from softmask_app.verdicts import NAMES
+
+_RECORD = (
+    "name=Zizzi, eatType=pub, food=French, priceRange=cheap, customer rating=high, area=riverside, "
+    "familyFriendly=no, near=Café Rouge"
+)
+
+
+@dataclass(frozen=True)
+class Models:
+    """The models on offer, the default first, and the radio buttons that choose one."""
+
+    by_name: Mapping[str, Model]
+    choice: gr.Radio
+
+    @property
+    def first(self) -> Model:
+        return next(iter(self.by_name.values()))
+
+    def named(self, name: object) -> Model:
+        if not isinstance(name, str) or name not in self.by_name:
+            raise InputError(f"Choose a model: {', '.join(self.by_name)}.")
+        return self.by_name[name]
+
+    @property
+    def steerable(self) -> Model:
+        """Tags, trees and spans read the same in every model that takes them."""
+        return next((model for model in self.by_name.values() if model.steerable), self.first)
 
 
 @dataclass(frozen=True)
@@ -15,14 +48,14 @@ class Editor:
     """`build` lays out the editor, and returns the field whose value goes to `generate`."""
 
     label: str
-    build: Callable[[], Component]
+    build: Callable[[Models], Component]
 
 
-def _length() -> Component:
+def _length(models: Models) -> Component:
     return gr.Slider(1, MAX_TOKENS, 12, step=1, label="Tokens", info="Exactly this many. Punctuation counts.")
 
 
-def _template() -> Component:
+def _template(models: Models) -> Component:
     texts = (
         "The ___ serves ___ food .",
         "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
@@ -33,4 +66,113 @@ def _template() -> Component:
     return field
 
 
-EDITORS = {"length": Editor("Length", _length), "template": Editor("Fill in the blanks", _template)}
+def _content(models: Models) -> Component:
+    texts = {"Japanese food": "food=Japanese", "Near The Rice Boat": "near=The Rice Boat", "A whole record": _RECORD}
+    field = gr.Textbox("food=Japanese", label="Values to mention", info="Type them, or add from the menus.", lines=2)
+    known = models.first.fields
+    with gr.Row():
+        names = gr.Dropdown(list(known), value=next(iter(known), None), label="Field", min_width=110)
+        values = gr.Dropdown(next(iter(known.values()), []), value=None, label="Value", min_width=110)
+    notices = report(None, "content-notices")
+    examples(field, texts)
+
+    def offer(model: str, name: str) -> Updates:
+        fields = models.named(model).fields
+        chosen = name if isinstance(name, str) and name in fields else next(iter(fields), "")
+        return {
+            names: gr.Dropdown(list(fields), value=chosen or None),
+            values: gr.Dropdown(fields.get(chosen, []), value=None),
+        }
+
+    def add(model: str, typed: str | None, name: str, value: str | None) -> Updates:
+        record = dict(models.named(model).check(content=typed if str(typed or "").strip() else None).content)
+        record |= {str(name): value} if value else {}
+        return {field: ", ".join(f"{key}={wanted}" for key, wanted in record.items()), notices: data.blocks()}
+
+    listen([names.input, models.choice.input], offer, [models.choice, names], [values, names], notices)
+    listen([values.input], add, [models.choice, field, names, values], [field], notices)
+    return field
+
+
+def _previewed(models: Models, control: str, field: gr.Textbox, show: Callable[[Goal], data.Json]) -> None:
+    """Below `field`, draw what was understood, or say what wasn't."""
+
+    def preview(typed: Any) -> str:
+        try:
+            goal = models.steerable.check(**{control: typed if str(typed or "").strip() else None})
+        except InputError as error:
+            return data.blocks(data.message(str(error)))
+        return data.blocks(show(goal)) if goal else data.blocks()
+
+    drawing = report(preview(field.value), f"{control}-preview")
+    field.change(preview, field, drawing, api_visibility="private", show_progress="hidden", trigger_mode="always_last")
+
+
+def _numbers(count: int) -> Sequence[str]:
+    return [str(number) for number in range(1, count + 1)]
+
+
+def _pos(models: Models) -> Component:
+    texts = {
+        "A short statement": "DET PROPN VERB ADJ NOUN PUNCT",
+        "The place first": "ADP DET NOUN PUNCT PRON VERB DET ADJ NOUN VERB PROPN PUNCT",
+        "With a number": "PROPN AUX DET NOUN ADP DET NOUN ADP NUM ADP ADP NUM PUNCT",
+    }
+    info = "One for each token. Type them, or press the buttons."
+    field = gr.Textbox(texts["A short statement"], label="Tags", info=info, lines=2, elem_classes="code")
+    _previewed(models, "pos", field, lambda goal: data.aligned(([tag] for tag in goal.tags), [""] * len(goal.tags)))
+    edits = {f"+ {name}": f"typed => `${{typed.trim()}} {tag}`.trim()" for tag, name in TAGS.items()}
+    edits |= {"Undo": r"typed => typed.replace(/\s*\S+\s*$/, '')", "Clear": "() => ''"}
+    with gr.Row(elem_classes="chips"):
+        for label, script in edits.items():
+            gr.Button(label, size="sm").click(None, field, field, js=script, api_visibility="private")
+    examples(field, texts)
+    return field
+
+
+def _tree(models: Models) -> Component:
+    texts = {
+        "Subject, verb, object": "(S (NP * *) (VP * (NP * *)) *)",
+        "A phrase in front": "(S (PP * (NP * * *)) * (NP * *) (VP * (NP * * * *)) *)",
+        "A relative clause": "(S (NP * *) (VP * (NP (NP * * *) (SBAR (WHNP *) (S (VP * (NP * *)))))) *)",
+    }
+    info = "Brackets with Penn labels. A star is a token, and so is a word."
+    field = gr.Textbox(texts["Subject, verb, object"], label="Tree", info=info, lines=3, elem_classes="code")
+
+    def show(goal: Goal) -> data.Json:
+        tree = goal.tree
+        return data.tree("", _numbers(tree.length if tree else 0), tree.spans if tree else ())
+
+    _previewed(models, "tree", field, show)
+    examples(field, texts)
+    return field
+
+
+def _span(models: Models) -> Component:
+    texts = {"An early verb phrase": "3,5,VP", "Open with a place": "1,4,PP", "Two phrases": "1,2,NP; 7,11,SBAR"}
+    info = "First token, last token and label. Tokens count from 1, and both ends are included."
+    field = gr.Textbox("3,5,VP", label="Spans", info=info, lines=2, elem_classes="code")
+
+    def show(goal: Goal) -> data.Json:
+        return data.tree("", [*_numbers(max(span.last for span in goal.spans)), "…"], goal.spans)
+
+    _previewed(models, "span", field, show)
+    with gr.Row():
+        ends = [gr.Number(value, label=label, min_width=50) for label, value in (("From", 1), ("To", 2))]
+        labels = [(f"{label}: {name}", label) for label, name in PHRASES.items()]
+        phrase = gr.Dropdown(labels, value="NP", label="Phrase", scale=3, min_width=240)
+    script = "(typed, ...span) => [typed.trim(), span.join()].filter(Boolean).join('; ')"
+    add = gr.Button("Add this span", size="sm")
+    add.click(None, [field, *ends, phrase], field, js=script, api_visibility="private")
+    examples(field, texts)
+    return field
+
+
+EDITORS = {
+    "length": Editor("Length", _length),
+    "template": Editor("Fill in the blanks", _template),
+    "content": Editor(NAMES["content"], _content),
+    "pos": Editor(NAMES["pos"], _pos),
+    "tree": Editor(NAMES["tree"], _tree),
+    "span": Editor(NAMES["span"], _span),
+}

@@ -1,6 +1,7 @@
 """The Importance tab: which words of my sentence are masked first, and why?"""
 
 import secrets
+from typing import Any
 
 import gradio as gr
 
@@ -10,6 +11,8 @@ from softmask_app.figures.shares import shares
 from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data, player, report
 from softmask_app.tabs.wiring import Updates, at_most, examples, listen
+from softmask_app.verdicts import credit
+from softmask_app.worker import on_worker
 
 _EXAMPLES = (
     "The Mill is an Indian restaurant.",
@@ -17,22 +20,29 @@ _EXAMPLES = (
     "The committee postponed its vote on the treaty until spring.",
 )
 _CORPORA = [("E2E restaurants", "e2e"), ("General English", "english")]
-_ORDERS = [("Both", "both"), ("Relevance", "relevance"), ("Entropy", "entropy"), ("Random", "random")]
+_ORDERS = [
+    ("Both", "both"),
+    ("Relevance", "relevance"),
+    ("Entropy", "entropy"),
+    ("Random", "random"),
+    ("Part of speech", "pos"),
+]
 _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "printed")]
 
 
-def _notices(result: softmask.Importance, corpus: str) -> str:
-    unseen = dict.fromkeys(word.word for word in result.words if not word.known)
-    if not unseen:
-        return data.blocks()
-    advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
-    return data.blocks(
-        data.message(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")
-    )
+def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analyser) -> str:
+    notes = []
+    if result.words[0].tag:
+        notes.append(f"Nouns first, then verbs, then the rest. Tags by {credit(analyser.tagger_name)}.")
+    elif unseen := dict.fromkeys(word.word for word in result.words if not word.known):
+        advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
+        notes.append(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")
+    return data.blocks(*map(data.message, notes))
 
 
 class ImportanceTab:
-    def __init__(self, tab: gr.Tab) -> None:
+    def __init__(self, tab: gr.Tab, analyser: softmask.Analyser) -> None:
+        self.analyser = analyser
         gr.Markdown(
             "Type any sentence. Rare, telling words land in bucket 1 and are masked first, so the model learns "
             "to write them last."
@@ -79,12 +89,11 @@ class ImportanceTab:
 
     def rank(self, text: str, corpus: str, buckets: int, order: str, entropy: str) -> Updates:
         buckets = at_most("Buckets", buckets, len(BUCKET_COLOURS))
-        result = softmask.importance(
-            text, corpus=corpus, order=order, entropy=entropy, buckets=buckets, seed=secrets.randbits(32)
-        )
+        options: dict[str, Any] = {"corpus": corpus, "order": order, "entropy": entropy, "buckets": buckets}
+        result = on_worker(softmask.importance, text, seed=secrets.randbits(32), analyser=self.analyser, **options)
         tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
         return {
-            self.notices: _notices(result, corpus),
+            self.notices: _notices(result, corpus, self.analyser),
             self.words: data.blocks(tiles),
             self.chart: shares(result),
             self.player: data.playback(data.lane(result.forward()), buckets=result.buckets),

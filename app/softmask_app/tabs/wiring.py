@@ -1,6 +1,7 @@
 """What the tabs' listeners share."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
@@ -43,8 +44,12 @@ def at_most(name: str, value: Any, limit: int) -> Any:
     return value
 
 
-def examples(field: gr.Textbox, texts: Sequence[str]) -> list[Any]:
-    """Buttons that fill in `field`. Returns the events that follow, for use as triggers."""
+def examples(field: gr.Textbox, texts: Sequence[str] | Mapping[str, str]) -> list[Any]:
+    """Buttons that fill in `field`, with their own text or the one that it maps to. Returns the events that follow."""
+    events = []
     with gr.Row(elem_classes="examples"):
-        buttons = [gr.Button(text, size="sm", min_width=160) for text in texts]
-    return [button.click(None, button, field, js="text => text", api_visibility="private").then for button in buttons]
+        for label in texts:
+            script = f"() => {json.dumps(texts[label] if isinstance(texts, Mapping) else label)}"
+            button = gr.Button(label, size="sm", min_width=160)
+            events.append(button.click(None, None, field, js=script, api_visibility="private").then)
+    return events

@@ -43,11 +43,12 @@ class Proofreader(nn.Module):
         return -logits.log_softmax(-1).gather(-1, targets[..., None])[..., 0], self.baseline[targets]
 
     @torch.inference_mode()
-    def best(self, candidates: Sequence[Sequence[int]]) -> int:
-        """The index of the least jarring of some texts of one length.
+    def jars(self, candidates: Sequence[Sequence[int]]) -> list[float]:
+        """How much each of some texts of one length jars, in nats.
 
         A word jars as far as its context fails to make it e times likelier than its frequency does. Plain
         likelihood would also count against every rare word that is in its right place.
         """
         in_context, alone = self(torch.tensor(candidates))
-        return int((in_context - alone + 1).clamp_min(0).sum(-1).argmin())
+        jars: list[float] = (in_context - alone + 1).clamp_min(0).sum(-1).tolist()
+        return jars

@@ -2,21 +2,29 @@
 
 from collections.abc import Mapping
 
+from softmask.controls.content import Content
 from softmask.controls.control import Control, Outline
 from softmask.controls.length import Length
+from softmask.controls.pos import Pos
+from softmask.controls.span import Spans
 from softmask.controls.template import Template
+from softmask.controls.tree import Syntax
 from softmask.errors import one_of
+from softmask.goal import Fields, Goal
 
 __all__ = ["CONTROLS", "Outline", "outline_of"]
 
-CONTROLS: dict[str, type[Control]] = {Length.name: Length, Template.name: Template}
+# In this order, each control is checked against those before it. The ones that fix the length come first.
+_ORDER: tuple[type[Control], ...] = (Length, Template, Pos, Syntax, Spans, Content)
+CONTROLS = {control.name: control for control in _ORDER}
 
 
-def outline_of(controls: Mapping[str, object]) -> Outline:
+def outline_of(controls: Mapping[str, object], fields: Fields | None = None) -> Outline:
     """Check the controls and combine them. One whose value is None is not in use."""
-    outline = Outline()
-    for name, value in controls.items():
-        control = CONTROLS[one_of("A control", name, CONTROLS)]
-        if value is not None:
-            control.parse(value).shape(outline)
+    outline = Outline(goal=Goal(fields=fields or {}))
+    for name in controls:
+        one_of("A control", name, CONTROLS)
+    for name, control in CONTROLS.items():
+        if controls.get(name) is not None:
+            control.parse(controls[name]).shape(outline)
     return outline

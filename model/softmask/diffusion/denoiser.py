@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,20 @@ class Architecture:
     hidden: int = 480
     latent: int = 64
     embedding_length: float = 5.0
+
+
+class Prediction(NamedTuple):
+    """`logits` is (batch, position, words), and `state` (batch, position, width) is the last layer's output."""
+
+    logits: Tensor
+    state: Tensor
+
+
+def places(valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each position counted from the start and from its row's end, and the index of each pair's distance."""
+    position = torch.arange(valid.shape[1], device=valid.device)
+    remaining = (valid.sum(-1, keepdim=True) - 1 - position).clamp_min(0)
+    return position, remaining, position - position[:, None] + MAX_TOKENS - 1
 
 
 class Block(nn.Module):
@@ -78,14 +93,15 @@ class Denoiser(nn.Module):
         return functional.normalize(self.directions, dim=-1) * self.shape.embedding_length
 
     def forward(self, latents: Tensor, time: Tensor, given: Tensor, valid: Tensor) -> Tensor:
-        """Logits (batch, position, words) for latents (batch, position, latent) at `time` = t/T (batch).
+        return self.read(latents, time, given, valid).logits
+
+    def read(self, latents: Tensor, time: Tensor, given: Tensor, valid: Tensor) -> Prediction:
+        """Predict from latents (batch, position, latent) at `time` = t/T (batch).
 
         `given` marks the words that the user fixed; `valid` is false on padding. The network is not
         told the buckets or the signal levels.
         """
-        position = torch.arange(latents.shape[1], device=latents.device)
-        remaining = (valid.sum(-1, keepdim=True) - 1 - position).clamp_min(0)
-        distance = position - position[:, None] + MAX_TOKENS - 1
+        position, remaining, distance = places(valid)
         level = self.level(_noise_cues(latents, time, given))
 
         # Read each latent alone first: a mixture of the words that it resembles.
@@ -100,7 +116,7 @@ class Denoiser(nn.Module):
 
         # The context's opinion, plus the latent's own evidence as far as the context trusts it.
         logits = functional.linear(state * (2 * self.shape.width**-0.5), self.features, self.prior)
-        return torch.addcmul(logits, functional.softplus(self.gate(state)), match)
+        return Prediction(torch.addcmul(logits, functional.softplus(self.gate(state)), match), state)
 
 
 def _noise_cues(latents: Tensor, time: Tensor, given: Tensor) -> Tensor:

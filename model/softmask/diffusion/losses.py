@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.diffusion.process import Diffusion, draw
+from softmask.diffusion.process import Diffusion, Predictor, draw
 
 
 def two_term_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
@@ -36,8 +36,14 @@ class Objective:
     reach: float = 0.45
 
 
-def training_loss(model: Diffusion, ids: Tensor, objective: Objective, generator: torch.Generator) -> Tensor:
-    """The mean loss a position, for texts of equal length. `generator` is on the CPU for every device."""
+def training_loss(
+    model: Diffusion, ids: Tensor, objective: Objective, generator: torch.Generator, predict: Predictor | None = None
+) -> Tensor:
+    """The mean loss a position, for texts of equal length. `generator` is on the CPU for every device.
+
+    `predict` stands in for the denoiser. It is called on all the rows, and then on the first few with mistakes.
+    """
+    predict = predict or model
     batch, length = ids.shape
     horizon = model.schedule.horizon
 
@@ -47,7 +53,7 @@ def training_loss(model: Diffusion, ids: Tensor, objective: Objective, generator
     def denoise(seen: Tensor, truth: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
         valid = torch.ones_like(given)
         noise = torch.randn((*seen.shape, model.denoiser.shape.latent), generator=generator).to(ids.device)
-        logits = model(model.latents(seen, model.signal(seen, t, given, valid), noise), t, given, valid)
+        logits = predict(model.latents(seen, model.signal(seen, t, given, valid), noise), t, given, valid)
         errors = functional.cross_entropy(logits.flatten(0, 1), truth.flatten(), reduction="none")
         weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, given, valid))
         return (errors * (weights * ~given).flatten()).sum(), logits.detach()

@@ -1,13 +1,18 @@
 """A denoiser together with the noise that it undoes."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
-from softmask.diffusion.denoiser import Architecture, Denoiser
+from softmask.diffusion.denoiser import Architecture, Denoiser, Prediction
 from softmask.diffusion.schedule import Schedule, corrupt
 from softmask.text.ranking import Ranker
 from softmask.text.statistics import Statistics
 from softmask.text.vocabulary import Vocabulary
+
+# From latents, t, given and valid to logits, as `Diffusion.forward` does.
+Predictor = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 class Diffusion(nn.Module):
@@ -37,8 +42,10 @@ class Diffusion(nn.Module):
         return corrupt(nn.functional.embedding(ids, self.denoiser.embeddings()), signal, noise)
 
     def forward(self, latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
-        logits: Tensor = self.denoiser(latents, t / self.schedule.horizon, given, valid)
-        return logits
+        return self.read(latents, t, given, valid).logits
+
+    def read(self, latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Prediction:
+        return self.denoiser.read(latents, t / self.schedule.horizon, given, valid)
 
 
 def draw(probabilities: Tensor, uniform: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from softmask.devices import without_denormals
-from softmask.diffusion.process import Diffusion
+from softmask.diffusion.process import Diffusion, Predictor
 from softmask.diffusion.sampler import SamplerSettings, sample, times
 from softmask.diffusion.schedule import Schedule
 from softmask.text.vocabulary import Vocabulary
@@ -34,6 +34,11 @@ class Recording(Sequence[Frame]):
     vocabulary: Sequence[str] = field(repr=False)
     given: Mapping[int, str] = field(repr=False)
     arrays: Sequence[np.ndarray] = field(repr=False)
+
+    @property
+    def tokens(self) -> list[str]:
+        """The finished sentence."""
+        return [self.given.get(at) or self.vocabulary[word] for at, word in enumerate(self.arrays[0][-1].tolist())]
 
     def __len__(self) -> int:
         return len(self.times)
@@ -65,10 +70,14 @@ class Recording(Sequence[Frame]):
         return Frame(self.times[number], tuple(positions))
 
 
-@torch.inference_mode()
+@torch.no_grad()
 @without_denormals()
 def record(
-    model: Diffusion, vocabulary: Vocabulary, starts: Sequence[Start], settings: SamplerSettings
+    model: Diffusion,
+    vocabulary: Vocabulary,
+    starts: Sequence[Start],
+    settings: SamplerSettings,
+    predict: Predictor | None = None,
 ) -> list[Recording]:
     """Generate all of `starts` as one padded batch."""
     lengths = torch.tensor([start.length for start in starts])
@@ -82,7 +91,7 @@ def record(
     # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
     buckets = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
     steps = []
-    for step in sample(model, ids, given, valid, settings, [start.random for start in starts]):
+    for step in sample(model, ids, given, valid, settings, [start.random for start in starts], predict):
         confidence = step.probabilities.gather(-1, step.ids[..., None])[..., 0]
         top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
         steps.append((step.ids, step.signal, model.ranker(step.ids, valid, buckets), confidence, *top))

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.diffusion.process import Diffusion, draw
+from softmask.diffusion.process import Diffusion, Predictor, draw
 from softmask.text.vocabulary import UNKNOWN
 
 # Below this signal level the network can't tell what a neighbour holds, so taking turns gains nothing.
@@ -94,12 +94,14 @@ def sample(
     valid: Tensor,
     settings: SamplerSettings,
     randoms: Sequence[np.random.Generator],
+    predict: Predictor | None = None,
 ) -> Iterator[Step]:
     """Yield each step after t = T. `ids` counts only where `given`; all three are (batch, position).
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the
-    other rows nor on anything else that is running.
+    other rows nor on anything else that is running. `predict` stands in for the denoiser, to steer it.
     """
+    predict = predict or model
     horizon, size = model.schedule.horizon, model.denoiser.shape.latent
     lengths = valid.sum(-1).tolist()
 
@@ -116,7 +118,7 @@ def sample(
     for step in range(settings.steps):
         if step:
             noise = settings.persistence * noise + (1 - settings.persistence**2) ** 0.5 * fresh[:, :, step]
-        logits = model(model.latents(ids, signal, noise), clock[step], given, valid)
+        logits = predict(model.latents(ids, signal, noise), clock[step], given, valid)
         logits[..., UNKNOWN] = -torch.inf
         probabilities = logits.softmax(-1)
         temperature = settings.temperature * (settings.cooling + (1 - settings.cooling) * grid[step] / horizon)

@@ -76,6 +76,12 @@ class Judge:
         draws = [self._measures(self._dev_texts_like(texts, chance)) for _ in range(_HUMAN_DRAWS)]
         return {"model": self._measures(texts), "human": {key: fmean(d[key] for d in draws) for key in draws[0]}}
 
+    def perplexity_ratio(self, texts: Sequence[Text]) -> float:
+        """The perplexity of `texts` over the mean of 20 draws of dev texts of the same lengths."""
+        chance = random.Random(0)
+        human = fmean(self._ngrams.perplexity(self._dev_texts_like(texts, chance)) for _ in range(_HUMAN_DRAWS))
+        return self._ngrams.perplexity(texts) / human
+
     def _dev_texts_like(self, texts: Sequence[Text], chance: random.Random) -> list[Text]:
         """No dev text is used twice, which would lower the human variety: the nearest length stands in."""
         unused = defaultdict(list)

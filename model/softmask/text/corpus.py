@@ -14,12 +14,15 @@ TEXT_COLUMNS = ("ref", "text")
 
 @dataclass(frozen=True)
 class Corpus:
+    """`records` holds each text's `mr` column as it stands, or is empty if there is none."""
+
     name: str
     sha256: str
     texts: list[list[str]]
+    records: list[str]
 
 
-def _column(content: str, path: Path) -> list[str]:
+def _columns(content: str, path: Path) -> list[tuple[str, str | None]]:
     rows = csv.reader(io.StringIO(content, newline=""), strict=True)
     try:
         header = [name.strip().lower() for name in next(rows, [])]
@@ -33,7 +36,7 @@ def _column(content: str, path: Path) -> list[str]:
         for row in (row for row in rows if "".join(row).strip()):
             if len(row) != len(header):
                 raise csv.Error(f"{len(row)} fields under {len(header)} headers")
-            texts.append(row[column])
+            texts.append((row[column], row[header.index("mr")] if "mr" in header else None))
         return texts
     except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}, is not valid CSV: {error}. Check its quotes.") from error
@@ -55,8 +58,9 @@ def read_corpus(file: str | Path) -> Corpus:
         raise InputError(f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
     if not content.strip():
         raise InputError(f"{path} is empty.")
-    lines = _column(content, path) if path.suffix.lower() == ".csv" else content.splitlines()
-    texts = [tokens for line in lines if (tokens := tokenize(line))]
-    if not texts:
+    rows = _columns(content, path) if path.suffix.lower() == ".csv" else [(line, None) for line in content.splitlines()]
+    kept = [(tokens, record) for line, record in rows if (tokens := tokenize(line))]
+    if not kept:
         raise InputError(f"{path} holds no text below its header.")
-    return Corpus(path.name, hashlib.sha256(raw).hexdigest(), texts)
+    records = [record for _, record in kept if record is not None]
+    return Corpus(path.name, hashlib.sha256(raw).hexdigest(), [tokens for tokens, _ in kept], records)

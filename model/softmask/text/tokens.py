@@ -87,6 +87,20 @@ def detokenize(tokens: Sequence[str]) -> str:
     return text
 
 
+def sentences(tokens: Sequence[str]) -> list[list[str]]:
+    """Split after each full stop, question mark or exclamation mark. Further closing marks stay with it."""
+    found: list[list[str]] = []
+    ended = True
+    for token in tokens:
+        stop = not token.strip(".!?")
+        if not found or (ended and not stop and token not in (")", "”")):
+            found.append([])
+            ended = False
+        found[-1].append(token)
+        ended = ended or stop
+    return found
+
+
 def is_function_word(token: str) -> bool:
     """Whether a token is one of spaCy's English stop words, or punctuation."""
     with _lock:

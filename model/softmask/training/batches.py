@@ -38,3 +38,8 @@ class Batches:
         first, skip = divmod(step, len(self))
         for number in count(first):
             yield from self.epoch(number)[skip if number == first else 0 :]
+
+
+def numbered_batches(lengths: Iterable[int], tokens: int, seed: int) -> Batches:
+    """For examples that are more than ids: each row of a batch holds its example's number, once for every token."""
+    return Batches(([number] * length for number, length in enumerate(lengths)), tokens, seed)

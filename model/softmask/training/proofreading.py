@@ -5,6 +5,7 @@ from collections import deque
 import torch
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
+from softmask.devices import seeded
 from softmask.storage import StoredModel
 from softmask.training.batches import Batches
 from softmask.training.loop import Trainer
@@ -16,8 +17,7 @@ def proofreader_steps(denoiser_steps: int) -> int:
 
 
 def train_proofreader(model: StoredModel, batches: Batches, steps: int, seed: int) -> Proofreader:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         network = Proofreader(model.vocabulary, model.statistics, ProofreaderShape()).to(model.diffusion.device)
     optimizer = torch.optim.AdamW(network.parameters(), 0.008, betas=(0.9, 0.98), weight_decay=0.03)
     trainer = Trainer(network, [optimizer], batches, lambda ids, _: network(ids)[0].mean(), seed)

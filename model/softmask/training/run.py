@@ -1,17 +1,15 @@
 """`softmask train`: from a corpus file to a model folder."""
 
 import copy
-import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
-from softmask.devices import choose_device, describe_device, without_denormals
+from softmask.devices import choose_device, describe_device, seeded, without_denormals
 from softmask.diffusion.denoiser import Architecture
 from softmask.diffusion.losses import LOSSES, Objective, held_out_loss, training_loss
 from softmask.diffusion.process import Diffusion
@@ -24,14 +22,15 @@ from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
-from softmask.training.checkpoint import CHECKPOINT, read_record, restore_checkpoint, save_checkpoint
+from softmask.training.checkpoint import CHECKPOINT
+from softmask.training.fitting import begin, command_line, fit, require_new_folder, resume_run
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import make_optimizers
+from softmask.training.progress import Progress
 from softmask.training.proofreading import proofreader_steps, train_proofreader
 
 DEFAULT_MINUTES = 20
 _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
-_DEV_CHECKS, _CHECKPOINT_SECONDS = 20, 120
 
 
 @dataclass(frozen=True)
@@ -45,17 +44,6 @@ class Recipe:
     batch_tokens: int = 1600
     muon_rate: float = 0.012
     adam_rate: float = 0.012
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping."""
-
-    step: int
-    steps: int
-    seconds_left: float
-    dev_loss: float | None
-    message: str | None = None
 
 
 def _split(corpus: Corpus, dev: Corpus | None) -> tuple[list[list[str]], list[list[str]]]:
@@ -97,14 +85,6 @@ def _steps_within(minutes: float, spare: Trainer) -> int:
     return max(1, round(60 * minutes * taken / (time.perf_counter() - began)))
 
 
-def _resumed(folder: Path, setup: dict[str, Any], steps: int | None) -> dict[str, Any]:
-    record = read_record(folder)
-    for key, value in {**setup, "steps": steps or record["steps"]}.items():
-        if record.get(key) != value:
-            raise InputError(f"The run in {folder} differs in its {key}. Resume it with: {record['command']} --resume")
-    return record
-
-
 @without_denormals()
 def train(
     file: str | Path,
@@ -133,9 +113,8 @@ def train(
     minutes = number("Minutes", DEFAULT_MINUTES if minutes is None else minutes, 0.01, 10**5)
     recipe = Recipe(NOISES[one_of("The noise", noise, NOISES)], objective=Objective(one_of("The loss", loss, LOSSES)))
     target = choose_device(device)
-    if not resume and folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        advice = "Add --resume to continue its run" if (folder / CHECKPOINT).exists() else "Choose a new folder"
-        raise InputError(f"{folder} exists and is not an empty folder. {advice}.")
+    if not resume:
+        require_new_folder(folder)
 
     corpus, dev_corpus = read_corpus(file), None if dev is None else read_corpus(dev)
     texts, dev_texts = _split(corpus, dev_corpus)
@@ -146,24 +125,19 @@ def train(
     fitting = [vocabulary.encode(text) for text in texts if len(text) <= MAX_TOKENS]
     batches = Batches(fitting, recipe.batch_tokens, seed)
     dev_batches = Batches(map(vocabulary.encode, dev_texts), recipe.batch_tokens, 0).epoch(0)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         diffusion = Diffusion(vocabulary, statistics, recipe.architecture, recipe.schedule).to(target)
     trainer = _trainer(diffusion, batches, recipe, seed)
 
     data = {"file": corpus.name, "sha256": corpus.sha256, "texts": len(fitting)}
     setup = {"data": data, "seed": seed, "recipe": asdict(recipe)}
     if resume:
-        record = _resumed(folder, setup, steps)
-        restore_checkpoint(folder, trainer)
+        record = resume_run(folder, trainer, setup, steps)
     else:
         steps = steps or _steps_within(minutes, _trainer(copy.deepcopy(diffusion), batches, recipe, seed))
-        options = {"--out": folder.name, "--noise": noise, "--loss": loss, "--steps": steps, "--seed": seed}
-        words = ["softmask", "train", corpus.name, *(["--dev", dev_corpus.name] if dev_corpus else [])]
-        command = shlex.join(words + [str(part) for option in options.items() for part in option])
-        record = {"command": command, **setup, "steps": steps, "step": 0, "seconds": 0, "dev_loss": []}
-        record["device"] = {"name": describe_device(target), "threads": torch.get_num_threads()}
-        save_checkpoint(folder, trainer, record)
+        options = {"--dev": dev_corpus and dev_corpus.name, "--out": folder.name, "--noise": noise, "--loss": loss}
+        command = command_line("train", corpus.name, {**options, "--steps": steps, "--seed": seed})
+        record = begin(folder, trainer, command, setup, steps)
 
     summary = (
         f"{corpus.name}: {len(fitting):,} texts to train on ({len(texts) - len(fitting):,} left out for having over "
@@ -172,7 +146,8 @@ def train(
     )
     on_progress(Progress(record["step"], record["steps"], float("nan"), None, summary))
     model = StoredModel(diffusion, vocabulary, statistics, SamplerSettings(), record)
-    _fit(trainer, model, dev_batches, folder, on_progress)
+    dev_loss = partial(held_out_loss, diffusion, dev_batches)
+    fit(folder, trainer, record, dev_loss, partial(write_model, folder, model), on_progress)
 
     record["proofreader_steps"] = proofreader_steps(record["steps"])
     on_progress(Progress(record["steps"], record["steps"], 0, record["dev_loss"][-1][1], "Training the proofreader."))
@@ -180,30 +155,3 @@ def train(
     write_model(folder, replace(model, proofreader=proofreader))
     (folder / CHECKPOINT).unlink()
     return folder
-
-
-def _fit(
-    trainer: Trainer,
-    model: StoredModel,
-    dev_batches: list[torch.Tensor],
-    folder: Path,
-    on_progress: Callable[[Progress], None],
-) -> None:
-    """Run the steps that are left. The folder holds a usable model from the first dev check on."""
-    record = model.training
-    first, steps, earlier = record["step"], record["steps"], record["seconds"]
-    began = saved = time.perf_counter()
-    for step, _ in enumerate(trainer.run(first, steps), start=first + 1):
-        check = step == steps or step % max(50, steps // _DEV_CHECKS) == 0
-        if check:
-            record["dev_loss"].append([step, round(held_out_loss(model.diffusion, dev_batches), 4)])
-        now = time.perf_counter()
-        record.update(step=step, seconds=round(earlier + now - began))
-        if check or now - saved > _CHECKPOINT_SECONDS:
-            write_model(folder, model)
-            save_checkpoint(folder, trainer, record)
-            saved = now
-        dev_loss = record["dev_loss"][-1][1] if record["dev_loss"] else None
-        progress = Progress(step, steps, (now - began) / (step - first) * (steps - step), dev_loss)
-        news = f"Step {step:,} of {steps:,}: dev loss {dev_loss}, {progress.seconds_left / 60:.1f} minutes left."
-        on_progress(replace(progress, message=news) if check else progress)

@@ -1,0 +1,76 @@
+"""The Generate tab's choice of controls, their editors, and "Make one like this"."""
+
+import gradio as gr
+
+from softmask import Analyser, InputError
+from softmask_app.player import data, report
+from softmask_app.tabs.editors import EDITORS, Models
+from softmask_app.tabs.wiring import Updates, listen
+from softmask_app.verdicts import credit
+from softmask_app.worker import on_worker
+
+_SYNTAX = {"pos", "tree", "span"}
+
+
+class Controls:
+    def __init__(self, models: Models, analyser: Analyser) -> None:
+        self.analyser = analyser
+        kinds = [(editor.label, control) for control, editor in EDITORS.items()]
+        self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
+        with gr.Accordion("Make one like this", open=False) as self.imitation:
+            self.sentence = gr.Textbox("Near the river, Zizzi serves cheap Italian food.", label="Your sentence")
+            self.button = gr.Button("Take its tags, tree and spans")
+            self.analysis = report(None, "analysis")
+        self.panels, self.fields = {}, {}
+        for control, editor in EDITORS.items():
+            with gr.Column(visible=False, elem_classes="editor", elem_id=f"{control}-editor") as self.panels[control]:
+                self.fields[control] = editor.build(models)
+        self.inputs = {self.chosen, *self.fields.values()}
+
+    def wire(self, notices: gr.HTML) -> None:
+        panels = list(self.panels.values())
+        listen([self.chosen.input], self.show_editors, self.chosen, panels, notices)
+        outputs = [self.sentence, self.chosen, *panels, *(self.fields[control] for control in sorted(_SYNTAX))]
+        listen(
+            [self.button.click, self.sentence.submit],
+            self.imitate,
+            [self.sentence, self.chosen],
+            outputs,
+            self.analysis,
+        )
+        # The parser takes seconds to import. Spend them while the visitor edits.
+        self.chosen.input(self.prepare, self.chosen, api_visibility="private", show_progress="hidden")
+        self.imitation.expand(lambda: self.prepare(["tree"]), api_visibility="private", show_progress="hidden")
+
+    def read(self, values: Updates) -> dict[str, object]:
+        """The keywords of `generate`. To the library, None means that a control is not in use: here it is empty."""
+        chosen = values[self.chosen] or []
+        typed = {control: values[field] for control, field in self.fields.items() if control in chosen}
+        return {control: "" if value is None else value for control, value in typed.items()}
+
+    def show_editors(self, chosen: list[str] | None) -> Updates:
+        return {panel: gr.Column(visible=control in (chosen or [])) for control, panel in self.panels.items()}
+
+    def prepare(self, chosen: list[str] | None) -> None:
+        if _SYNTAX.intersection(chosen or []):
+            on_worker(self.analyser.analyse, "Ready")
+
+    def imitate(self, sentence: str, chosen: list[str] | None) -> Updates:
+        found = on_worker(self.analyser.analyse, sentence)
+        if not found.tree.spans:
+            raise InputError("The parser found no phrase in that text. Try a whole sentence.")
+        inner = [span for span in found.tree.spans if 0 < span.last - span.first < len(found.tokens) - 1]
+        typed = {
+            "pos": " ".join(found.tags),
+            "tree": str(found.tree),
+            "span": "; ".join(map(str, inner or found.tree.spans)),
+        }
+        ticked = [control for control in chosen or [] if control == "content"] + ["pos", "tree", "span"]
+        names = (self.analyser.tagger_name, self.analyser.parser_name)
+        note = f"Tags by {names[0]}; tree by {credit(names[1])}. Edit them below, and untick what should be free."
+        shown = data.aligned(zip(found.tokens, found.tags, strict=True), [""] * len(found.tokens))
+        return (
+            {self.fields[control]: text for control, text in typed.items()}
+            | self.show_editors(ticked)
+            | {self.chosen: ticked, self.analysis: data.blocks(shown, data.message(note, "text"))}
+        )

@@ -1,0 +1,64 @@
+"""The Generate tab's settings."""
+
+from typing import Any
+
+import gradio as gr
+
+from softmask_app.tabs.editors import Models
+from softmask_app.tabs.wiring import Updates, at_most, listen
+
+MAX_SAMPLES, MAX_CANDIDATES = 8, 16
+OPENING_SEED = 1
+_MODES = [("Default", "default"), ("The paper's way", "paper")]
+
+
+def _slider(label: str, info: str, low: float, high: float, value: float, step: float = 1) -> gr.Slider:
+    return gr.Slider(low, high, value, step=step, label=label, info=info)
+
+
+class Settings:
+    def __init__(self, models: Models) -> None:
+        self.models, model = models, models.first
+        self.count = _slider("Samples", "Ask for several, and compare.", 1, MAX_SAMPLES, 1)
+        self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
+        self.fresh = gr.Checkbox(True, label="New seed each time")
+        with gr.Accordion("Expert settings", open=False):
+            models.choice.render()
+            info = "The paper uses a classifier's gradient and MBR alone. The default adds a learned prior on words."
+            self.steering = gr.Radio(_MODES, value="default", label="Steering", info=info)
+            info = "The weight of fluency in Eq. 13. Lower steers harder."
+            self.fluency = gr.Number(1, label="λ", info=info, step=0.1)
+            self.compare = gr.Checkbox(True, label="Show the same noise without steering")
+            self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, 500, model.default_steps)
+            info = "Higher is more varied, and less fluent."
+            self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
+            info = "Runs for each sample. The one with the lowest risk is kept, unchanged."
+            self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
+        self.defaulted = [self.steps, self.temperature, self.candidates]
+        steering = [self.steering, self.fluency, self.compare]
+        self.inputs = {self.count, self.seed, self.fresh, models.choice, *steering, *self.defaulted}
+
+    def wire(self, notices: gr.HTML) -> None:
+        listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
+        self.seed.input(None, None, self.fresh, js="() => false", api_visibility="private")
+
+    def read(self, values: Updates) -> dict[str, Any]:
+        """The keywords of `generate`."""
+        return {
+            "n": at_most("Samples", values[self.count], MAX_SAMPLES),
+            "seed": None if values[self.fresh] else values[self.seed],
+            "steps": values[self.steps],
+            "temperature": values[self.temperature],
+            "candidates": at_most("Candidates", values[self.candidates], MAX_CANDIDATES),
+            "steering": values[self.steering] or "default",
+            "lambda_": values[self.fluency],
+            "compare": values[self.compare],
+        }
+
+    def use_defaults(self, name: str) -> Updates:
+        model = self.models.named(name)
+        return {
+            self.steps: model.default_steps,
+            self.temperature: model.default_temperature,
+            self.candidates: model.default_candidates,
+        }

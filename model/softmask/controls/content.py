@@ -1,0 +1,77 @@
+"""Semantic content: fields of a record, and the value that the sentence should give for each."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+from softmask.controls.control import Outline, typed
+from softmask.errors import InputError, as_meant, plain, shown
+from softmask.goal import Fields
+from softmask.text.mentions import words_of
+
+_EXAMPLE = "food=Japanese"
+_PAIR = re.compile(r"([^=:\[\]]+)(?:[=:]+([^=:\[\]]+)|\[([^=\[\]]+)\])")
+_FIELD_NAMES = {
+    "rating": "customer rating",
+    "price": "priceRange",
+    "type": "eatType",
+    "cuisine": "food",
+    "kid friendly": "familyFriendly",
+    "child friendly": "familyFriendly",
+}
+_VALUE_NAMES = {"city center": "city centre", "true": "yes", "false": "no", "£20 to £25": "£20-25", "£20-£25": "£20-25"}
+
+
+def read_pairs(text: str) -> list[tuple[str, str]]:
+    """`food=Japanese`, `food : Japanese` or `food[Japanese]`, with commas, semicolons or lines between pairs."""
+    pairs = []
+    for part in filter(None, map(str.strip, re.split(r"[,;|\n]|(?<=\])", text))):
+        if not (match := _PAIR.fullmatch(part)) or not plain(match[1]) or not plain(match[2] or match[3]):
+            raise InputError(
+                f"{shown(part)} is not a field with its value. Write {_EXAMPLE}, with commas between pairs."
+            )
+        pairs.append((match[1].strip(), (match[2] or match[3]).strip()))
+    return pairs
+
+
+def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:
+    field = as_meant("a field", name, fields, _FIELD_NAMES)
+    without_article = {known.removeprefix("The "): known for known in fields[field]}
+    return field, as_meant(
+        f"a value of {field} that the model knows", value, fields[field], _VALUE_NAMES | without_article
+    )
+
+
+@dataclass(frozen=True)
+class Content:
+    """Typed as text, listed as texts, or mapped from field to value."""
+
+    name: ClassVar[str] = "content"
+    pairs: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        if isinstance(value, Mapping):
+            value = [f"{field}={wanted}" for field, wanted in value.items()]
+        texts = value if isinstance(value, list | tuple) else [value]
+        pairs = [pair for text in texts for pair in read_pairs(typed("The content", text, _EXAMPLE))]
+        if texts and not pairs:
+            raise InputError(f"The content is empty. Write it as {_EXAMPLE}")
+        return cls(tuple(pairs))
+
+    def shape(self, outline: Outline) -> None:
+        if self.pairs and not outline.goal.fields:
+            raise InputError(
+                "This model knows no content fields. `softmask train-steering` learns them from a corpus with an mr "
+                "column."
+            )
+        record: dict[str, str] = {}
+        for field, value in (_meant(*pair, outline.goal.fields) for pair in self.pairs):
+            if record.setdefault(field, value) != value:
+                raise InputError(f"The content gives {field} two values, {record[field]} and {value}. Keep one.")
+        if "near" in record and record["near"] == record.get("name"):
+            raise InputError(f"{record['near']} can't be near itself. Choose another name or another landmark.")
+        outline.need_length(sum(len(words_of(value)) for value in record.values()), self.name)
+        in_order = {field: record[field] for field in outline.goal.fields if field in record}
+        outline.goal = replace(outline.goal, content=in_order)

@@ -1,0 +1,159 @@
+"""From checked outlines to samples: each one's candidates, run in batches, and the choice among them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from torch import Tensor
+
+from softmask.controls import Outline
+from softmask.diffusion.recording import Recording, Start, record
+from softmask.diffusion.sampler import SamplerSettings
+from softmask.errors import shown
+from softmask.steering.guidance import Guide, Opinion, confidence
+from softmask.steering.lengths import draw_length, goal_evidence, states_at_pure_noise
+from softmask.steering.networks import Steering
+from softmask.steering.selection import disagreements, rank
+from softmask.storage import StoredModel
+from softmask.text.tokens import MAX_TOKENS, detokenize
+from softmask.trajectory import Rival, Sample
+
+# Sentences are sorted by length within a round, so that its batches need little padding.
+_ROUND, _BATCH_TOKENS, _PADDING_TOKENS = 256, 600, 60
+# Every step of a round stays in memory until its samples are chosen.
+_ROUND_STEPS = 16_000
+_RARE_LENGTH = 1 / 2000
+
+
+@dataclass(frozen=True)
+class Request:
+    """`mode` is default, paper or none, and `fluency` is λ."""
+
+    n: int
+    seed: int
+    candidates: int
+    sampler: SamplerSettings
+    mode: str
+    fluency: float
+    compare: bool
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One candidate of a sample. Its random numbers depend on the sample's `key` and its own `number` alone."""
+
+    outline: Outline
+    length: int
+    key: tuple[int, ...]
+    number: int
+
+    def start(self) -> Start:
+        return Start(self.length, self.outline.words, _stream(self.key, 1 + self.number))
+
+
+@dataclass(frozen=True)
+class _Run:
+    job: _Job
+    recording: Recording
+    opinion: Opinion | None = None
+
+
+def _stream(key: tuple[int, ...], number: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(key, spawn_key=[number]))
+
+
+def _similar_lengths(lengths: dict[int, int]) -> Iterator[list[int]]:
+    """Batches of keys. A new one starts where padding would cost more than another pass of the network."""
+    batch: list[int] = []
+    for index in sorted(lengths, key=lengths.__getitem__):
+        padding = sum(lengths[index] - lengths[other] for other in batch)
+        if padding > _PADDING_TOKENS or (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+class Generation:
+    def __init__(self, stored: StoredModel, steering: Steering | None) -> None:
+        self._stored, self._steering = stored, steering
+        self._lengths = {n: count for n, count in stored.statistics.lengths.items() if n <= MAX_TOKENS}
+
+    def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
+        wanted = ((target, index) for target in range(len(outlines)) for index in range(request.n))
+        runs_a_round = min(_ROUND, _ROUND_STEPS // request.sampler.steps)
+        while some := list(islice(wanted, max(1, runs_a_round // request.candidates))):
+            jobs = []
+            for target, index in some:
+                outline, key = outlines[target], (request.seed, target, index)
+                length = outline.length or self._draw_length(outline, _stream(key, 0))
+                jobs += [_Job(outline, length, key, number) for number in range(request.candidates)]
+            runs = iter(self._perform(jobs, request))
+            choices = [self._choose(list(islice(runs, request.candidates)), request.mode) for _ in some]
+            compared = [run.job for run, _ in choices if request.compare and run.job.outline.goal]
+            unsteered = iter(self._perform(compared, replace(request, mode="none")))
+            for (target, _), (run, rivals) in zip(some, choices, strict=True):
+                twin = self._sample(next(unsteered)) if request.compare and run.job.outline.goal else None
+                yield target, replace(self._sample(run), rivals=rivals, unsteered=twin)
+
+    @cached_property
+    def _pure_noise(self) -> tuple[Tensor, Tensor] | None:
+        return self._steering and states_at_pure_noise(self._stored.diffusion, self._steering)
+
+    def _draw_length(self, outline: Outline, random: np.random.Generator) -> int:
+        evidence = None
+        if outline.goal and self._steering and self._pure_noise:
+            evidence = goal_evidence(self._steering, self._pure_noise, outline.goal)
+        return draw_length(self._lengths, outline.shortest, evidence, random)
+
+    def _perform(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
+        done: dict[int, _Run] = {}
+        for steered in (False, True):
+            lengths = {index: job.length for index, job in enumerate(jobs) if bool(job.outline.goal) == steered}
+            for batch in _similar_lengths(lengths):
+                done.update(zip(batch, self._batch([jobs[index] for index in batch], request), strict=True))
+        return [done[index] for index in range(len(jobs))]
+
+    def _batch(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
+        diffusion, vocabulary = self._stored.diffusion, self._stored.vocabulary
+        goals, guide = [job.outline.goal for job in jobs], None
+        if self._steering and goals[0]:
+            length = max(job.length for job in jobs)
+            guide = Guide(diffusion, self._steering, goals, length, request.mode, request.fluency)
+        recordings = record(diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide)
+        texts = [vocabulary.encode(recording.tokens) for recording in recordings]
+        opinions = guide.conclude(texts) if guide else [None] * len(jobs)
+        return [_Run(*parts) for parts in zip(jobs, recordings, opinions, strict=True)]
+
+    def _choose(self, runs: Sequence[_Run], mode: str) -> tuple[_Run, tuple[Rival, ...]]:
+        """The paper's way is MBR alone. Sentences with no goal say different things, so MBR has no part in them."""
+        texts = [run.recording.tokens for run in runs]
+        steered, proofreader = runs[0].opinion is not None and mode != "none", self._stored.proofreader
+        jars = doubts = None
+        if proofreader and not (steered and mode == "paper"):
+            jars = proofreader.jars([self._stored.vocabulary.encode(text) for text in texts])
+        if steered and mode == "default":
+            doubts = [run.opinion.doubt for run in runs if run.opinion]
+        ranked = rank([detokenize(text) for text in texts], disagreements(texts) if steered else None, doubts, jars)
+        return runs[next(iter(ranked))], tuple(ranked.values())
+
+    def _sample(self, run: _Run) -> Sample:
+        tokens, words = run.recording.tokens, run.job.outline.words
+        notes = []
+        if unknown := dict.fromkeys(word for word in words.values() if word not in self._stored.vocabulary):
+            notes.append(
+                f"The model doesn't know {', '.join(map(shown, unknown))}. Such a word stays as typed, but the "
+                "model sees only that some rare word stands there."
+            )
+        seen = self._lengths.get(len(tokens), 0)
+        if seen < _RARE_LENGTH * self._stored.statistics.texts:
+            notes.append(f"Texts of length {len(tokens)} are rare in the corpus ({seen} in all): expect rough results.")
+        given = [position in words for position in range(len(tokens))]
+        sample = Sample(detokenize(tokens), tokens, given, run.job.key[0], tuple(notes), run.recording)
+        if not (run.opinion and self._steering):
+            return sample
+        goal = run.job.outline.goal
+        return replace(sample, goal=goal, confidence=confidence(self._steering, goal, run.opinion))

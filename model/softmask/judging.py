@@ -1,0 +1,32 @@
+"""Whether a sample met its controls. No judge here has any part in steering or in choosing among candidates."""
+
+from softmask.controls.content import Content
+from softmask.controls.pos import judge_tags
+from softmask.controls.span import judge_span
+from softmask.controls.tree import judge_tree
+from softmask.controls.verdict import Verdict
+from softmask.syntax.analyser import Analyser
+from softmask.text.mentions import Reading
+from softmask.trajectory import Sample
+
+_CONTENT_JUDGE = "whole-word matching, with rules for roles and contradictions"
+
+
+def judge(sample: Sample, analyser: Analyser | None = None) -> list[Verdict]:
+    """A verdict for each value, the tags, the tree and each span. Length and given words always hold."""
+    goal, analyser = sample.goal, analyser or Analyser()
+    verdicts = []
+    reading = Reading(sample.tokens, goal.fields)
+    for field, value in goal.content.items():
+        positions, fault = reading.mention(field, value)
+        finding = fault or "It is mentioned in its role, and nothing contradicts it."
+        verdicts.append(
+            Verdict(Content.name, f"{field}={value}", _CONTENT_JUDGE, float(not fault), finding, tuple(positions))
+        )
+    if goal.tags:
+        verdicts.append(judge_tags(goal.tags, analyser.tags([sample.tokens])[0], analyser.tagger_name))
+    if goal.tree or goal.spans:
+        found = analyser.trees([sample.tokens])[0]
+        verdicts += [judge_tree(goal.tree, found, analyser.parser_name)] if goal.tree else []
+        verdicts += [judge_span(span, found, analyser.parser_name) for span in goal.spans]
+    return verdicts

@@ -1,0 +1,105 @@
+"""p(c | x_t) of Eq. 13, for tags, phrases and content: one small trunk with a head for each.
+
+It reads the noisy latents through the frozen denoiser, as the distribution over words that it predicts. So its
+gradient says how much each word would help at each position.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from softmask.diffusion.denoiser import Architecture, Block, places
+from softmask.steering.goals import Goals, Inventory
+from softmask.text.tokens import MAX_TOKENS
+
+_SPAN_WIDTH = 64
+
+
+class Classifier(nn.Module):
+    same_field: Tensor
+
+    def __init__(self, words: int, inventory: Inventory, shape: Architecture) -> None:
+        super().__init__()
+        self.features = nn.Parameter(torch.randn(words, shape.width) * 0.3)
+        self.from_start = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
+        self.from_end = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.norm = nn.LayerNorm(shape.width)
+        self.tags = nn.Linear(shape.width, len(inventory.tags))
+        self.edges = nn.Linear(shape.width, 3 * _SPAN_WIDTH)
+        self.widths = nn.Parameter(torch.zeros(MAX_TOKENS, _SPAN_WIDTH))
+        self.phrases = nn.Linear(_SPAN_WIDTH, len(inventory.phrases))
+        self.values = nn.Parameter(torch.zeros(len(inventory.values), shape.width))
+        self.value_bias = nn.Parameter(torch.full((len(inventory.values),), -6.0))
+        nn.init.constant_(self.phrases.bias, -6.0)
+        fields = torch.tensor([list(inventory.fields).index(field) for field, _ in inventory.values])
+        self.register_buffer("same_field", (fields[:, None] == fields).float(), persistent=False)
+
+    def embed(self, probabilities: Tensor) -> Tensor:
+        """The mean feature of a distribution (batch, position, words). A finished sentence is one-hot."""
+        return probabilities @ self.features
+
+    def forward(self, embedded: Tensor, valid: Tensor) -> Tensor:
+        position, remaining, distance = places(valid)
+        state = 3 * embedded + self.from_start[position] + self.from_end[remaining]
+        for block in self.blocks:
+            state = block(state, distance, valid)
+        normed: Tensor = self.norm(state)
+        return normed
+
+    def tag_logs(self, state: Tensor, goals: Goals) -> Tensor:
+        """log p of each wanted tag: (batch, position)."""
+        logs = self.tags(state).log_softmax(-1).gather(-1, goals.tags.clamp_min(0)[..., None])[..., 0]
+        return torch.where(goals.tags >= 0, logs, 0.0)
+
+    def span_logits(self, state: Tensor, row: Tensor, first: Tensor, last: Tensor) -> Tensor:
+        """For each listed span, a logit for every label: a span may be several phrases at once."""
+        begins, ends, inner = self.edges(state).chunk(3, -1)
+        # The running sum lets a span see what lies inside it, such as the end of a sentence.
+        through = 0.2 * inner.cumsum(1)
+        begins, ends = (begins - through + 0.2 * inner).flatten(0, 1), (ends + through).flatten(0, 1)
+        offset = row * state.shape[1]
+        hidden = begins.index_select(0, offset + first) + ends.index_select(0, offset + last)
+        logits: Tensor = self.phrases(functional.relu(hidden + self.widths.index_select(0, last - first)))
+        return logits
+
+    def wanted_logits(self, state: Tensor, goals: Goals) -> Tensor:
+        """The logit of each wanted phrase, in the order of `goals.spans`."""
+        row, first, last, label = goals.spans.T
+        return self.span_logits(state, row, first, last).gather(-1, label[:, None])[:, 0]
+
+    def value_logits(self, state: Tensor, valid: Tensor) -> Tensor:
+        """Whether each value is mentioned anywhere: (batch, value)."""
+        here = functional.linear(state, self.values, self.value_bias)
+        return here.masked_fill(~valid[..., None], -torch.inf).logsumexp(1)
+
+    def likelihoods(self, state: Tensor, valid: Tensor, goals: Goals) -> dict[str, Tensor]:
+        """log p of each control: (batch) each, and 0 in a row without it.
+
+        A tree also rules out every other phrase, and a value every other value of its field. Spans within a
+        tree add nothing to it.
+        """
+        wanted, row, zeros = self.wanted_logits(state, goals), goals.spans[:, 0], state.new_zeros(len(state))
+        span = zeros.index_add(0, row, functional.logsigmoid(wanted) * ~goals.tree[row])
+        # log σ(x) = x + log σ(−x), and the second term comes with all the tree's other spans.
+        tree = zeros.index_add(0, row, wanted * goals.tree[row])
+        row, first, last = _tree_spans(valid, goals)
+        tree = tree.index_add(0, row, -functional.softplus(self.span_logits(state, row, first, last)).sum(-1))
+        values = self.value_logits(state, valid)
+        content = goals.values * values - functional.softplus(values) * (goals.values @ self.same_field)
+        return {"content": content.sum(-1), "pos": self.tag_logs(state, goals).sum(-1), "tree": tree, "span": span}
+
+    def beliefs(self, state: Tensor, valid: Tensor, goals: Goals) -> dict[str, Tensor]:
+        """The mean probability of the wanted values, tags or phrases of each control that the goals have: (batch)."""
+        row, zeros = goals.spans[:, 0], state.new_zeros(len(state))
+        wanted = self.wanted_logits(state, goals).sigmoid()
+        phrases = zeros.index_add(0, row, wanted) / zeros.index_add(0, row, torch.ones_like(wanted))
+        values = (self.value_logits(state, valid).sigmoid() * goals.values).sum(-1) / goals.values.sum(-1)
+        tags = (self.tag_logs(state, goals).exp() * valid).sum(-1) / valid.sum(-1)
+        return {"content": values, "pos": tags, "tree": phrases, "span": phrases}
+
+
+def _tree_spans(valid: Tensor, goals: Goals) -> tuple[Tensor, ...]:
+    """The row, first and last position of every possible span in the rows that want a whole tree."""
+    rows = valid & goals.tree[:, None]
+    return (rows[:, :, None] & rows[:, None, :]).triu().nonzero(as_tuple=True)

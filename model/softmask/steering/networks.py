@@ -1,0 +1,92 @@
+"""A model's steering networks, and the two files that hold them in its folder."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from softmask.diffusion.denoiser import Architecture
+from softmask.files import write_whole
+from softmask.steering.classifier import Classifier
+from softmask.steering.goals import Inventory
+from softmask.steering.prior import Prior
+from softmask.storage import StoredModel, read_network, reading_config, write_network
+
+FORMAT = 1
+CONFIG, WEIGHTS = "steering.json", "steering.safetensors"
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How one control's gradient tilts the logits, at λ = 1.
+
+    A step is `rate` times the gradient, cut to a spread of `reach` nats over the words of a position. `momentum`
+    is the share of the tilt that is kept for the next step.
+    """
+
+    rate: float
+    reach: float
+    momentum: float
+
+
+# By way of steering, and then by control.
+Pulls = dict[str, dict[str, Pull]]
+PULLS: Pulls = {
+    "default": {
+        "content": Pull(1, 1, 0.8),
+        "pos": Pull(0.5, 1, 0.5),
+        "tree": Pull(0.3, 0.5, 0.7),
+        "span": Pull(1, 1, 0.7),
+    },
+    "paper": {
+        "content": Pull(3, 1, 0.9),
+        "pos": Pull(1, 3, 0),
+        "tree": Pull(1, 2, 0),
+        "span": Pull(1, 1, 0.7),
+    },
+}
+
+
+class Steering(nn.Module):
+    """`training` would shadow the module's own flag, so `record` holds the command, data, seed and budget."""
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        inventory: Inventory,
+        shape: Architecture,
+        pulls: Pulls,
+        record: dict[str, Any],
+    ) -> None:
+        super().__init__()
+        self.inventory, self.shape, self.pulls, self.record = inventory, shape, pulls, record
+        self.classifier = Classifier(len(words), inventory, shape)
+        self.prior = Prior(words, inventory, shape)
+
+
+def write_steering(folder: Path, steering: Steering) -> None:
+    config = {
+        "format": FORMAT,
+        "architecture": asdict(steering.shape),
+        "settings": {
+            mode: {name: asdict(pull) for name, pull in pulls.items()} for mode, pulls in steering.pulls.items()
+        },
+        "inventory": asdict(steering.inventory),
+        "training": steering.record,
+    }
+    write_network(folder / WEIGHTS, steering)
+    write_whole(folder / CONFIG, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
+
+
+def read_steering(folder: Path, model: StoredModel) -> Steering | None:
+    """None for a model without steering, which still takes a length and blanks."""
+    if not (folder / CONFIG).exists():
+        return None
+    with reading_config(folder / CONFIG, FORMAT) as config:
+        inventory, shape = Inventory(**config["inventory"]), Architecture(**config["architecture"])
+        settings = {mode: {name: Pull(**config["settings"][mode][name]) for name in PULLS[mode]} for mode in PULLS}
+        record = config["training"]
+    return read_network(folder / WEIGHTS, lambda: Steering(model.vocabulary.words, inventory, shape, settings, record))

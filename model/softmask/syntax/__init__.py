@@ -1,0 +1,1 @@
+"""Tags and trees, and the taggers and parsers that find them."""

@@ -1,0 +1,91 @@
+"""A tagger and a parser, chosen by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from softmask.errors import InputError, shown
+from softmask.syntax.trees import Tree
+from softmask.text.tokens import sentence_tokens, sentences
+
+SHIPPED = "shipped"
+
+
+class Tagger(Protocol):
+    def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]: ...
+
+
+class Parser(Protocol):
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]: ...
+
+
+@cache
+def _tagger(name: str) -> Tagger:
+    from softmask.syntax.chart import CONFIG, load_chart_parser
+
+    if name == SHIPPED or (Path(name).expanduser() / CONFIG).is_file():
+        return load_chart_parser(name)
+    from softmask.syntax.spacy_tagger import SpacyTagger
+
+    return SpacyTagger(name)
+
+
+@cache
+def _parser(name: str) -> Parser:
+    if name in ("bllip", "bllip-fast"):
+        from softmask.syntax.bllip import Bllip
+
+        return Bllip(fast=name == "bllip-fast")
+    from softmask.syntax.chart import load_chart_parser
+
+    return load_chart_parser(name)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tokens: list[str]
+    tags: list[str]
+    tree: Tree
+
+
+@dataclass(frozen=True)
+class Analyser:
+    """Finds tags and trees. Each of its two parts loads on first use.
+
+    `tagger` is `shipped`, or an installed spaCy pipeline. `parser` is `shipped`, a benepar model's name or
+    folder, `bllip`, or `bllip-fast`.
+    """
+
+    tagger: str = SHIPPED
+    parser: str = SHIPPED
+
+    def __post_init__(self) -> None:
+        for name in (self.tagger, self.parser):
+            if not isinstance(name, str) or not name.strip():
+                raise InputError(f"A tagger or parser is chosen by its name, such as {SHIPPED}, not {shown(name)}.")
+
+    @property
+    def tagger_name(self) -> str:
+        return "the shipped tagger" if self.tagger == SHIPPED else f"spaCy's {self.tagger}"
+
+    @property
+    def parser_name(self) -> str:
+        names = {SHIPPED: "the shipped parser", "bllip": "BLLIP", "bllip-fast": "BLLIP with a narrow search"}
+        return names.get(self.parser, f"benepar's {self.parser}")
+
+    def tags(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        """The Universal POS tags of each list of tokens."""
+        return _tagger(self.tagger).tag(texts)
+
+    def trees(self, texts: Sequence[Sequence[str]]) -> list[Tree]:
+        """The tree of each list of tokens. Several sentences parse badly as one, so each is parsed alone."""
+        split = [sentences(text) for text in texts]
+        parsed = iter(_parser(self.parser).parse([sentence for text in split for sentence in text]))
+        return [Tree.joined(islice(parsed, len(text))) for text in split]
+
+    def analyse(self, text: str) -> Analysis:
+        tokens = sentence_tokens(text)
+        return Analysis(tokens, self.tags([tokens])[0], self.trees([tokens])[0])

@@ -1,0 +1,68 @@
+"""BLLIP (Charniak and Johnson, 2005), which labels training data and judges the published scores."""
+
+import gzip
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from softmask.errors import InputError
+from softmask.syntax.trees import Tree
+from softmask.text.tokens import lookup_form
+
+MODEL = "bllip_wsj_no_aux"
+# The library's defaults, and a narrower search for labelling a whole corpus.
+_SEARCHES = {False: {"nbest": 50, "overparsing": 21}, True: {"nbest": 20, "overparsing": 7}}
+# Its treebank marks slips of speech with these. They are no phrases, and are dropped like a root.
+_SLIPS = re.compile(r"\((EDITED|TYPO|-NONE-) ")
+
+
+@cache
+def _engine() -> Any:
+    """BLLIP keeps its model in global variables, so a process can load it only once."""
+    try:
+        from bllipparser import RerankingParser
+    except ImportError as error:
+        raise InputError("BLLIP is not installed. Run: pip install 'softmask[bllip]'") from error
+    import nltk.data
+
+    try:
+        folder = Path(nltk.data.find(f"models/{MODEL}").path)
+    except LookupError as error:
+        raise InputError(f"BLLIP's model is not installed. Run: python -m nltk.downloader {MODEL}") from error
+    engine = RerankingParser()
+    engine.load_parser_model(f"{folder / 'parser'}/")
+    with tempfile.TemporaryDirectory() as scratch:
+        engine.load_reranker_model(
+            *(_gzipped(folder / "reranker" / name, Path(scratch)) for name in ("features", "weights"))
+        )
+    return engine
+
+
+def _gzipped(path: Path, scratch: Path) -> str:
+    """BLLIP reads only gzipped files, and conda-forge's copy of its model has them unpacked."""
+    packed = path.with_suffix(".gz")
+    if not packed.exists():
+        packed = scratch / packed.name
+        with path.open("rb") as source, gzip.open(packed, "wb", compresslevel=0) as target:
+            shutil.copyfileobj(source, target)
+    return str(packed)
+
+
+class Bllip:
+    def __init__(self, fast: bool) -> None:
+        self._engine, self._search = _engine(), _SEARCHES[fast]
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """A sentence that it can't parse gets a tree without spans."""
+        self._engine.set_parser_options(**self._search)
+        trees = []
+        for sentence in sentences:
+            parses = self._engine.parse([lookup_form(token).replace("*", "x") for token in sentence])
+            trees.append(
+                Tree.read(_SLIPS.sub("(TOP ", str(parses[0].ptb_parse))) if len(parses) else Tree(len(sentence), ())
+            )
+        return trees

@@ -1,0 +1,136 @@
+"""benepar's chart parser (Kitaev and Klein, 2018): the small shipped one, or one that the user names.
+
+Ours are folders with a JSON file and safetensors. benepar's own models are loaded by benepar.
+"""
+
+import json
+import threading
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from softmask.errors import InputError, shown
+from softmask.files import write_whole
+from softmask.storage import read_network, reading_config, write_network
+from softmask.syntax.analyser import SHIPPED
+from softmask.syntax.labels import PHRASES
+from softmask.syntax.trees import Span, Tree
+from softmask.text.tokens import lookup_form, sentences
+
+FORMAT = 1
+CONFIG, WEIGHTS = "parser.json", "parser.safetensors"
+CHAIN = "::"  # benepar's way to write phrases over the same tokens as one label.
+_BATCH = 32
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """What benepar's `encode` reads."""
+
+    words: Sequence[str]
+    tree: None = None
+
+    @property
+    def space_after(self) -> list[bool]:
+        from benepar.ptb_unescape import guess_space_after
+
+        return list(guess_space_after(self.words))
+
+
+def build_network(config: dict[str, Any]) -> Any:
+    from benepar import nkutil, parse_chart
+
+    tags, labels, characters = ({name: n for n, name in enumerate(config[key])} for key in ("tags", "labels", "chars"))
+    return parse_chart.ChartParser(tags, labels, characters, nkutil.HParams(**config["architecture"]))
+
+
+def write_parser(folder: Path, network: torch.nn.Module, config: dict[str, Any]) -> None:
+    write_network(folder / WEIGHTS, network)
+    write_whole(folder / CONFIG, json.dumps({"format": FORMAT, **config}, indent=1).encode() + b"\n")
+
+
+def mend_retokenizer() -> None:
+    """benepar finds a tokeniser's start and stop tokens through a method that transformers 5 no longer has."""
+    from transformers import PreTrainedTokenizerFast
+
+    def with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
+        marked = tokenizer("a", return_special_tokens_mask=True)
+        around, special = marked["input_ids"], marked["special_tokens_mask"]
+        return [*around[: special.index(0)], *ids, *around[len(special) - special[::-1].index(0) :]]
+
+    if not hasattr(PreTrainedTokenizerFast, "build_inputs_with_special_tokens"):
+        setattr(PreTrainedTokenizerFast, "build_inputs_with_special_tokens", with_special_tokens)  # noqa: B010
+
+
+class ChartParser:
+    """It runs on the CPU, where it takes a few milliseconds a sentence."""
+
+    def __init__(self, network: Any) -> None:
+        self._network = network.eval()
+
+    def analyse(self, sentences: Sequence[Sequence[str]]) -> list[tuple[list[str], Tree]]:
+        found = {}
+        order = sorted(range(len(sentences)), key=lambda number: len(sentences[number]))
+        for start in range(0, len(order), _BATCH):
+            numbers = order[start : start + _BATCH]
+            batch = [Sentence([lookup_form(token) for token in sentences[number]]) for number in numbers]
+            with warnings.catch_warnings(action="ignore"):  # Its decoder trips one of PyTorch's on every call.
+                outputs = self._network.parse(batch, return_compressed=True)
+            found |= {number: self._read(output) for number, output in zip(numbers, outputs, strict=True)}
+        return [found[number] for number in range(len(sentences))]
+
+    def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        split = [sentences(text) for text in texts]
+        found = iter(self.analyse([sentence for text in split for sentence in text]))
+        return [[tag for tags, _ in islice(found, len(text)) for tag in tags] for text in split]
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        return [tree for _, tree in self.analyse(sentences)]
+
+    def _read(self, output: Any) -> tuple[list[str], Tree]:
+        names = self._network.decoder.label_from_index
+        spans = tuple(
+            Span(first + 1, last, label)
+            for first, last, index in np.stack([output.starts, output.ends, output.labels], 1).tolist()
+            for label in names.get(index, "").split(CHAIN)
+            if label in PHRASES
+        )
+        tags = [] if output.tags is None else [self._network.tag_from_index[index] for index in output.tags]
+        return tags, Tree(int(output.ends[0]), spans)
+
+
+def _published(name: str) -> Any:
+    from benepar.integrations.downloader import load_trained_model
+
+    mend_retokenizer()
+    try:
+        return load_trained_model(name)
+    except Exception as error:  # A stranger's files can fail in any way.
+        cause = "it is not installed" if type(error) is LookupError else shown(str(error).strip(), 200)
+        raise InputError(
+            f"benepar can't load the parser {shown(name, 200)}: {cause}. Choose shipped, bllip or a model's folder, "
+            """or install a model, as in: python -c "import benepar; benepar.download('benepar_en3')\""""
+        ) from error
+
+
+@cache
+def _load(name: str) -> ChartParser:
+    folder = Path(str(files("softmask_assets"))) / "parser" if name == SHIPPED else Path(name).expanduser()
+    if not (folder / CONFIG).is_file():
+        return ChartParser(_published(name))
+    with reading_config(folder / CONFIG, FORMAT) as config:
+        return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(config)))
+
+
+def load_chart_parser(name: str) -> ChartParser:
+    with _loading:
+        return _load(name)

@@ -1,0 +1,99 @@
+"""The Universal POS tags and the Penn Treebank's phrase labels, and the ways that people write them."""
+
+import re
+
+from softmask.errors import as_meant
+
+TAGS = {
+    "ADJ": "adjective",
+    "ADP": "preposition",
+    "ADV": "adverb",
+    "AUX": "auxiliary",
+    "CCONJ": "coordinating conjunction",
+    "DET": "determiner",
+    "INTJ": "interjection",
+    "NOUN": "noun",
+    "NUM": "number",
+    "PART": "particle",
+    "PRON": "pronoun",
+    "PROPN": "proper noun",
+    "PUNCT": "punctuation",
+    "SCONJ": "subordinating conjunction",
+    "SYM": "symbol",
+    "VERB": "verb",
+    "X": "other",
+}
+PHRASES = {
+    "NP": "noun phrase",
+    "VP": "verb phrase",
+    "PP": "prepositional phrase",
+    "S": "clause",
+    "ADJP": "adjective phrase",
+    "ADVP": "adverb phrase",
+    "SBAR": "subordinate clause",
+    "CONJP": "conjunction phrase",
+    "FRAG": "fragment",
+    "INTJ": "interjection",
+    "LST": "list marker",
+    "NAC": "not a constituent",
+    "NML": "noun modifier",
+    "NX": "head of a noun phrase",
+    "PRN": "parenthetical",
+    "PRT": "particle",
+    "QP": "quantifier phrase",
+    "RRC": "reduced relative clause",
+    "SBARQ": "wh-question",
+    "SINV": "inverted clause",
+    "SQ": "yes-no question",
+    "UCP": "unlike coordination",
+    "WHADJP": "wh-adjective phrase",
+    "WHADVP": "wh-adverb phrase",
+    "WHNP": "wh-noun phrase",
+    "WHPP": "wh-prepositional phrase",
+    "X": "unknown",
+}
+# The Penn Treebank's word tags, with the Universal tag that each usually has.
+PENN_TAGS = {
+    penn: tag
+    for tag, listed in {
+        "ADJ": "JJ JJR JJS AFX",
+        "ADP": "IN RP",
+        "ADV": "RB RBR RBS WRB",
+        "AUX": "MD AUXG BES HVS",
+        "CCONJ": "CC",
+        "DET": "DT PDT",
+        "INTJ": "UH",
+        "NOUN": "NN NNS",
+        "NUM": "CD",
+        "PART": "TO POS",
+        "PRON": "PRP PRP$ WP WP$ WDT EX",
+        "PROPN": "NNP NNPS",
+        "PUNCT": ". , : `` '' -LRB- -RRB- HYPH NFP",
+        "SYM": "$ #",
+        "VERB": "VB VBD VBG VBN VBP VBZ",
+        "X": "FW LS ADD GW XX UNK",
+    }.items()
+    for penn in listed.split()
+}
+TAG_NAMES = {name: tag for tag, name in TAGS.items()} | {
+    "adposition": "ADP",
+    "article": "DET",
+    "auxiliary verb": "AUX",
+    "conj": "CCONJ",
+    "conjunction": "CCONJ",
+    "numeral": "NUM",
+    "prep": "ADP",
+}
+_PHRASE_NAMES = {name: label for label, name in PHRASES.items()} | {"sentence": "S"}
+
+
+def read_tag(typed: str) -> str:
+    if (usual := PENN_TAGS.get(typed.upper())) is not None:
+        return usual
+    return as_meant("a Universal POS tag", typed, TAGS, TAG_NAMES)
+
+
+def read_phrase(typed: str) -> str:
+    """The treebank's function tags and indices are dropped: NP-SBJ-1 is an NP."""
+    bare = re.split(r"[-=]", typed)[0].upper()
+    return bare if bare in PHRASES else as_meant("a Penn phrase label", typed, PHRASES, _PHRASE_NAMES)

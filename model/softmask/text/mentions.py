@@ -1,0 +1,156 @@
+"""Where a text gives a field's value: as whole words, in the field's role, and without a contradiction.
+
+The rules for roles and paraphrases are those of E2E's fields. Any other field is matched by its words alone.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from softmask.text.tokens import lookup_form
+
+_VENUES = ("name", "near")
+_FAMILY = "familyFriendly"
+_NEARBY = re.compile(
+    r"\b(near|nearby|by|beside|besides|opposite|around|alongside|behind|outside|neighbou?r(s|ing)?"
+    r"|(close|closest|next|adjacent|near|nearest|door|proximity) to|(far|away|across|distance|street|road|walk) from"
+    r"|(north|south|east|west|vicinity|distance|area|proximity|outside) of)( the| a)?$"
+)
+_NEGATED = re.compile(r"\b(not|n't|non|never|no)( -)?( a| an| the| very| so| too| in| on)*$")
+_FAMILIES = re.compile(
+    r"\b(?P<no>adults? (- )?(only|oriented|orientated)|(only|just) for adults|for adults)\b"
+    r"|\b(family|families|kids?|child|children|childrens)( -)?( friendly| oriented| orientated)?\b"
+)
+_REFUSAL = {"not", "n't", "non", "no", "never", "without", "unsuitable", "cannot", "nor", "neither"}
+_REFUSAL_AFTER = re.compile(r"( -)? (unfriendly|free)\b|( are| is)? (not|n't) (welcom|allow|permit|accept)| : no\b")
+_CLAUSE_ENDS = {".", ",", ";", "but", "and", "however", "although", "though", "yet", "with"}
+# Values of one level don't contradict each other. A level's first words count only beside a cue of the field.
+_SCALES = {
+    "priceRange": (
+        re.compile(r"(pric|cost|expens|range|£).*"),
+        [
+            ("low lower", "cheap|cheaply|inexpensive|less than £20|under £20"),
+            ("moderate moderately average mid medium", "£20-25"),
+            ("high highly higher", "expensive|pricey|more than £30|over £30"),
+        ],
+    ),
+    "customer rating": (
+        re.compile(r"(rat(e|ing)|review|star|satisf|scor|recommend|approv|rank|feedback).*|customers?"),
+        [
+            ("low lowly poor poorly", "1 out of 5|one star|1 star|one out of five"),
+            ("average averagely moderate moderately", "3 out of 5|three star|3 star|three out of five"),
+            ("high highly excellent", "5 out of 5|five star|5 star|five out of five"),
+        ],
+    ),
+}
+_CUE_REACH = 4
+_SAME = {"city centre": ["city center"], "riverside": ["river side"]}
+
+
+@lru_cache(4096)
+def words_of(phrase: str) -> tuple[str, ...]:
+    """A value's words in lower case, split as the tokeniser splits E2E's values."""
+    return tuple(re.findall(r"\w+|\S", phrase.lower()))
+
+
+class Mention(NamedTuple):
+    """`positions` count from 0, and are empty if the value isn't there. Without a `fault`, the control is met."""
+
+    positions: range
+    fault: str | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One text, to be asked about the values of `fields`."""
+
+    tokens: Sequence[str]
+    fields: Mapping[str, Sequence[str]]
+
+    def mention(self, field: str, value: str) -> Mention:
+        if field == _FAMILY and value in ("yes", "no"):
+            stances = list(self._stances())
+            places = in_role = [place for place, stance in stances if stance == value]
+            rivals = [place for place, stance in stances if stance != value]
+        else:
+            places = self._find(value)
+            in_role = [place for place in places if self._plays(field, place)]
+            rivals = list(self._rivals(field, value)) if in_role else []
+        if not places:
+            return Mention(range(0), "It is not mentioned.")
+        if not in_role:
+            return Mention(places[0], f"Its words are there, but not as the {field}.")
+        if rivals:
+            quoted = " ".join(self.tokens[position] for position in rivals[0])
+            return Mention(in_role[0], f"It is mentioned, but “{quoted}” at token {rivals[0][0] + 1} contradicts it.")
+        return Mention(in_role[0], None)
+
+    @cached_property
+    def _words(self) -> tuple[str, ...]:
+        return tuple(lookup_form(token).lower() for token in self.tokens)
+
+    @cached_property
+    def _venues(self) -> list[tuple[str, range]]:
+        names = dict.fromkeys(name for field in _VENUES for name in self.fields.get(field, ()))
+        return [(name, place) for name in names for place in self._find(name)]
+
+    def _find(self, phrase: str) -> list[range]:
+        wanted = words_of(phrase)
+        if wanted[0] not in self._words:
+            return []
+        starts = (start for start in range(len(self._words)) if self._words[start : start + len(wanted)] == wanted)
+        return [range(start, start + len(wanted)) for start in starts]
+
+    def _before(self, place: range) -> str:
+        return " ".join(self._words[max(0, place.start - 5) : place.start])
+
+    def _plays(self, field: str, place: range) -> bool:
+        if field in _VENUES:
+            return bool(_NEARBY.search(self._before(place))) == (field == "near")
+        if _NEGATED.search(self._before(place)) or any(place.start in venue for _, venue in self._venues):
+            return False
+        needs_cue = field in _SCALES and any(
+            self._words[place.start] in vague.split() for vague, _ in _SCALES[field][1]
+        )
+        return not needs_cue or self._scale_at(place.start) == field
+
+    def _scale_at(self, position: int) -> str | None:
+        """Whether a word like "high" speaks of the price or of the rating: by the nearest cue in its clause."""
+        found = []
+        for step, handicap in ((1, 0.0), (-1, 1.5)):  # An adjective usually comes before its noun.
+            for distance in range(1, _CUE_REACH + 1):
+                at = position + step * distance
+                if not 0 <= at < len(self._words) or self._words[at] in _CLAUSE_ENDS:
+                    break
+                cued = (field for field, (cue, _) in _SCALES.items() if cue.fullmatch(self._words[at]))
+                found += [(distance + handicap, field) for field in cued]
+        return min(found)[1] if found else None
+
+    def _rivals(self, field: str, value: str) -> Iterator[range]:
+        """The places that give the field another value, or give the value another role."""
+        if field in _VENUES:
+            yield from (place for name, place in self._venues if (name == value) != self._plays(field, place))
+            return
+        if field in _SCALES:
+            levels = [[*vague.split(), *clear.split("|")] for vague, clear in _SCALES[field][1]]
+        else:
+            levels = [[other, *_SAME.get(other, ())] for other in self.fields[field]]
+        for phrase in (phrase for level in levels if value not in level for phrase in level):
+            yield from (place for place in self._find(phrase) if self._plays(field, place))
+        yield from (place for place in self._find(value) if _NEGATED.search(self._before(place)))
+
+    def _stances(self) -> Iterator[tuple[range, str]]:
+        """Each phrase about families, and whether it welcomes them. A literal yes or no says nothing."""
+        text = " ".join(self._words)
+        for match in _FAMILIES.finditer(text):
+            start, stop = text.count(" ", 0, match.start()), text.count(" ", 0, match.end()) + 1
+            refused = bool(_REFUSAL_AFTER.match(text, match.end()))
+            for position in range(start - 1, max(-1, start - 8), -1):
+                if self._words[position] in _CLAUSE_ENDS:
+                    break
+                if self._words[position] in _REFUSAL:
+                    refused, start = True, position
+                    break
+            yield range(start, stop), "no" if refused != bool(match["no"]) else "yes"

@@ -1,0 +1,138 @@
+"""`softmask label`: a corpus's tags and trees, in a file that grows until it is whole.
+
+The file is JSON Lines: a header, and then a line a text. The texts come in a fixed random order, so an
+unfinished file is a fair sample.
+"""
+
+import json
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from softmask.errors import InputError, whole_number
+from softmask.files import write_whole
+from softmask.syntax.analyser import Analyser, Analysis
+from softmask.syntax.labels import TAGS
+from softmask.syntax.trees import Tree
+from softmask.text.corpus import read_corpus
+from softmask.text.tokens import MAX_TOKENS
+from softmask.training.progress import Progress
+
+FORMAT = 1
+_CHUNK = 50
+_MIN_EXAMPLES, _MAX_HELD_OUT = 20, 300
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`header` names the corpus, its checksum, the tagger and the parser. `texts` is keyed by number in the corpus."""
+
+    header: dict[str, Any]
+    texts: dict[int, Analysis]
+
+
+def _whole_lines(path: Path) -> bytes:
+    """The file without the half line that an interruption may leave."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. `softmask label` makes a file of labels.") from error
+    return content[: content.rfind(b"\n") + 1]
+
+
+def read_labels(file: str | Path) -> Labels:
+    path = Path(file)
+    first, *lines = _whole_lines(path).splitlines() or [b""]
+    number = 1
+    try:
+        header, texts = json.loads(first), {}
+        if header["format"] > FORMAT:
+            raise InputError(f"it has format {header['format']}, and this softmask reads up to {FORMAT}")
+        header = {key: header[key] for key in ("format", "file", "sha256", "tagger", "parser")}
+        for line in lines:
+            number += 1
+            row = json.loads(line)
+            text = Analysis(row["tokens"].split(" "), row["tags"].split(), Tree.read(row["tree"]))
+            if not len(text.tokens) == len(text.tags) == text.tree.length or not TAGS.keys() >= set(text.tags):
+                raise InputError("its tokens, tags and tree don't agree")
+            texts[int(row["text"])] = text
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = str(error).rstrip(".") if isinstance(error, InputError) else "`softmask label` didn't write it"
+        raise InputError(f"{path}, line {number}, can't be read as labels: {cause}.") from error
+    return Labels(header, texts)
+
+
+def held_out(examples: list[Item], file: str | Path) -> tuple[list[Item], list[Item]]:
+    """Examples to train on, and a few for the dev loss. The file's order is already random."""
+    if len(examples) < _MIN_EXAMPLES:
+        raise InputError(f"{file} has {len(examples)} usable texts; training needs {_MIN_EXAMPLES}. Label more.")
+    kept = min(_MAX_HELD_OUT, len(examples) // _MIN_EXAMPLES)
+    return examples[kept:], examples[:kept]
+
+
+def _lines(analyser: Analyser, chunk: list[tuple[int, list[str]]]) -> bytes:
+    texts = [tokens for _, tokens in chunk]
+    rows = [
+        {"text": number, "tokens": " ".join(tokens), "tags": " ".join(tags), "tree": str(tree)}
+        for (number, tokens), tags, tree in zip(chunk, analyser.tags(texts), analyser.trees(texts), strict=True)
+    ]
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def _in_order(analyser: Analyser, chunks: list[list[tuple[int, list[str]]]], workers: int) -> Iterator[bytes]:
+    if workers == 1:
+        yield from map(partial(_lines, analyser), chunks)
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        yield from pool.map(partial(_lines, analyser), chunks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def label(
+    file: str | Path,
+    out: str | Path,
+    *,
+    analyser: Analyser | None = None,
+    limit: int | None = None,
+    workers: int = 1,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Path:
+    """Tag and parse the texts of `file`, or `limit` of them, into `out`. The same call continues an unfinished file."""
+    path, analyser = Path(out), analyser or Analyser()
+    limit = None if limit is None else whole_number("The limit", limit, 1, 10**9)
+    workers = whole_number("The number of workers", workers, 1, 256)
+    corpus = read_corpus(file)
+    header = {"format": FORMAT, "file": corpus.name, "sha256": corpus.sha256, **asdict(analyser)}
+    earlier = read_labels(path) if path.exists() else Labels(header, {})
+    for key, name in {"sha256": "corpus", "tagger": "tagger", "parser": "parser"}.items():
+        if earlier.header[key] != header[key]:
+            raise InputError(f"{path} holds the labels of another {name}. Choose a new file.")
+
+    order = np.random.default_rng(0).permutation(len(corpus.texts)).tolist()
+    wanted = [number for number in order if len(corpus.texts[number]) <= MAX_TOKENS][:limit]
+    missing = [(number, corpus.texts[number]) for number in wanted if number not in earlier.texts]
+    chunks = [missing[start : start + _CHUNK] for start in range(0, len(missing), _CHUNK)]
+    done, began = 0, time.perf_counter()
+    on_progress(Progress(len(wanted) - len(missing), len(wanted), float("nan"), None, f"{len(missing):,} texts to go."))
+    for chunk, lines in zip(chunks, _in_order(analyser, chunks, workers), strict=True):
+        if not done:  # Only now is it certain that the tagger and the parser load.
+            write_whole(path, _whole_lines(path) if path.exists() else json.dumps(header).encode() + b"\n")
+        try:
+            with path.open("ab") as stream:
+                stream.write(lines)
+        except OSError as error:
+            raise InputError(f"Can't write {path}: {error.strerror}. Free space, and run this again.") from error
+        done += len(chunk)
+        left = len(missing) - done
+        on_progress(Progress(len(wanted) - left, len(wanted), (time.perf_counter() - began) / done * left, None))
+    return path

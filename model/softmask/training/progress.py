@@ -1,0 +1,14 @@
+"""What a long job reports while it runs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping."""
+
+    step: int
+    steps: int
+    seconds_left: float
+    dev_loss: float | None
+    message: str | None = None
