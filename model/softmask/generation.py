@@ -13,7 +13,7 @@ from softmask.diffusion.recording import Recording, Start, record
 from softmask.diffusion.sampler import SamplerSettings
 from softmask.errors import shown
 from softmask.steering.guidance import Guide, Opinion, confidence
-from softmask.steering.lengths import draw_length, goal_evidence, states_at_pure_noise
+from softmask.steering.lengths import draw_length, goal_evidence, room_for, states_at_pure_noise
 from softmask.steering.networks import Steering
 from softmask.steering.selection import disagreements, rank
 from softmask.storage import StoredModel
@@ -101,13 +101,13 @@ class Generation:
 
     @cached_property
     def _pure_noise(self) -> tuple[Tensor, Tensor] | None:
-        return self._steering and states_at_pure_noise(self._stored.diffusion, self._steering)
+        return states_at_pure_noise(self._stored.diffusion, self._steering) if self._steering else None
 
     def _draw_length(self, outline: Outline, random: np.random.Generator) -> int:
         evidence = None
         if outline.goal and self._steering and self._pure_noise:
             evidence = goal_evidence(self._steering, self._pure_noise, outline.goal)
-        return draw_length(self._lengths, outline.shortest, evidence, random)
+        return draw_length(self._lengths, max(outline.shortest, room_for(outline.goal)), evidence, random)
 
     def _perform(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
         done: dict[int, _Run] = {}

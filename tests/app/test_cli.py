@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,38 @@ def test_bad_input_exits_with_status_2_and_one_line(run, arguments, cause):
 def test_the_command_starts_without_the_heavy_libraries():
     code = "import sys, softmask_app.cli; print({'torch', 'gradio', 'spacy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_control_flags_and_batch_keys_give_what_the_api_gives(run, tmp_path):
+    controls = {
+        "content": ["food=Japanese", "name=The Mill"],
+        "pos": "DET PROPN VERB ADJ NOUN PUNCT",
+        "tree": "(S (NP * *) (VP * (NP * *)) *)",
+        "span": ["1,2,NP", "3,5,VP"],
+    }
+    (sample,) = softmask.load().generate(seed=1, steps=12, candidates=3, steering="paper", lambda_=0.5, **controls)
+    settings = ["--seed", 1, "--steps", 12, "--candidates", 3, "--steering", "paper", "--lambda", 0.5]
+    listed = {key: value if isinstance(value, list) else [value] for key, value in controls.items()}
+    flags = [f"--{key}={value}" for key, values in listed.items() for value in values]
+    (tmp_path / "b.jsonl").write_text(json.dumps(controls))
+    for given in (flags, ["--batch", tmp_path / "b.jsonl"]):
+        line = json.loads(run("generate", *given, *settings, "--judge", "--rivals", "--json")[1])
+        assert line["rivals"] == [rival._asdict() for rival in sample.rivals]
+        assert [(v["wanted"], v["met"]) for v in line["verdicts"]] == [
+            (v.wanted, v.met) for v in softmask.judge(sample)
+        ]
+
+
+def test_a_miss_is_printed_as_a_miss(run):
+    out = run("generate", "--template", "It is ___ .", "--span", "1,2,PP", "--steps", 5, "--judge")[1]
+    assert "MISSED: span 1,2,PP. Tokens 1 to 2 are no PP." in out
+
+
+def test_the_commands_lead_from_a_text_file_to_steering_and_a_parser(run, toy_file, tmp_path):
+    labels, parser, steered = tmp_path / "labels.jsonl", tmp_path / "parser", tmp_path / "steered"
+    toy = Path(__file__).parents[1] / "data" / "model-format-1"
+    assert run("label", toy_file, "--out", labels)[0] == 0
+    assert run("train-parser", labels, "--out", parser, "--steps", 2)[0] == 0
+    assert run("train-steering", toy_file, "--labels", labels, "--model", toy, "--out", steered, "--steps", 2)[0] == 0
+    out = run("generate", "--model", steered, "--span", "1,2,NP", "--judge", "--parser", parser)[1]
+    assert f"Judge: benepar's {parser}." in out

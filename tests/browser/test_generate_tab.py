@@ -126,6 +126,15 @@ def test_bad_templates_get_a_message_and_the_result_stays(page, player):
     expect(player.locator(".sm-sentence")).to_have_text(before)
 
 
+def test_an_emptied_length_is_not_taken_for_no_length(page, player):
+    page.get_by_label("Length", exact=True).check()
+    page.get_by_label("number input for Tokens").fill("")
+    page.locator("#generate").click()
+    # Gradio either refills the box or sends nothing. A free length would be a silent change.
+    page.wait_for_function("document.querySelector('#generate-notices p')")
+    expect(page.locator("#generate-notices")).to_contain_text(re.compile("length"))
+
+
 def test_unknown_words_and_markup_stay_text(page, player, markup):
     fill_template(page, f"{markup} is ___ 🍕")
     expect(page.locator("#generate-notices")).to_contain_text("doesn't know")

@@ -55,3 +55,10 @@ def test_a_phone_needs_no_sideways_scrolling(page):
     page.wait_for_function("document.documentElement.scrollWidth <= 380")
     box = page.locator("#importance-player .sm-player").bounding_box()
     assert box["x"] + box["width"] <= 380
+
+
+def test_the_pos_order_names_its_tagger(page):
+    page.get_by_role("tab", name="Importance").click()
+    page.get_by_label("Part of speech").check()
+    expect(page.locator("#importance-notices")).to_contain_text("shipped tagger, which knows restaurant English best")
+    expect(page.locator("#importance-words .sm-number")).to_have_text(list("3123313"))

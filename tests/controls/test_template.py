@@ -27,7 +27,7 @@ def test_a_template_fixes_the_length_and_its_words(template, slots):
         ({"template": "___ " * 65}, "65 tokens"),
         ({"template": ["two words", None]}, "holds a space"),
         ({"template": [3, None]}, "must be text"),
-        ({"template": "A ___", "length": 5}, "asks for 5 tokens, but the template asks for 2"),
+        ({"template": "A ___", "length": 5}, "asks for 2 tokens, but the length asks for 5"),
         ({"length": 0}, "from 1 to 64, not 0"),
         ({"length": 65}, "from 1 to 64"),
         ({"length": 7.5}, "whole number"),

@@ -43,7 +43,7 @@ def test_a_damaged_line_is_named(toy_corpus, tmp_path, old, new, cause):
 
 
 def test_a_parser_learns_the_toy_grammar(toy_corpus, tmp_path):
-    folder = str(softmask.train_parser(toy_corpus[1], tmp_path / "parser", steps=40))
+    folder = str(softmask.train_parser(toy_corpus[1], tmp_path / "parser", steps=120))
     found = Analyser(folder, folder).analyse("these red dogs see themselves .")
     assert " ".join(found.tags) == "DET ADJ NOUN VERB PRON PUNCT"
     assert str(found.tree) == "(S (NP * * *) (VP * (NP *)) *)"

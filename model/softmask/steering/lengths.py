@@ -10,10 +10,13 @@ from softmask.diffusion.process import Diffusion
 from softmask.goal import Goal
 from softmask.steering.goals import encode_goals
 from softmask.steering.networks import Steering
+from softmask.text.mentions import words_of
 from softmask.text.tokens import MAX_TOKENS
 
 # Under plain Bayes a sentence is often only just long enough for its goal, which leaves the sampler no room.
 _SHARPNESS = 1.5
+# The classifier weighs each value alone, so it can't tell that together they need words such as "is" and "near".
+_TOKENS_BETWEEN_VALUES = 2.5
 
 
 @torch.no_grad()
@@ -32,6 +35,12 @@ def goal_evidence(steering: Steering, states: tuple[Tensor, Tensor], goal: Goal)
     goals = encode_goals([goal] * MAX_TOKENS, MAX_TOKENS, steering.inventory, states[0].device)
     evidence: list[float] = torch.stack([*steering.classifier.likelihoods(*states, goals).values()]).sum(0).tolist()
     return evidence
+
+
+def room_for(goal: Goal) -> int:
+    """The fewest tokens in which all its values read well."""
+    between = round(_TOKENS_BETWEEN_VALUES * max(0, len(goal.content) - 1))
+    return min(MAX_TOKENS, between + sum(len(words_of(value)) for value in goal.content.values()))
 
 
 def draw_length(

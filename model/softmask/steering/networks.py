@@ -37,15 +37,15 @@ Pulls = dict[str, dict[str, Pull]]
 PULLS: Pulls = {
     "default": {
         "content": Pull(1, 1, 0.8),
-        "pos": Pull(0.5, 1, 0.5),
-        "tree": Pull(0.3, 0.5, 0.7),
-        "span": Pull(1, 1, 0.7),
+        "pos": Pull(0.25, 1, 0.6),
+        "tree": Pull(0.15, 1, 0.8),
+        "span": Pull(15, 0.5, 0.9),
     },
     "paper": {
-        "content": Pull(3, 1, 0.9),
-        "pos": Pull(1, 3, 0),
-        "tree": Pull(1, 2, 0),
-        "span": Pull(1, 1, 0.7),
+        "content": Pull(2, 1, 0.9),
+        "pos": Pull(0.4, 2, 0.6),
+        "tree": Pull(0.3, 2, 0.7),
+        "span": Pull(20, 1, 0.9),
     },
 }
 

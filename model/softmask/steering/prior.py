@@ -35,7 +35,7 @@ def _slots(words: Sequence[str], inventory: Inventory) -> Tensor:
     for row, (_, value) in enumerate(inventory.values):
         for place, word in enumerate(words_of(value)):
             slots[row, min(place, _SLOTS - 2)] |= lower == word
-    own = slots.any(1)
+    own = np.logical_or.reduce(slots, 1)
     for field in inventory.fields:
         rows = np.array([field == other for other, _ in inventory.values])
         slots[rows, -1] = own[rows].any(0) & ~own[rows] & (lower != "the")

@@ -6,7 +6,7 @@ from statistics import fmean
 from softmask.trajectory import Rival
 
 # Of disagreement, doubt and roughness in the risk.
-WEIGHTS = (1.0, 0.2, 0.1)
+_WEIGHTS = (1.0, 0.3, 0.1)
 
 
 def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
@@ -30,6 +30,6 @@ def rank(
     rivals = {}
     for number, text in enumerate(texts):
         parts = [None if values is None else values[number] for values in (disagreement, doubt, roughness)]
-        risk = sum(weight * (part or 0) for weight, part in zip(WEIGHTS, parts, strict=True))
+        risk = sum(weight * (part or 0) for weight, part in zip(_WEIGHTS, parts, strict=True))
         rivals[number] = Rival(text, risk, *parts)
     return dict(sorted(rivals.items(), key=lambda item: item[1].risk))

@@ -78,7 +78,7 @@ class ChartParser:
         self._network = network.eval()
 
     def analyse(self, sentences: Sequence[Sequence[str]]) -> list[tuple[list[str], Tree]]:
-        found = {}
+        found: dict[int, tuple[list[str], Tree]] = {}
         order = sorted(range(len(sentences)), key=lambda number: len(sentences[number]))
         for start in range(0, len(order), _BATCH):
             numbers = order[start : start + _BATCH]

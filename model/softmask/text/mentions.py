@@ -108,7 +108,10 @@ class Reading:
 
     def _plays(self, field: str, place: range) -> bool:
         if field in _VENUES:
-            return bool(_NEARBY.search(self._before(place))) == (field == "near")
+            cue = _NEARBY.search(before := self._before(place))
+            if field == "near" and cue and "far" not in cue[0]:
+                return not _NEGATED.search(before[: cue.start()].rstrip())
+            return bool(cue) == (field == "near")
         if _NEGATED.search(self._before(place)) or any(place.start in venue for _, venue in self._venues):
             return False
         needs_cue = field in _SCALES and any(

@@ -1,0 +1,107 @@
+"""What the prior and the classifier learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from softmask.diffusion.losses import Objective, training_loss
+from softmask.diffusion.process import Diffusion
+from softmask.goal import Goal
+from softmask.steering.classifier import Classifier
+from softmask.steering.goals import Goals, Inventory, encode_goals
+from softmask.steering.networks import Steering
+from softmask.steering.prior import Briefing
+from softmask.storage import StoredModel
+from softmask.training.near_misses import Tamperer
+
+# Each control's share of the prior's examples. The rest get each control by the toss of a coin.
+_SHARES = {"tags": 0.07, "tree": 0.26, "spans": 0.19, "content": 0.36}
+# The classifier also judges finished candidates, so this share of its examples is clean.
+_CLEAN = 0.3
+_TAMPERED, _CONTENT_WEIGHT = 0.4, 2
+
+
+@dataclass(frozen=True)
+class Example:
+    """A text, and everything that is true of it as a goal."""
+
+    tokens: list[str]
+    ids: list[int]
+    truth: Goal
+
+
+def _part_of(truth: Goal, random: np.random.Generator) -> Goal:
+    """Some of what is true of a text, as a user might ask for it."""
+    chosen = random.choice(len(_SHARES) + 1, p=[*_SHARES.values(), 1 - sum(_SHARES.values())])
+    tags, tree, spans, content = (random.random(4) < 0.5) if chosen == len(_SHARES) else np.arange(4) == chosen
+    phrases = truth.tree.spans if truth.tree and spans else ()
+    pairs = list(truth.content.items()) if content else []
+    kept = dict(
+        pairs[index] for index in random.permutation(len(pairs))[: random.choice([1, 2, 4, len(pairs), len(pairs)])]
+    )
+    some = tuple(phrases[index] for index in random.permutation(len(phrases))[: random.choice([1, 1, 2, 4])])
+    return Goal(kept, truth.tags if tags else (), truth.tree if tree else None, some)
+
+
+def joint_loss(
+    diffusion: Diffusion, steering: Steering, examples: Sequence[Example], generator: torch.Generator
+) -> Tensor:
+    """The prior's denoising loss plus the classifier's, on the same noisy latents. Both are in nats a token."""
+    device, inventory, classifier = diffusion.device, steering.inventory, steering.classifier
+    ids = torch.tensor([example.ids for example in examples], device=device)
+    random = np.random.default_rng(generator.initial_seed())
+    truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
+    asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
+    briefing = steering.prior.brief(asked)
+    seen: list[Tensor] = []
+
+    def predict(latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
+        prediction = diffusion.read(latents, t, given, valid)
+        seen.append(prediction.logits)
+        logits: Tensor = steering.prior(prediction, valid, Briefing(*(part[: len(t)] for part in briefing)))
+        return logits
+
+    denoising = training_loss(diffusion, ids, Objective(blanks=0.1), generator, predict)
+    probabilities, clean = seen[0].softmax(-1), torch.from_numpy(random.random(len(ids)) < _CLEAN).to(device)
+    probabilities[clean] = functional.one_hot(ids[clean], probabilities.shape[-1]).float()
+    return denoising + _classifier_loss(classifier, classifier.embed(probabilities), truths) / 2
+
+
+def sharpening_loss(
+    model: StoredModel,
+    classifier: Classifier,
+    inventory: Inventory,
+    tamper: Tamperer | None,
+    examples: Sequence[Example],
+    generator: torch.Generator,
+) -> Tensor:
+    """The classifier's loss alone. Some texts are noisy, some clean, and some are near misses."""
+    diffusion, random = model.diffusion, np.random.default_rng(generator.initial_seed())
+    kinds = random.choice(3, len(examples), p=[_TAMPERED, (1 - _TAMPERED) * _CLEAN, (1 - _TAMPERED) * (1 - _CLEAN)])
+    texts = [
+        tamper(example.tokens, example.truth, random) if tamper and kind == 0 else (example.tokens, example.truth)
+        for example, kind in zip(examples, kinds, strict=True)
+    ]
+    ids = torch.tensor([model.vocabulary.encode(tokens) for tokens, _ in texts], device=diffusion.device)
+    embedded = functional.embedding(ids, classifier.features)
+    if len(rows := torch.from_numpy(np.flatnonzero(kinds == 2)).to(ids.device)):
+        t = torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float().to(ids.device)
+        valid = torch.ones_like(ids[rows], dtype=torch.bool)
+        noise = torch.randn((*valid.shape, diffusion.denoiser.shape.latent), generator=generator).to(ids.device)
+        latents = diffusion.latents(ids[rows], diffusion.signal(ids[rows], t, ~valid, valid), noise)
+        embedded = embedded.index_copy(0, rows, classifier.embed(diffusion(latents, t, ~valid, valid).softmax(-1)))
+    truths = encode_goals([truth for _, truth in texts], ids.shape[1], inventory, ids.device)
+    return _classifier_loss(classifier, embedded, truths, _CONTENT_WEIGHT)
+
+
+def _classifier_loss(classifier: Classifier, embedded: Tensor, truths: Goals, content_weight: float = 1) -> Tensor:
+    """In nats a token. Unlike a goal, a truth also says that all other values are absent."""
+    valid = torch.ones(embedded.shape[:2], dtype=torch.bool, device=embedded.device)
+    state = classifier(embedded, valid)
+    likelihoods, logits = classifier.likelihoods(state, valid, truths), classifier.value_logits(state, valid)
+    values = functional.binary_cross_entropy_with_logits(logits, truths.values, reduction="sum")
+    return (content_weight * values - likelihoods["pos"].sum() - likelihoods["tree"].sum()) / valid.numel()

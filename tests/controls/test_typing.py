@@ -1,0 +1,153 @@
+"""Controls as people type them."""
+
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import softmask
+from softmask import PHRASES, TAGS, InputError, Span
+
+TREE = "(S (NP * *) (VP * (NP * *)) *)"
+
+
+@pytest.fixture(scope="module")
+def check():
+    return softmask.load().check
+
+
+@pytest.mark.parametrize(
+    ("control", "clean", "forms"),
+    [
+        (
+            "content",
+            ["food=Japanese"],
+            ["food : Japanese", "food[Japanese]", " FOOD = japanese ", {"Food": "Japanese"}],
+        ),
+        ("content", ["priceRange=£20-25"], ["price range=£20-25", "Price_Range: 20 – 25", "price[£20 to £25]"]),
+        ("content", ["near=Café Rouge"], ["near=cafe rouge", "near: Cafe\u0301  Rouge", '"near": "Café Rouge"']),
+        ("content", ["familyFriendly=no"], ["family-friendly=No", {"familyFriendly": False}]),
+        (
+            "content",
+            ["name=The Mill", "customer rating=5 out of 5"],
+            ["name[The Mill], customer rating[5 out of 5]", "customerRating=5 out of 5\nname=mill;"],
+        ),
+        (
+            "pos",
+            "NOUN VERB DET NOUN",
+            [
+                "Noun Verb Determiner Noun",
+                "noun, verb,det ,NOUN",
+                "['NOUN', 'VERB', 'DET', 'NOUN']",
+                "NNS\nVBP\nDT\nNN",
+                ["noun", "VERB", "Det", "NOUN"],
+            ],
+        ),
+        ("pos", "PROPN CCONJ PUNCT", ["Proper noun, coordinating conjunction, punctuation", "proper_noun conj ."]),
+        ("span", ["2,5,VP"], ["(2, 5, VP)", "2 5 vp", "2-5 verb phrase", "[2, 5, 'VP']", (2, 5, "VP"), [[2, 5, "VP"]]]),
+        (
+            "span",
+            ["1,2,NP", "3,5,VP"],
+            ["(3, 5, VP), (1, 2, NP)", "1,2,NP;3,5,VP\n1,2,NP", ["3,5,VP", Span(1, 2, "NP")]],
+        ),
+        (
+            "tree",
+            TREE,
+            [
+                "(S\n  (NP * *)\n  (VP *\n    (NP * *))\n  *)",
+                "(S (NP (*) (*)) (VP (*) (NP (*) (*))) (*))",
+                "(s (np The Mill) (vp serves (np Indian food)) .)",
+                "(ROOT (S (NP-SBJ (DT The) (NNP Mill)) (VP (VBZ serves) (NP (JJ Indian) (NN food))) (. .)))",
+                f"(TOP {TREE})",
+                f"( {TREE} )",
+                "(S(NP**)(VP*(NP**))*)",
+            ],
+        ),
+    ],
+)
+def test_every_form_means_the_clean_one(check, control, clean, forms):
+    for form in [clean, *forms]:
+        assert check(**{control: form}).controls == {control: clean}, form
+
+
+def test_every_tag_and_phrase_label_steers(model):
+    targets = [{"pos": list(TAGS)}, *({"span": f"1,2,{label}", "length": 4} for label in PHRASES)]
+    goals = [sample.goal for _, sample in model.generate_batch(targets, steps=2, candidates=1)]
+    assert goals[0].tags == tuple(TAGS)
+    assert [goal.spans[0].label for goal in goals[1:]] == list(PHRASES)
+
+
+@pytest.mark.parametrize(
+    ("controls", "cause"),
+    [
+        ({"content": "fod=Japanese"}, "'fod' is not a field. The nearest is food"),
+        ({"content": "food=Japanes"}, "nearest is Japanese"),
+        ({"content": "Japanese"}, "not a field with its value"),
+        ({"content": "food="}, "not a field with its value"),
+        ({"content": ","}, "empty"),
+        ({"content": 3}, "can't be 3"),
+        ({"content": ["food=Japanese", "food=French"]}, "two values, Japanese and French"),
+        ({"content": "name=The Rice Boat, near=The Rice Boat"}, "near itself"),
+        ({"content": "near=Express by Holiday Inn", "length": 3}, "at least 4 tokens, but the length asks for 3"),
+        ({"pos": "DET NOUNN"}, "'NOUNN' is not a Universal POS tag. The nearest is NOUN"),
+        ({"pos": "[]"}, "empty"),
+        ({"pos": "NOUN " * 65}, "65 tokens"),
+        ({"pos": "NOUN " * 8, "length": 7}, "asks for 8 tokens, but the length asks for 7"),
+        ({"pos": "NOUN", "tree": TREE}, "asks for 6 tokens, but the tag sequence asks for 1"),
+        ({"tree": "(S (NP * *) (VP *)"}, "unbalanced: 1 left open"),
+        ({"tree": "(S * *))"}, "closes nothing"),
+        ({"tree": "(S (NPP * *) *)"}, "'NPP' is not a Penn phrase label"),
+        ({"tree": "(S (NP) *)"}, r"\(NP\) in the tree is empty"),
+        ({"tree": "The Mill"}, "outside the tree's brackets"),
+        ({"tree": "(TOP * *)"}, "no phrase"),
+        ({"tree": "(S " * 5000 + "*" + ")" * 5000}, "limit is 20,000"),
+        ({"tree": "(S " * 500 + "*" + ")" * 500}, "nested more than 80"),
+        ({"tree": "(S" + " *" * 65 + ")"}, "65 tokens"),
+        ({"span": "5,2,VP"}, "reversed. Write the first token first: 2,5,VP"),
+        ({"span": "0,2,NP"}, "count from 1.*1,3,NP"),
+        ({"span": "60,65,NP"}, "after token 64"),
+        ({"span": "2,5"}, "not a span"),
+        ({"span": "2,5,VPP"}, "The nearest is [VP]P"),
+        ({"span": ["1,4,NP", "3,6,VP"]}, "cross.*5,6,VP"),
+        ({"span": "3,9,VP", "length": 7}, "at least 9 tokens, but the length asks for 7"),
+        ({"span": "3,4,VP", "tree": TREE}, "not in the tree. The nearest that is: 3,5,VP"),
+    ],
+)
+def test_a_fault_is_named_with_the_nearest_valid_choice(check, controls, cause):
+    with pytest.raises(InputError, match=cause):
+        check(**controls)
+
+
+PIECES = [
+    "(",
+    ")",
+    "*",
+    " ",
+    ",",
+    "=",
+    ":",
+    "[",
+    "]",
+    "NP",
+    "VP",
+    "noun",
+    "food",
+    "Indian",
+    "1",
+    "3",
+    "-",
+    "é",
+    "²",
+    "\n",
+]
+TYPED = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
+
+
+@pytest.mark.parametrize("control", ["content", "pos", "tree", "span"])
+@given(value=st.recursive(TYPED | st.integers() | st.floats() | st.booleans(), st.lists, max_leaves=4))
+def test_anything_is_refused_clearly_or_has_a_clean_form(check, control, value):
+    goal = None
+    with contextlib.suppress(InputError):
+        goal = check(**{control: value})
+    assert goal is None or check(**goal.controls) == goal
