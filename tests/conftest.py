@@ -2,6 +2,7 @@ import hashlib
 import itertools
 import json
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,28 @@ def toy_corpus(tmp_path_factory, toy_sentences):
         lines.append({"text": number, "tokens": " ".join(text), "tags": tags, "tree": tree})
     (folder / "toy.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     return folder / "toy.csv", folder / "toy.jsonl"
+
+
+@pytest.fixture(scope="session")
+def reviews(tmp_path_factory):
+    """A user's table of 2,000 short sentences. No sentence says its mood, and each names its place."""
+    chance, rows = random.Random(0), ["ID;Opinion;Mood;Place"]
+    adjectives = {"happy": ["lovely", "kind", "brave"], "cross": ["awful", "rude", "lazy"]}
+    for number in range(2000):
+        mood, place = chance.choice(list(adjectives)), chance.choice(["park", "café", "school"])
+        article, noun, verb = chance.choice([("This", "", "s"), ("These", "s", "")])
+        subject = f"{article} {chance.choice(adjectives[mood])} {chance.choice(['cat', 'dog', 'baker'])}{noun}"
+        between, verb = chance.choice(["", " by the river"]), chance.choice(["like", "see", "visit"]) + verb
+        rows.append(f"{number};{subject}{between} {verb} the {place}.;{mood};{place}")
+    path = tmp_path_factory.mktemp("reviews") / "reviews.csv"
+    path.write_bytes("\r\n".join(rows).encode("cp1252"))
+    return path
+
+
+@pytest.fixture(scope="session")
+def own_model(reviews):
+    """All that one command can make of the reviews."""
+    return softmask.train(reviews, reviews.parent / "my-model", steps=160, twin=True, classifiers=True)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 
 import softmask
 from softmask import InputError
+from softmask.storage import read_model, write_model
 
 # A tiny model of the toy grammar, as format 1 stores it. Every release must open it: never rewrite it.
 FORMAT_1 = Path(__file__).parent / "data" / "model-format-1"
@@ -28,6 +29,30 @@ def test_a_damaged_file_is_named(folder, name, content):
     (folder / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name} is damaged"):
         softmask.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("config.json", '"steps": ', '"steps": -'),
+        ("config.json", '"horizon": 500', '"horizon": "500"'),
+        ("words.json", '"lengths": {', '"lengths": {"0": 1, '),
+        ("words.json", '"vocabulary": ["', '"vocabulary": ["x'),
+    ],
+)
+def test_a_value_that_cannot_be_is_named_as_damage(folder, name, old, new):
+    (folder / name).write_text((folder / name).read_text().replace(old, new))
+    with pytest.raises(InputError, match=f"{name} is damaged"):
+        softmask.load(folder)
+
+
+def test_one_wrong_bit_in_new_weights_is_noticed(tmp_path):
+    write_model(tmp_path, read_model(FORMAT_1))
+    content = bytearray((tmp_path / "weights.safetensors").read_bytes())
+    content[-100] ^= 1
+    (tmp_path / "weights.safetensors").write_bytes(content)
+    with pytest.raises(InputError, match=r"weights\.safetensors is damaged.*checksum"):
+        softmask.load(tmp_path)
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):

@@ -9,9 +9,12 @@ from softmask_app.player import data, report, stylesheet
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.noise import NoiseTab
+from softmask_app.tabs.sources import MAX_UPLOAD_MB
 from softmask_app.worker import on_worker
 
 _QUEUE_SIZE = 64
+# How often uploads are checked, and at what age they are deleted.
+_UPLOAD_SECONDS = (300, 1800)
 
 
 def _load_tokenizer() -> None:
@@ -25,9 +28,11 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
     if analyser != softmask.Analyser():  # A wrong name should stop the command, not a visitor's click.
         on_worker(analyser.analyse, "Ready")
     shipped = {name: on_worker(softmask.load, name, device) for name in softmask.shipped_models()}
-    first = shipped.get(model) or on_worker(softmask.load, model, device)
-    label = first.name if model in shipped else f"{first.name} (yours)"
-    page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True)
+    own = None if model in shipped else on_worker(softmask.load, model, device)
+    first = own or shipped[model]
+    models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {model: first}
+    label = next(iter(models))
+    page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True, delete_cache=_UPLOAD_SECONDS)
     with page:
         gr.Markdown("# softmask")
         about = (
@@ -37,11 +42,11 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         report(data.blocks(data.message(about, "text")), "about")
         with gr.Tabs():
             with gr.Tab("Generate"):
-                GenerateTab({label: first} | shipped, analyser)
+                sentence = GenerateTab(models | shipped, analyser, own is not None).opening.text
             with gr.Tab("Importance") as importance:
-                ImportanceTab(importance, analyser)
+                ImportanceTab(importance, analyser, own, sentence)
             with gr.Tab("Noise") as noise:
-                NoiseTab(noise, shipped)
+                NoiseTab(noise, shipped, own, sentence)
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "
             "Noise*. The shipped models learned from the E2E restaurant descriptions (Novikova, Dušek and Rieser, "
@@ -71,7 +76,7 @@ def launch(page: gr.Blocks, host: str = "127.0.0.1", port: int | None = None, br
             footer_links=[],
             run_history=False,
             ssr_mode=False,
-            max_file_size=1,  # Nothing on the page takes an upload.
+            max_file_size=f"{MAX_UPLOAD_MB}mb",
         )
     except OSError as error:
         raise softmask.InputError(

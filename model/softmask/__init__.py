@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING
 from softmask.controls.verdict import Verdict
 from softmask.errors import InputError, TargetError
 from softmask.goal import Goal
+from softmask.reading.batch import read_batch
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.syntax.labels import PHRASES, TAGS
 from softmask.syntax.trees import Span, Tree
+from softmask.text.corpus import Corpus, read_corpus
+from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.progress import Progress
 from softmask.trajectory import MASK_RULE, Candidate, Frame, Position, Rival, Sample
@@ -60,6 +63,8 @@ __all__ = [
     "Analyser",
     "Analysis",
     "Candidate",
+    "Corpus",
+    "CorpusStatistics",
     "Corruption",
     "Frame",
     "Goal",
@@ -83,6 +88,8 @@ __all__ = [
     "label",
     "load",
     "published_settling",
+    "read_batch",
+    "read_corpus",
     "settling",
     "shipped_models",
     "train",

@@ -34,6 +34,13 @@ def describe_device(device: torch.device) -> str:
     return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
 
 
+def mixed_precision(device: torch.device) -> torch.dtype | None:
+    """The type for a denoiser's matrix products in training. Older GPUs lack bfloat16, and CPUs gain nothing."""
+    if device.type != "cuda":
+        return None
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
 @contextmanager
 def without_denormals() -> Iterator[None]:
     """Round the tiniest floats to 0 on this thread. Sharp softmaxes make many, and CPUs crawl on them."""
@@ -46,7 +53,7 @@ def without_denormals() -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Draw a new network's weights from `seed`, and leave the caller's random numbers alone."""
+    """Draw a new network's weights, or dropout on the CPU, from `seed`, and leave the caller's random numbers alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

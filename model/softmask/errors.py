@@ -60,6 +60,8 @@ def plain(text: str) -> str:
 
 def as_meant(name: str, typed: str, choices: Collection[str], aliases: Mapping[str, str] | None = None) -> str:
     """The choice that `typed` spells, in any case or spacing. Otherwise, an error that names the nearest one."""
+    if exact := [choice for choice in choices if choice.casefold() == typed.casefold()]:  # -1 is not 1.
+        return typed if typed in exact else exact[0]
     spellings = {plain(alias): choice for alias, choice in (aliases or {}).items() if choice in choices}
     spellings |= {plain(choice): choice for choice in choices}
     if plain(typed) in spellings:

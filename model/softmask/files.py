@@ -5,9 +5,11 @@ from pathlib import Path
 
 from softmask.errors import InputError
 
+PARTIAL = ".partial"
+
 
 def write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + ".partial")
+    partial = path.with_name(path.name + PARTIAL)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from softmask.syntax.trees import Span, Tree
+
+if TYPE_CHECKING:
+    from softmask.text.label_judge import LabelJudge
 
 Fields = Mapping[str, Sequence[str]]
 
@@ -12,7 +16,8 @@ Fields = Mapping[str, Sequence[str]]
 class Goal:
     """What a sentence is steered towards. Unlike its length and its given words, these can be missed.
 
-    `content` maps a field to its value. `fields` lists all the values that the model knows.
+    `content` maps a field to its value. `fields` lists all the values that the model knows. A field in
+    `labels` describes the whole text, as a sentiment does, and comes with its judge.
     """
 
     content: Mapping[str, str] = field(default_factory=dict)
@@ -20,9 +25,15 @@ class Goal:
     tree: Tree | None = None
     spans: tuple[Span, ...] = ()
     fields: Fields = field(default_factory=dict, repr=False)
+    labels: Mapping[str, "LabelJudge"] = field(default_factory=dict, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return bool(self.content or self.tags or self.tree or self.spans)
+
+    @property
+    def spoken(self) -> list[str]:
+        """The values that should stand in the text."""
+        return [value for field, value in self.content.items() if field not in self.labels]
 
     @property
     def steered(self) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from softmask.controls import Outline, outline_of
 from softmask.devices import choose_device, describe_device
@@ -16,9 +17,12 @@ from softmask.diffusion.schedule import NOISES
 from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, whole_number
 from softmask.generation import Generation, Request
 from softmask.goal import Goal
+from softmask.lacks import lacks_of
 from softmask.steering.networks import Steering, read_steering
-from softmask.storage import DEFAULT_MODEL, StoredModel, find_model, read_model
+from softmask.storage import CONFIG, DEFAULT_MODEL, TWIN, StoredModel, find_model, read_model, shipped_models
+from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import sentence_tokens
+from softmask.training.checkpoint import CHECKPOINT
 from softmask.trajectory import Sample
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
@@ -29,22 +33,52 @@ _CANDIDATES = 8
 
 def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Model":
     """Load a shipped model by name, or a folder that `train` made."""
-    target = choose_device(device)
-    folder = find_model(model)
+    target, folder = choose_device(device), find_model(model)
+    if isinstance(model, str) and model in shipped_models():
+        return _load(folder, model, target, None, shipped=True)
+    name, twin = folder.resolve().name, None
+    if (folder / TWIN / CONFIG).is_file() and not (folder / TWIN / CHECKPOINT).exists():
+        twin = _load(folder / TWIN, f"{name}/{TWIN}", target, None)
+    return _load(folder, name, target, twin)
+
+
+def _load(folder: Path, name: str, device: torch.device, twin: "Model | None", shipped: bool = False) -> "Model":
     stored = read_model(folder)
     steering = read_steering(folder, stored)
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
-        network.to(target)
-    return Model(folder.resolve().name, stored, steering)
+        network.to(device)
+    return Model(name, stored, steering, twin, {} if shipped else lacks_of(folder, name, stored, steering, bool(twin)))
 
 
 class Model:
-    """Made by `load`. No call changes what a later one returns, so threads may share it."""
+    """Made by `load`. No call changes what a later one returns, so threads may share it.
 
-    def __init__(self, name: str, stored: StoredModel, steering: Steering | None = None) -> None:
-        self.name = name
+    `twin` is the model with the other noise that its folder holds, if any. `lacks` explains each part that the
+    folder lacks, with the command that adds it: proofreader, classifiers, fields or twin.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stored: StoredModel,
+        steering: Steering | None = None,
+        twin: "Model | None" = None,
+        lacks: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self.twin, self.lacks = name, twin, dict(lacks or {})
         self._stored, self._steering = stored, steering
         self._generation = Generation(stored, steering)
+        self._blank = Goal(fields=self.fields, labels=steering.judges(stored.vocabulary) if steering else {})
+
+    @property
+    def noise(self) -> str:
+        """soft-mask or gaussian."""
+        return "gaussian" if self._stored.diffusion.schedule.buckets == 1 else "soft-mask"
+
+    @property
+    def statistics(self) -> CorpusStatistics:
+        """The word counts of its training texts, for `importance`."""
+        return self._stored.statistics
 
     @property
     def device(self) -> str:
@@ -135,18 +169,16 @@ class Model:
 
     def corrupt(self, text: str, noise: str = "soft-mask", seed: int = 0) -> Corruption:
         """Run the forward process on this model's embeddings of `text`. A seed fixes ε for every noise."""
-        tokens, schedule = sentence_tokens(text), NOISES[one_of("The noise", noise, NOISES)]
+        tokens = sentence_tokens(text, self.statistics.words.__contains__)
+        schedule = NOISES[one_of("The noise", noise, NOISES)]
         random = np.random.default_rng(whole_number("The seed", seed, 0, MAX_SEED))
         return corrupt_sentence(self._stored.diffusion, self._stored.vocabulary, tokens, schedule, random)
 
     def _outline(self, controls: Mapping[str, object]) -> Outline:
-        outline = outline_of(controls, self.fields)
-        if outline.goal and not self._steering:
-            raise InputError(
-                f"{self.name} has no classifiers, so it takes only a length and blanks. "
-                "`softmask train-steering` trains them."
-            )
-        return outline
+        steered = any(controls.get(name) not in (None, [], (), {}) for name in ("content", "pos", "tree", "span"))
+        if steered and not self._steering:
+            raise InputError(self.lacks.get("classifiers", f"{self.name} has no classifiers."))
+        return outline_of(controls, self._blank, self.statistics.words)
 
     def _request(
         self,
@@ -168,10 +200,7 @@ class Model:
         candidates = self.default_candidates if candidates is None else candidates
         candidates = whole_number("The number of candidates", candidates, 1, MAX_CANDIDATES)
         if candidates > 1 and not self._stored.proofreader:
-            raise InputError(
-                f"{self.name} has no proofreader to choose among candidates, as its training is unfinished. "
-                "Use 1 candidate, or finish with `softmask train --resume`."
-            )
+            raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
         seed = secrets.randbelow(10**6) if seed is None else whole_number("The seed", seed, 0, MAX_SEED)
         fluency = number("The fluency weight λ", fluency, MIN_LAMBDA, MAX_LAMBDA)
         return Request(n, seed, candidates, sampler, one_of("The steering", mode, MODES), fluency, bool(compare))

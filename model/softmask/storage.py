@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
-import safetensors.torch
 import torch
 from torch import nn
 
@@ -19,15 +18,19 @@ from softmask.diffusion.sampler import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.errors import InputError, shown
 from softmask.files import write_whole
+from softmask.tensors import read_tensors, write_tensors
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
 FORMAT = 1
 CONFIG, WORDS = "config.json", "words.json"
 WEIGHTS, PROOFREADER = "weights.safetensors", "proofreader.safetensors"
+# A folder within the model's, with a whole model of the other noise.
+TWIN = "twin"
 DEFAULT_MODEL = "soft-mask"
 _SHIPPED = Path(str(files("softmask_assets"))) / "models"
 Network = TypeVar("Network", bound=nn.Module)
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ def find_model(model: str | Path) -> Path:
         return _SHIPPED / model
     folder = Path(model).expanduser()
     if not (folder / CONFIG).is_file():
+        if any(folder.glob("*.safetensors")):
+            raise InputError(
+                f"{folder} is damaged or incomplete: it has no {CONFIG}. Copy the folder again or, if its training "
+                "had only just begun, continue that with --resume."
+            )
         raise InputError(
             f"{shown(str(model), 200)} is neither a shipped model ({', '.join(shipped_models())}) nor a "
             f"folder with a {CONFIG}. `softmask train` makes such a folder."
@@ -65,16 +73,11 @@ def find_model(model: str | Path) -> Path:
 
 
 def write_network(path: Path, network: nn.Module) -> None:
-    weights = {name: value.detach().half().cpu().contiguous() for name, value in network.state_dict().items()}
-    write_whole(path, safetensors.torch.save(weights))
+    write_tensors(path, {name: value.half() for name, value in network.state_dict().items()})
 
 
-def write_model(folder: Path, model: StoredModel) -> None:
-    words = {
-        "vocabulary": model.vocabulary.words[1:],
-        "occurrences": model.statistics.words,
-        "lengths": model.statistics.lengths,
-    }
+def write_networks(folder: Path, model: StoredModel) -> None:
+    """All that changes during training. The config comes last, so it never names a file that isn't there yet."""
     config = {
         "format": FORMAT,
         "schedule": asdict(model.diffusion.schedule),
@@ -86,8 +89,24 @@ def write_model(folder: Path, model: StoredModel) -> None:
     write_network(folder / WEIGHTS, model.diffusion)
     if model.proofreader:
         write_network(folder / PROOFREADER, model.proofreader)
-    write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
     write_whole(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
+
+
+def write_model(folder: Path, model: StoredModel) -> None:
+    words = {
+        "vocabulary": model.vocabulary.words[1:],
+        "occurrences": model.statistics.words,
+        "lengths": model.statistics.lengths,
+    }
+    write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
+    write_networks(folder, model)
+
+
+def copy_model(source: Path, folder: Path) -> None:
+    """The denoiser's own files, byte for byte."""
+    for name in (WORDS, WEIGHTS, PROOFREADER, CONFIG):
+        if (source / name).exists():
+            write_whole(folder / name, (source / name).read_bytes())
 
 
 def _damaged(path: Path, error: Exception) -> InputError:
@@ -102,6 +121,11 @@ def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
             {word: Occurrences(*seen) for word, seen in words["occurrences"].items()},
             {int(length): count for length, count in words["lengths"].items()},
         )
+        counts = [*statistics.lengths, *statistics.lengths.values(), *(n for s in statistics.words.values() for n in s)]
+        if not statistics.lengths or not all(isinstance(count, int) and count > 0 for count in counts):
+            raise ValueError("a count is not a positive whole number")
+        if not all(word in statistics.words for word in words["vocabulary"]):
+            raise ValueError("a word of the vocabulary has no count")
         return Vocabulary(words["vocabulary"]), statistics
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder / WORDS, error) from error
@@ -111,8 +135,8 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
     try:
         with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
             network = build()
-        network.load_state_dict(safetensors.torch.load_file(path))
-    except (OSError, RuntimeError, TypeError, AttributeError, safetensors.SafetensorError) as error:
+        network.load_state_dict(read_tensors(path)[0])
+    except (OSError, ValueError, RuntimeError, TypeError, AttributeError) as error:
         raise _damaged(path, error) from error
     return network.eval().requires_grad_(False)
 
@@ -133,11 +157,25 @@ def reading_config(path: Path, newest: int) -> Iterator[dict[str, Any]]:
         raise _damaged(path, error) from error
 
 
+def read_settings(kind: Callable[..., Settings], values: dict[str, Any]) -> Settings:
+    """A dataclass of numbers, each of the type of its default. Counts start from 1, and nothing is negative."""
+    defaults = vars(kind())
+    for name, value in values.items():
+        whole = isinstance(defaults.get(name), int)
+        if not isinstance(value, int if whole else int | float) or not whole <= value < 10**6:
+            raise ValueError(f"{name} can't be {shown(value)}")
+    return kind(**values)
+
+
 def read_model(folder: Path) -> StoredModel:
     with reading_config(folder / CONFIG, FORMAT) as config:
-        shape, schedule = Architecture(**config["architecture"]), Schedule(**config["schedule"])
-        sampler, training = SamplerSettings(**config["sampler"]), config["training"]
-        reader = ProofreaderShape(**config["proofreader"]) if config.get("proofreader") else None
+        shape = read_settings(Architecture, config["architecture"])
+        schedule, sampler = (
+            read_settings(Schedule, config["schedule"]),
+            read_settings(SamplerSettings, config["sampler"]),
+        )
+        reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
+        training = dict(config["training"])
     vocabulary, statistics = read_words(folder)
     diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
     proofreader = None

@@ -1,19 +1,22 @@
 """Which words of a sentence are masked first, and why (Eq. 6 to 8)."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from softmask.diffusion.schedule import Schedule
-from softmask.errors import MAX_SEED, one_of, whole_number
+from softmask.errors import MAX_SEED, InputError, one_of, shown, whole_number
 from softmask.storage import DEFAULT_MODEL, find_model, read_words
 from softmask.syntax.analyser import Analyser
+from softmask.text.corpus import read_corpus
 from softmask.text.english import EnglishStatistics
 from softmask.text.ranking import ENTROPIES, Ranker, bucket_by_rank, shares
-from softmask.text.statistics import UNSEEN, Statistics
+from softmask.text.statistics import UNSEEN, CorpusStatistics, Statistics
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentence_tokens
 from softmask.trajectory import Frame, Position
 
@@ -73,23 +76,41 @@ class Importance:
         ]
 
 
+def _statistics(corpus: object) -> Statistics:
+    if isinstance(corpus, CorpusStatistics):
+        return corpus
+    if isinstance(corpus, str) and corpus in CORPORA:
+        return CORPORA[corpus]()
+    if not isinstance(corpus, str | Path) or not corpus or not os.path.exists(path := os.path.expanduser(corpus)):
+        raise InputError(
+            f"The corpus must be one of {', '.join(CORPORA)}, a file or a model's folder, "
+            f"not {shown(str(corpus), 200)}."
+        )
+    return read_words(find_model(Path(path)))[1] if os.path.isdir(path) else read_corpus(path).statistics
+
+
 def importance(
     text: str,
     *,
-    corpus: str = "e2e",
+    corpus: str | Path | CorpusStatistics = "e2e",
     order: str = "both",
     entropy: str = "surprisal",
     buckets: int = 3,
     seed: int = 0,
     analyser: Analyser | None = None,
 ) -> Importance:
-    """Score and bucket the words of `text`. `seed` matters to the random order alone, `analyser` to `pos`."""
+    """Score and bucket the words of `text`. `seed` matters to the random order alone, `analyser` to `pos`.
+
+    `corpus` is e2e, english, a corpus file, a model's folder, or the `statistics` of a `Corpus` or a `Model`.
+    """
     order = one_of("The order", order, [*ORDERS, _BY_TAG])
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
     generator = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
-    statistics = CORPORA[one_of("The corpus", corpus, CORPORA)]()
-    tokens = sentence_tokens(text)
+    sentence_tokens(text)  # Before a large corpus is read.
+    statistics = _statistics(corpus)
+    own = statistics.words if isinstance(statistics, CorpusStatistics) else ()
+    tokens = sentence_tokens(text, own.__contains__)
 
     forms = [lookup_form(token) for token in tokens]
     ids = torch.tensor([[forms.index(form) for form in forms]])

@@ -70,11 +70,34 @@ def test_importance(run):
     assert "NLP  (unseen)" in run("importance", "NLP is fun")[1]
 
 
+def test_corpus_shows_what_was_read(run, tmp_path):
+    (tmp_path / "a.csv").write_text(f"Export\nid,Text\n1,A café.\n2,\n3,{'long ' * 65}\n")
+    found = json.loads(run("corpus", tmp_path / "a.csv", "--json")[1])
+    assert (found["texts"], found["tokens"], found["sample"][0]) == (2, 68, "A café.")
+    assert (found["skipped"], found["too_long"], found["skipped_rows"]["has no text"]["lines"]) == (2, 1, [4])
+    out = run("corpus", tmp_path / "a.csv")[1]
+    for fact in ("column Text", "Skipped 1 (line 4)", "64 tokens: 1 (line 5)", "Unknown-word rate", "  A café."):
+        assert fact in out
+
+
+def test_importance_counts_a_users_file(run, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "question,answer\nIs the cat there,The cat is in bed\nIs the dog there,He is in bed"
+    )
+    assert "--column" in run("importance", "cat", "--corpus", tmp_path / "a.csv")[2]
+    out = run("importance", "cat is there", "--corpus", tmp_path / "a.csv", "--column", "answer", "--json")[1]
+    assert [(w["count"], w["texts"], w["known"]) for w in json.loads(out)["words"]] == [
+        (1, 1, True),
+        (2, 2, True),
+        (1, 0, False),
+    ]
+
+
 def test_train_reports_progress_and_leaves_a_model_that_generates(run, toy_file, tmp_path, toy_sentences):
     status, _, err = run("train", toy_file, "--out", tmp_path / "m", "--steps", 2, "--loss", "two-term")
     assert status == 0
-    assert "dev loss" in err
-    assert "minutes left" in err
+    facts = ("36 texts", "Vocabulary: ", "Unknown-word rate", "Estimated time", ": dev loss", "minutes left")
+    assert [err.index(fact) for fact in facts] == sorted(err.index(fact) for fact in facts)
     tokens = json.loads(run("generate", "--model", tmp_path / "m", "--steps", 2, "--json")[1])["tokens"]
     assert set(tokens) <= set(" ".join(toy_sentences).split())
 

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,12 +43,12 @@ def installed(tmp_path_factory):
     return [sys.executable, site / "bin" / "softmask"], {"cwd": folder, "env": environment, "text": True}
 
 
-@pytest.fixture(scope="session")
-def server(installed):
+@contextmanager
+def serving(installed, *flags):
     command, options = installed
-    log = options["cwd"] / "server.log"
+    log = options["cwd"] / f"server-{time.monotonic_ns()}.log"
     with log.open("w") as file:
-        process = subprocess.Popen([*command, "serve"], stdout=file, stderr=file, **options)
+        process = subprocess.Popen([*command, "serve", *flags], stdout=file, stderr=file, **options)
     try:
         deadline = time.monotonic() + 180
         while not (address := re.search(r"http://\S+:\d+\n", log.read_text())):
@@ -59,6 +61,17 @@ def server(installed):
         process.wait()
     assert "OUTSIDE" not in log.read_text()
     assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="session")
+def serve(installed):
+    return partial(serving, installed)
+
+
+@pytest.fixture(scope="session")
+def server(serve):
+    with serve() as address:
+        yield address
 
 
 @pytest.fixture(scope="session")

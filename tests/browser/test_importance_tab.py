@@ -62,3 +62,27 @@ def test_the_pos_order_names_its_tagger(page):
     page.get_by_label("Part of speech").check()
     expect(page.locator("#importance-notices")).to_contain_text("shipped tagger, which knows restaurant English best")
     expect(page.locator("#importance-words .sm-number")).to_have_text(list("3123313"))
+
+
+def upload(page, name, content):
+    page.get_by_label("My file").check()
+    page.locator("#corpus-file input[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+
+def test_a_visitors_file_gives_the_statistics(page, markup):
+    rows = f"Frage;Antwort\r\nWo ist das Café?;{markup} ist im Süden.\r\nWo ist der Park?;Er ist im Norden."
+    upload(page, "fragen.csv", rows.encode("utf-16"))
+    expect(page.locator("#corpus-summary")).to_contain_text("fragen.csv has 2 columns that could hold the texts")
+    page.get_by_label("Column of texts").fill("antwort")
+    page.get_by_label("Column of texts").press("Enter")
+    expect(page.locator("#corpus-summary")).to_contain_text(markup)
+    rank(page, "im Norden restaurant")
+    expect(page.locator("#importance-words .sm-number")).to_have_text(list("321"))
+    expect(page.locator("#importance-notices")).to_contain_text("Unseen in this corpus: restaurant.")
+
+
+def test_a_binary_or_oversized_upload_is_refused(page):
+    upload(page, "a.txt", b"a " * 6_000_000)
+    expect(page.get_by_text("exceed the maximum allowed size of 10")).to_be_visible()
+    upload(page, "a.txt", bytes(range(256)))
+    expect(page.locator("#corpus-summary")).to_contain_text("binary")

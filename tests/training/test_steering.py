@@ -55,7 +55,7 @@ def test_a_corpus_without_records_gives_syntax_but_no_content(toy_file, toy_corp
 
 
 def test_a_model_without_steering_says_how_to_get_it():
-    with pytest.raises(InputError, match=r"no classifiers.*train-steering"):
+    with pytest.raises(InputError, match=r"no classifiers.*softmask train .*--classifiers"):
         softmask.load(TOY).generate(pos="DET NOUN")
 
 

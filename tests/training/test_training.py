@@ -20,7 +20,7 @@ from softmask.training.optimizer import make_optimizers, orthogonalize
 def test_a_tiny_model_learns_agreement(toy_sentences, tmp_path, device, noise, loss):
     texts = [sentence.split() for sentence in toy_sentences] * 2
     statistics = CorpusStatistics.count(texts)
-    vocabulary = Vocabulary.frequent(statistics, 1)
+    vocabulary = Vocabulary(list(statistics.words))
     torch.manual_seed(0)
     tiny = Architecture(width=32, layers=2, heads=2, hidden=64, latent=16)
     diffusion = Diffusion(vocabulary, statistics, tiny, NOISES[noise]).to(device)
@@ -72,9 +72,9 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
         softmask.load(tmp_path / "broken").generate(candidates=2)
     steps = []
     resumed = softmask.train(toy_file, tmp_path / "broken", resume=True, on_progress=steps.append, **options)
-    assert [progress.step for progress in steps] == [50, 51, 52, 53, 54, 54]
+    assert [progress.step for progress in steps if progress.steps] == [50, 51, 52, 53, 54, 54]
     networks = ["proofreader.safetensors", "weights.safetensors"]
-    assert sorted(path.name for path in resumed.iterdir()) == ["config.json", *networks, "words.json"]
+    assert sorted(path.name for path in resumed.iterdir()) == ["config.json", "loss.svg", *networks, "words.json"]
     for name in networks:
         assert (resumed / name).read_bytes() == (whole / name).read_bytes()
 

@@ -7,12 +7,13 @@ import sys
 from collections.abc import Sequence
 
 from softmask import InputError
-from softmask_app.cli import download, generate, importance, label, serve, train, train_parser, train_steering
+from softmask_app.cli import corpus, download, generate, importance, label, serve, train, train_parser, train_steering
 
 COMMANDS = {
     "serve": serve,
     "generate": generate,
     "importance": importance,
+    "corpus": corpus,
     "train": train,
     "label": label,
     "train-steering": train_steering,

@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import softmask
-from softmask_app.cli.batch import read_batch
-from softmask_app.cli.options import add_analyser, add_device, add_model
+from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model
 from softmask_app.summary import key_frames, masked_text
 
 CONTROL_FLAGS: dict[str, dict[str, Any]] = {
@@ -24,7 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     controls = parser.add_argument_group("controls")
     for name, options in CONTROL_FLAGS.items():
         controls.add_argument(f"--{name}", **options)
-    controls.add_argument("--batch", metavar="FILE", help='JSON Lines of controls, such as {"length": 7}')
+    controls.add_argument("--batch", metavar="FILE", help='JSON Lines such as {"length": 7}, or a table of controls')
+    add_encoding(controls)
     add_model(parser)
     parser.add_argument("-n", type=int, default=1, help="samples, for each line of a batch (default 1)")
     parser.add_argument("--seed", type=int, help="default: a new one, which is reported")
@@ -72,7 +72,7 @@ def _as_text(sample: softmask.Sample, verdicts: list[softmask.Verdict], argument
 
 def run(arguments: Namespace) -> None:
     flags = {name: getattr(arguments, name) for name in CONTROL_FLAGS}
-    lines = {0: {}} if arguments.batch is None else read_batch(arguments.batch)
+    lines = {0: {}} if arguments.batch is None else softmask.read_batch(arguments.batch, arguments.encoding)
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)

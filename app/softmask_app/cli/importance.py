@@ -5,12 +5,15 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import softmask
-from softmask_app.cli.options import add_tagger
+from softmask_app.cli.options import READING, add_reading, add_tagger, read_corpus
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text")
-    parser.add_argument("--corpus", default="e2e", help="whose statistics: e2e (default) or english")
+    parser.add_argument(
+        "--corpus", default="e2e", help="whose statistics: e2e (default), english, a file or a model folder"
+    )
+    add_reading(parser)
     parser.add_argument("--order", default="both", help="both (default), relevance, entropy, random or pos")
     parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
     parser.add_argument("--buckets", type=int, default=3, help="default 3")
@@ -21,6 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("corpus", "order", "entropy", "buckets", "seed")}
+    if any(getattr(arguments, name) for name in READING):
+        options["corpus"] = read_corpus(arguments.corpus, arguments).statistics
     result = softmask.importance(arguments.text, analyser=softmask.Analyser(arguments.tagger), **options)
     if arguments.json:
         print(json.dumps(asdict(result)))

@@ -1,6 +1,10 @@
 """Flags that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+
+import softmask
+
+READING = ("column", "fields", "sentences", "format", "encoding")
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -26,3 +30,25 @@ def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="default 0")
     parser.add_argument("--resume", action="store_true", help="continue the unfinished run in --out")
     add_device(parser)
+
+
+def add_encoding(parser: _ActionsContainer) -> None:
+    parser.add_argument("--encoding", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252, as found)")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the corpus")
+    group.add_argument("--column", help="the texts' column, by name or number (default: the only one that can be)")
+    group.add_argument("--fields", nargs="*", metavar="NAME", help="the label columns (default: all with few values)")
+    group.add_argument("--sentences", action="store_true", help="make a text of each sentence")
+    group.add_argument("--format", help="lines, table, json or records (default: as found)")
+    add_encoding(group)
+
+
+def read_corpus(file: str, arguments: Namespace) -> softmask.Corpus:
+    return softmask.read_corpus(file, **{name: getattr(arguments, name) for name in READING})
+
+
+def add_vocabulary(parser: ArgumentParser) -> None:
+    parser.add_argument("--min-count", type=int, help="rarer words are unknown (default 5, less in a small corpus)")
+    parser.add_argument("--max-words", type=int, help="the most words in the vocabulary (default 8000)")

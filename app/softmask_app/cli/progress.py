@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from softmask import Progress
+from softmask import InputError, Progress
 
 RESUME = "The same command with --resume continues the run."
 
@@ -17,15 +17,20 @@ def progress_bar(unit: str, how_to_continue: str) -> Iterator[Callable[[Progress
 
     def show(progress: Progress) -> None:
         nonlocal bar
-        if progress.message:
-            tqdm.write(progress.message, file=sys.stderr)
+        for line in filter(None, [progress.message, *(f"  {sample}" for sample in progress.samples)]):
+            tqdm.write(line, file=sys.stderr)
+        if not progress.steps:
+            return
         if bar is None:  # `disable=None` keeps the bar out of log files.
             bar = tqdm(total=progress.steps, initial=progress.step, unit=unit, disable=None, smoothing=0.01)
+        if progress.step < bar.n:  # The next stage has begun.
+            bar.reset()
+        bar.total = progress.steps
         bar.update(progress.step - bar.n)
 
     try:
         yield show
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, InputError):
         if bar is not None:
             tqdm.write(f"Stopped. {how_to_continue}", file=sys.stderr)
         raise

@@ -1,28 +1,49 @@
 """Train a model on a file of texts."""
 
+import os
+import shlex
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 
 import softmask
-from softmask_app.cli.options import add_run
+from softmask_app.cli.options import add_analyser, add_reading, add_run, add_vocabulary, read_corpus
 from softmask_app.cli.progress import RESUME, progress_bar
+
+_OPTIONS = (
+    *("dev", "noise", "loss", "preset", "twin", "classifiers", "min_count", "max_words", "batch_tokens"),
+    *("steps", "minutes", "seed", "resume", "device"),
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", help="a CSV file with a ref or text column, or one text a line (UTF-8)")
+    parser.add_argument("file", help="plain text, CSV, TSV, JSON Lines, or record||text lines")
     parser.add_argument("--out", required=True, help="a new folder for the model")
-    parser.add_argument("--dev", help="texts for the dev loss (default: held out from the file)")
     budget = parser.add_mutually_exclusive_group()
-    budget.add_argument("--minutes", type=float, help="about how long to train (default 20)")
+    budget.add_argument("--minutes", type=float, help="about how long all of it takes (default 20)")
     budget.add_argument("--steps", type=int, help="exactly how long to train")
+    parser.add_argument("--twin", action="store_true", help="train the twin with the other noise too")
+    parser.add_argument("--classifiers", action="store_true", help="train the content and syntax controls too")
+    add_analyser(parser)
+    parser.add_argument("--dev", help="texts for the dev loss (default: held out from the file)")
+    parser.add_argument("--preset", help="small, standard or paper (default: small or standard, by the corpus's size)")
     parser.add_argument("--noise", default="soft-mask", help="soft-mask (default) or gaussian")
-    parser.add_argument("--loss", default="plain", help="plain (default) or two-term, the paper's")
+    parser.add_argument("--loss", help="plain, or two-term, the paper's (default: the preset's)")
+    parser.add_argument("--batch-tokens", type=int, help="of a step, over all processes (default: the preset's)")
+    add_vocabulary(parser)
     add_run(parser)
+    add_reading(parser)
 
 
 def run(arguments: Namespace) -> None:
-    names = ("dev", "noise", "loss", "steps", "minutes", "seed", "resume", "device")
-    options = {name: getattr(arguments, name) for name in names}
+    began = time.perf_counter()
+    corpus, train = read_corpus(arguments.file, arguments), softmask.train
+    corpus.seconds = time.perf_counter() - began  # Importing PyTorch is part of the budget too.
+    options = {name: getattr(arguments, name) for name in _OPTIONS}
+    analyser = softmask.Analyser(arguments.tagger, arguments.parser)
     with progress_bar("step", RESUME) as show:
-        folder = softmask.train(arguments.file, arguments.out, on_progress=show, **options)
-    print(f"Saved. Open it with: softmask serve --model {folder}", file=sys.stderr)
+        folder = train(corpus, arguments.out, analyser=analyser, on_progress=show, **options)
+    if os.environ.get("RANK", "0") == "0":
+        place = f"./{folder}" if str(folder) in softmask.shipped_models() else str(folder)
+        print(f"Saved, with its loss curve in {folder / 'loss.svg'}.", file=sys.stderr)
+        print(f"Open it with: softmask serve --model {shlex.quote(place)}", file=sys.stderr)

@@ -13,12 +13,13 @@ _SYNTAX = {"pos", "tree", "span"}
 
 
 class Controls:
-    def __init__(self, models: Models, analyser: Analyser) -> None:
+    def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
         self.analyser = analyser
         kinds = [(editor.label, control) for control, editor in EDITORS.items()]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
-            self.sentence = gr.Textbox("Near the river, Zizzi serves cheap Italian food.", label="Your sentence")
+            sentence = sentence or "Near the river, Zizzi serves cheap Italian food."
+            self.sentence = gr.Textbox(sentence, label="Your sentence")
             self.button = gr.Button("Take its tags, tree and spans")
             self.analysis = report(None, "analysis")
         self.panels, self.fields = {}, {}

@@ -14,7 +14,13 @@ from softmask import MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
 from softmask_app.player import data, report
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.verdicts import NAMES
+from softmask_app.worker import on_worker
 
+_TEMPLATES = [
+    "The ___ serves ___ food .",
+    "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
+    "If you ___ ___ ___ ___ , try Zizzi .",
+]
 _RECORD = (
     "name=Zizzi, eatType=pub, food=French, priceRange=cheap, customer rating=high, area=riverside, "
     "familyFriendly=no, near=Café Rouge"
@@ -23,10 +29,11 @@ _RECORD = (
 
 @dataclass(frozen=True)
 class Models:
-    """The models on offer, the default first, and the radio buttons that choose one."""
+    """The models on offer, the default first, and the radio buttons that choose one. The first may be one's `own`."""
 
     by_name: Mapping[str, Model]
     choice: gr.Radio
+    own: bool
 
     @property
     def first(self) -> Model:
@@ -55,12 +62,20 @@ def _length(models: Models) -> Component:
     return gr.Slider(1, MAX_TOKENS, 12, step=1, label="Tokens", info="Exactly this many. Punctuation counts.")
 
 
+def _own_templates(model: Model) -> list[str]:
+    """Three of its sentences, each with other words blanked."""
+    samples = on_worker(model.generate, 3, seed=0, candidates=1)
+    return [
+        " ".join(
+            "___" if place % 3 == number or len(sample.tokens) < 3 else word
+            for place, word in enumerate(sample.tokens[:14])
+        )
+        for number, sample in enumerate(samples)
+    ]
+
+
 def _template(models: Models) -> Component:
-    texts = (
-        "The ___ serves ___ food .",
-        "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
-        "If you ___ ___ ___ ___ , try Zizzi .",
-    )
+    texts = _own_templates(models.first) if models.own else _TEMPLATES
     field = gr.Textbox(texts[0], label="Template", info="Underscores mark a blank, which becomes one token.", lines=2)
     examples(field, texts)
     return field
@@ -68,8 +83,11 @@ def _template(models: Models) -> Component:
 
 def _content(models: Models) -> Component:
     texts = {"Japanese food": "food=Japanese", "Near The Rice Boat": "near=The Rice Boat", "A whole record": _RECORD}
-    field = gr.Textbox("food=Japanese", label="Values to mention", info="Type them, or add from the menus.", lines=2)
-    known = models.first.fields
+    known, label = models.first.fields, "Values to mention"
+    if models.own:
+        pairs = [f"{name}={values[place]}" for place in (-1, 0) for name, values in known.items()]
+        texts, label = {pair: pair for pair in pairs[:4]}, "Values to ask for"
+    field = gr.Textbox(next(iter(texts.values()), ""), label=label, info="Type them, or add from the menus.", lines=2)
     with gr.Row():
         names = gr.Dropdown(list(known), value=next(iter(known), None), label="Field", min_width=110)
         values = gr.Dropdown(next(iter(known.values()), []), value=None, label="Value", min_width=110)

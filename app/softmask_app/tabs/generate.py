@@ -47,6 +47,11 @@ def _table(sample: Sample) -> str:
     return data.blocks(data.table("The run in brief, as in the paper's Table 6", ("Time", "Sentence"), rows))
 
 
+def _lacks(model: Model) -> str:
+    """A missing twin matters only to the Noise tab, which says so itself."""
+    return data.blocks(*(data.message(text) for part, text in model.lacks.items() if part != "twin"))
+
+
 def _choices(results: list[_Result]) -> list[tuple[str, int]]:
     return [
         (f"{tally(result.verdicts)} · {result.sample.text}" if result.verdicts else result.sample.text, index)
@@ -55,18 +60,22 @@ def _choices(results: list[_Result]) -> list[tuple[str, int]]:
 
 
 class GenerateTab:
-    def __init__(self, models: Mapping[str, Model], analyser: Analyser) -> None:
-        """The first of `models` is the default."""
+    def __init__(self, models: Mapping[str, Model], analyser: Analyser, own: bool) -> None:
+        """The first of `models` is the default. If it is the user's `own`, the examples come from it."""
         self.analyser = analyser
-        self.models = Models(models, gr.Radio(list(models), value=next(iter(models)), label="Model", render=False))
+        choice = gr.Radio(list(models), value=next(iter(models)), label="Model", render=False)
+        self.models = Models(models, choice, own)
         opening = on_worker(self._judged, self.models.first, {"seed": OPENING_SEED})
+        self.opening = opening[0].sample
         gr.Markdown(
             "Press **Play** and watch a sentence come out of noise: easy words such as *is* and *a* tend to "
             "appear first, and important ones such as names last. Then tick a control to steer it."
         )
+        lacks = report(_lacks(self.models.first), "lacks")
+        listen([choice.input], lambda name: {lacks: _lacks(self.models.named(name))}, choice, [choice], lacks)
         with gr.Row():
             with gr.Column(scale=2, min_width=290):
-                self.controls = Controls(self.models, analyser)
+                self.controls = Controls(self.models, analyser, self.opening.text if own else None)
                 self.button = gr.Button("Generate", variant="primary", elem_id="generate")
                 self.settings = Settings(self.models)
             with gr.Column(scale=5, min_width=290, elem_id="results"):

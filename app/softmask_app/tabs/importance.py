@@ -10,6 +10,7 @@ from softmask_app.arithmetic import arithmetic
 from softmask_app.figures.shares import shares
 from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data, player, report
+from softmask_app.tabs.sources import Sources
 from softmask_app.tabs.wiring import Updates, at_most, examples, listen
 from softmask_app.verdicts import credit
 from softmask_app.worker import on_worker
@@ -19,7 +20,6 @@ _EXAMPLES = (
     "NLP is fun",
     "The committee postponed its vote on the treaty until spring.",
 )
-_CORPORA = [("E2E restaurants", "e2e"), ("General English", "english")]
 _ORDERS = [
     ("Both", "both"),
     ("Relevance", "relevance"),
@@ -41,7 +41,8 @@ def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analys
 
 
 class ImportanceTab:
-    def __init__(self, tab: gr.Tab, analyser: softmask.Analyser) -> None:
+    def __init__(self, tab: gr.Tab, analyser: softmask.Analyser, own: softmask.Model | None, first: str) -> None:
+        """`own` is the user's model, if one is served. The tab then opens on the sentence `first`."""
         self.analyser = analyser
         gr.Markdown(
             "Type any sentence. Rare, telling words land in bucket 1 and are masked first, so the model learns "
@@ -49,16 +50,12 @@ class ImportanceTab:
         )
         with gr.Row():
             with gr.Column(scale=1, min_width=290):
-                self.text = gr.Textbox(_EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text")
+                self.text = gr.Textbox(
+                    first if own else _EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text"
+                )
                 button = gr.Button("Rank the words", variant="primary")
                 filled = examples(self.text, _EXAMPLES)
-                self.corpus = gr.Radio(
-                    _CORPORA,
-                    value="e2e",
-                    label="Statistics",
-                    info="General English is from wordfreq. "
-                    "A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts.",
-                )
+                self.sources = Sources(own)
                 self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
                 self.order = gr.Radio(
                     _ORDERS, value="both", label="Order", info="The paper's Table 4. Relevance is tf-idf."
@@ -77,19 +74,25 @@ class ImportanceTab:
                 gr.Markdown("**The forward process.** Play it to see the sentence masked, bucket 1 first.")
                 self.player = player(None, "importance-player")
                 self.arithmetic = report(None, "arithmetic")
-        options: list[gr.Radio | gr.Slider] = [self.corpus, self.buckets, self.order, self.entropy]
+        options: list[gr.Radio | gr.Slider] = [self.sources.choice, self.buckets, self.order, self.entropy]
         triggers = [tab.select, button.click, self.text.submit, *filled, *(option.change for option in options)]
         listen(
-            triggers,
+            [*triggers, *self.sources.read],
             self.rank,
-            [self.text, *options],
+            [self.text, *options, self.sources.counts],
             [self.words, self.chart, self.player, self.arithmetic],
             self.notices,
         )
 
-    def rank(self, text: str, corpus: str, buckets: int, order: str, entropy: str) -> Updates:
+    def rank(
+        self, text: str, corpus: str, buckets: int, order: str, entropy: str, counts: softmask.CorpusStatistics | None
+    ) -> Updates:
         buckets = at_most("Buckets", buckets, len(BUCKET_COLOURS))
-        options: dict[str, Any] = {"corpus": corpus, "order": order, "entropy": entropy, "buckets": buckets}
+        options: dict[str, Any] = {"order": order, "entropy": entropy, "buckets": buckets}
+        options["corpus"] = self.sources.statistics(corpus, counts)
+        if options["corpus"] is None:
+            note = "Choose a file under Statistics. Its words are counted, and nothing is trained."
+            return {self.notices: data.blocks(data.message(note))}
         result = on_worker(softmask.importance, text, seed=secrets.randbits(32), analyser=self.analyser, **options)
         tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
         return {

@@ -29,8 +29,16 @@ def _evidence_table(results: Mapping[str, Settling], caption: str) -> str:
 
 
 class NoiseTab:
-    def __init__(self, tab: gr.Tab, models: Mapping[str, Model]) -> None:
-        self.models = models
+    def __init__(self, tab: gr.Tab, shipped: Mapping[str, Model], own: Model | None, first: str) -> None:
+        """`own` is the user's model, if one is served. The tab then opens on the sentence `first`."""
+        self.own_pair = bool(own and own.twin)
+        self.models = {model.noise: model for model in (own, own.twin)} if own and own.twin else shipped
+        self.embedded = own or shipped["soft-mask"]
+        self.first = first if own else "The Mill is an Indian restaurant."
+        self.length = len(own.corrupt(first).tokens) if own else 14
+        if own and not own.twin:
+            note = f"Reverse and Evidence show the shipped restaurant models. {own.lacks['twin']}"
+            report(data.blocks(data.message(note)), "noise-lacks")
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
             "words last longest and come back first. Corrupt your own sentence, watch both models generate, "
@@ -47,7 +55,7 @@ class NoiseTab:
     def _lay_out_forward(self, tab: gr.Tab) -> None:
         with gr.Row(equal_height=True):
             text = gr.Textbox(
-                "The Mill is an Indian restaurant.",
+                self.first,
                 label="Sentence to corrupt",
                 max_lines=6,
                 scale=5,
@@ -57,9 +65,7 @@ class NoiseTab:
             button = gr.Button("Corrupt", variant="primary", scale=1, min_width=110)
         self.forward_notices = report(None, "forward-notices")
         self.forward = player(None, "forward-player")
-        gr.Markdown(
-            "Both sides use the soft-mask model's embeddings and the same noise draw. Only the schedule differs."
-        )
+        gr.Markdown("Both sides use one model's embeddings and the same noise draw. Only the schedule differs.")
         listen(
             [tab.select, button.click, text.submit, seed.submit],
             self.corrupt,
@@ -69,9 +75,7 @@ class NoiseTab:
         )
 
     def corrupt(self, text: str, seed: int) -> Updates:
-        runs = {
-            title: on_worker(self.models["soft-mask"].corrupt, text, noise, seed) for noise, title in NOISES.items()
-        }
+        runs = {title: on_worker(self.embedded.corrupt, text, noise, seed) for noise, title in NOISES.items()}
         lanes = [
             data.lane(run.trajectory, title, points=run.points.astype(float).round(3).tolist())
             for title, run in runs.items()
@@ -85,7 +89,7 @@ class NoiseTab:
 
     def _lay_out_reverse(self, tab: gr.Tab) -> None:
         with gr.Row(equal_height=True):
-            length = gr.Slider(1, MAX_TOKENS, 14, step=1, label="Tokens in both sentences", scale=5)
+            length = gr.Slider(1, MAX_TOKENS, self.length, step=1, label="Tokens in both sentences", scale=5)
             seed = gr.Number(0, label="Shared seed", scale=1, min_width=110)
             button = gr.Button("Generate both", variant="primary", scale=1, min_width=110)
             another = gr.Button("Next seed", scale=1, min_width=110)
@@ -136,12 +140,14 @@ class NoiseTab:
         self.table = report(None, "evidence-table")
         self.fresh = gr.State(None)
         views = [self.table, *self.curves.values()]
-        listen([tab.select, measure.input], self.show_evidence, [measure, self.fresh], views, notices)
+        listen([tab.select, measure.input], self.show_evidence, [measure, self.fresh], [*views, self.fresh], notices)
         listen([button.click], self.measure_anew, measure, [*views, self.fresh], notices)
 
     def show_evidence(self, measure: str, fresh: Mapping[str, Settling] | None) -> Updates:
         if measure not in _MEASURES:
             raise InputError("Choose what to measure on.")
+        if self.own_pair and not fresh:  # Nothing is published of a user's own models.
+            return self.measure_anew(measure)
         results = fresh or {noise: softmask.published_settling(noise) for noise in NOISES}
         origin = "generated just now" if fresh else "measured with the shipped weights"
         caption = f"{results['soft-mask'].samples:,} samples of each model, {origin}"

@@ -1,6 +1,6 @@
 """Controls on generation. A new one is a file here and an entry in `CONTROLS`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from softmask.controls.content import Content
 from softmask.controls.control import Control, Outline
@@ -10,7 +10,7 @@ from softmask.controls.span import Spans
 from softmask.controls.template import Template
 from softmask.controls.tree import Syntax
 from softmask.errors import one_of
-from softmask.goal import Fields, Goal
+from softmask.goal import Goal
 
 __all__ = ["CONTROLS", "Outline", "outline_of"]
 
@@ -19,9 +19,12 @@ _ORDER: tuple[type[Control], ...] = (Length, Template, Pos, Syntax, Spans, Conte
 CONTROLS = {control.name: control for control in _ORDER}
 
 
-def outline_of(controls: Mapping[str, object], fields: Fields | None = None) -> Outline:
-    """Check the controls and combine them. One whose value is None is not in use."""
-    outline = Outline(goal=Goal(fields=fields or {}))
+def outline_of(controls: Mapping[str, object], blank: Goal | None = None, known: Container[str] = ()) -> Outline:
+    """Check the controls and combine them. One whose value is None is not in use.
+
+    `blank` is the model's empty goal, with its fields, and `known` its corpus's words.
+    """
+    outline = Outline(goal=Goal() if blank is None else blank, known=known)
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from softmask.controls.control import Outline, typed
-from softmask.errors import InputError, as_meant, plain, shown
+from softmask.errors import InputError, as_meant, shown
 from softmask.goal import Fields
 from softmask.text.mentions import words_of
 
@@ -27,7 +27,7 @@ def read_pairs(text: str) -> list[tuple[str, str]]:
     """`food=Japanese`, `food : Japanese` or `food[Japanese]`, with commas, semicolons or lines between pairs."""
     pairs = []
     for part in filter(None, map(str.strip, re.split(r"[,;|\n]|(?<=\])", text))):
-        if not (match := _PAIR.fullmatch(part)) or not plain(match[1]) or not plain(match[2] or match[3]):
+        if not (match := _PAIR.fullmatch(part)) or not match[1].strip() or not (match[2] or match[3]).strip():
             raise InputError(
                 f"{shown(part)} is not a field with its value. Write {_EXAMPLE}, with commas between pairs."
             )
@@ -63,8 +63,8 @@ class Content:
     def shape(self, outline: Outline) -> None:
         if self.pairs and not outline.goal.fields:
             raise InputError(
-                "This model knows no content fields. `softmask train-steering` learns them from a corpus with an mr "
-                "column."
+                "This model knows no content fields. `softmask train --classifiers` learns them from a corpus's label "
+                "columns or records."
             )
         record: dict[str, str] = {}
         for field, value in (_meant(*pair, outline.goal.fields) for pair in self.pairs):
@@ -72,6 +72,6 @@ class Content:
                 raise InputError(f"The content gives {field} two values, {record[field]} and {value}. Keep one.")
         if "near" in record and record["near"] == record.get("name"):
             raise InputError(f"{record['near']} can't be near itself. Choose another name or another landmark.")
-        outline.need_length(sum(len(words_of(value)) for value in record.values()), self.name)
         in_order = {field: record[field] for field in outline.goal.fields if field in record}
         outline.goal = replace(outline.goal, content=in_order)
+        outline.need_length(sum(len(words_of(value)) for value in outline.goal.spoken), self.name)

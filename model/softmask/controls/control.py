@@ -1,5 +1,6 @@
 """What a control is."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self
 
@@ -10,12 +11,16 @@ from softmask.text.tokens import MAX_TOKENS
 
 @dataclass
 class Outline:
-    """The controls together: the length, given words by position (from 0), and the goal."""
+    """The controls together: the length, given words by position (from 0), and the goal.
+
+    `known` holds the words of the model's corpus.
+    """
 
     length: int | None = None
     shortest: int = 1
     words: dict[int, str] = field(default_factory=dict)
     goal: Goal = field(default_factory=Goal)
+    known: Container[str] = ()
     _length_source: str = ""
 
     def fix_length(self, length: int, source: str) -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from softmask.controls.control import Outline
 from softmask.errors import InputError, shown
-from softmask.text.tokens import check_token_count, checked_text, tokenize
+from softmask.text.tokens import check_token_count, checked_text, rejoined, tokenize
 
 _BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")
 
@@ -53,5 +53,6 @@ class Template:
         return cls(tuple(slots))
 
     def shape(self, outline: Outline) -> None:
-        outline.fix_length(len(self.slots), self.name)
-        outline.words.update({position: word for position, word in enumerate(self.slots) if word is not None})
+        slots = rejoined(self.slots, outline.known.__contains__)
+        outline.fix_length(len(slots), self.name)
+        outline.words.update({position: word for position, word in enumerate(slots) if word is not None})

@@ -19,6 +19,7 @@ class Architecture:
     hidden: int = 480
     latent: int = 64
     embedding_length: float = 5.0
+    dropout: float = 0.0
 
 
 class Prediction(NamedTuple):
@@ -41,6 +42,7 @@ class Block(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.heads = shape.heads
+        self.dropout = nn.Dropout(shape.dropout) if shape.dropout else nn.Identity()
         self.attention_norm = nn.LayerNorm(shape.width)
         self.attention_in = nn.Linear(shape.width, 3 * shape.width, bias=False)
         self.attention_out = nn.Linear(shape.width, shape.width, bias=False)
@@ -56,17 +58,16 @@ class Block(nn.Module):
         self.distance_bias = nn.Parameter(-(distance - (-1) ** head).abs() * 1.5 * 0.15 ** (head // 2))
 
     def forward(self, state: Tensor, distance: Tensor, valid: Tensor) -> Tensor:
-        batch, length, width = state.shape
         projected = self.attention_in(self.attention_norm(state))
-        query, key, value = projected.view(batch, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).contiguous()
+        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
         bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
         weights = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
-        state = state + self.attention_out((weights @ value).transpose(1, 2).reshape(batch, length, width))
+        state = state + self.dropout(self.attention_out((weights @ value).transpose(1, 2).flatten(2)))
 
         normed = self.feed_norm(state) * valid[..., None]
         # As a one-row image in channels-last layout, the convolution needs no copy.
         normed = normed + self.neighbours(normed[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
-        return torch.add(state, self.feed_out(functional.relu(self.feed_in(normed))))
+        return torch.add(state, self.dropout(self.feed_out(functional.relu(self.feed_in(normed)))))
 
 
 class Denoiser(nn.Module):

@@ -37,41 +37,48 @@ class Objective:
 
 
 def training_loss(
-    model: Diffusion, ids: Tensor, objective: Objective, generator: torch.Generator, predict: Predictor | None = None
+    model: Diffusion,
+    ids: Tensor,
+    objective: Objective,
+    generator: torch.Generator,
+    predict: Predictor | None = None,
+    rows: slice = slice(None),
 ) -> Tensor:
     """The mean loss a position, for texts of equal length. `generator` is on the CPU for every device.
 
     `predict` stands in for the denoiser. It is called on all the rows, and then on the first few with mistakes.
+    With `rows`, the result is those rows' part of the loss: they get the random numbers that they have in the whole.
     """
     predict = predict or model
     batch, length = ids.shape
     horizon = model.schedule.horizon
 
     def uniform(*shape: int) -> Tensor:
-        return torch.rand(shape, generator=generator).to(ids.device)
+        return torch.rand(shape, generator=generator)[rows].to(ids.device)
 
-    def denoise(seen: Tensor, truth: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
+    def denoise(count: int, seen: Tensor, truth: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
         valid = torch.ones_like(given)
-        noise = torch.randn((*seen.shape, model.denoiser.shape.latent), generator=generator).to(ids.device)
-        logits = predict(model.latents(seen, model.signal(seen, t, given, valid), noise), t, given, valid)
+        noise = torch.randn((count, length, model.denoiser.shape.latent), generator=generator)[rows].to(ids.device)
+        logits = predict(model.latents(seen, model.signal(seen, t, given, valid), noise), t, given, valid).float()
         errors = functional.cross_entropy(logits.flatten(0, 1), truth.flatten(), reduction="none")
         weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, given, valid))
         return (errors * (weights * ~given).flatten()).sum(), logits.detach()
 
     # Times are spread evenly over the batch, which steadies the gradient.
-    strata = torch.randperm(batch, generator=generator).to(ids.device)
+    strata = torch.randperm(batch, generator=generator)[rows].to(ids.device)
     t = ((strata + uniform(batch)) / batch * horizon).floor().clamp_max(horizon - 1) + 1
     given = (uniform(batch, 1) < objective.blanks) & (uniform(batch, length) < 0.9 * uniform(batch, 1))
-    total, logits = denoise(ids, ids, t, given)
+    total, logits = denoise(batch, ids[rows], ids[rows], t, given)
 
     again = round(batch * objective.mistakes)
     if again:
-        truth, t, given = ids[:again], t[:again], given[:again]
-        drawn = draw(logits[:again].softmax(-1), uniform(again, length))
+        truth = ids[:again][rows]
+        t, given = t[: len(truth)], given[: len(truth)]
+        drawn = draw(logits[: len(truth)].softmax(-1), uniform(again, length))
         swapped = (uniform(again, length) < uniform(again, 1)) & ~given
         later = t - uniform(again) * objective.reach * horizon
         later = torch.where(later < 1, t * uniform(again), later).ceil()
-        total = total + denoise(torch.where(swapped, drawn, truth), truth, later, given)[0]
+        total = total + denoise(again, torch.where(swapped, drawn, truth), truth, later, given)[0]
     return total / ((batch + again) * length)
 
 

@@ -27,8 +27,8 @@ def targets_for(task: str, fields: Fields, labels: Labels, e2e: Path, count: int
         return every * max(1, count // len(every))
     numbers = [number for number, text in labels.texts.items() if text.tree.spans][:count]
     if task == "record":
-        records = read_corpus(e2e / labels.header["file"]).records
-        return [{"content": records[number]} for number in numbers]
+        corpus = read_corpus(e2e / labels.header["file"])
+        return [{"content": corpus.record(number)} for number in numbers]
     chance, texts = random.Random(0), [labels.texts[number] for number in numbers]
     return [{task: {"pos": t.tags, "tree": t.tree, "span": chance.choice(t.tree.spans)}[task]} for t in texts]
 

@@ -32,11 +32,19 @@ from softmask.syntax.trees import Tree
 
 @dataclass(frozen=True)
 class Inventory:
-    """The names of the networks' outputs, in order. They are stored with the weights."""
+    """The names of the networks' outputs, in order. They are stored with the weights.
+
+    `labels` are the fields that describe a text as a whole. The values of the others are `spoken` in it.
+    """
 
     tags: Sequence[str]
     phrases: Sequence[str]
     fields: Fields
+    labels: Sequence[str] = ()
+
+    @property
+    def spoken(self) -> Fields:
+        return {field: values for field, values in self.fields.items() if field not in self.labels}
 
     @property
     def values(self) -> list[tuple[str, str]]:

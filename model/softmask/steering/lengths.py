@@ -39,8 +39,8 @@ def goal_evidence(steering: Steering, states: tuple[Tensor, Tensor], goal: Goal)
 
 def room_for(goal: Goal) -> int:
     """The fewest tokens in which all its values read well."""
-    between = round(_TOKENS_BETWEEN_VALUES * max(0, len(goal.content) - 1))
-    return min(MAX_TOKENS, between + sum(len(words_of(value)) for value in goal.content.values()))
+    between = round(_TOKENS_BETWEEN_VALUES * max(0, len(goal.spoken) - 1))
+    return min(MAX_TOKENS, between + sum(len(words_of(value)) for value in goal.spoken))
 
 
 def draw_length(

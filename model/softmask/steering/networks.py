@@ -1,11 +1,12 @@
 """A model's steering networks, and the two files that hold them in its folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
 from softmask.diffusion.denoiser import Architecture
@@ -13,7 +14,9 @@ from softmask.files import write_whole
 from softmask.steering.classifier import Classifier
 from softmask.steering.goals import Inventory
 from softmask.steering.prior import Prior
-from softmask.storage import StoredModel, read_network, reading_config, write_network
+from softmask.storage import StoredModel, read_network, read_settings, reading_config, write_network
+from softmask.text.label_judge import LabelJudge
+from softmask.text.vocabulary import Vocabulary
 
 FORMAT = 1
 CONFIG, WEIGHTS = "steering.json", "steering.safetensors"
@@ -65,6 +68,26 @@ class Steering(nn.Module):
         self.inventory, self.shape, self.pulls, self.record = inventory, shape, pulls, record
         self.classifier = Classifier(len(words), inventory, shape)
         self.prior = Prior(words, inventory, shape)
+        # The judges of the labels are only stored here. They have no gradient, and no part in steering.
+        for number, field in enumerate(inventory.labels):
+            self.register_buffer(f"judge_{number}", torch.zeros(len(inventory.fields[field]), len(words)))
+            self.register_buffer(f"judge_{number}_accuracy", torch.zeros(()))
+
+    def keep_judges(self, judges: Mapping[str, LabelJudge]) -> None:
+        for number, field in enumerate(self.inventory.labels):
+            self.get_buffer(f"judge_{number}").copy_(torch.from_numpy(judges[field].weights))
+            self.get_buffer(f"judge_{number}_accuracy").fill_(judges[field].accuracy)
+
+    def judges(self, vocabulary: Vocabulary) -> dict[str, LabelJudge]:
+        return {
+            field: LabelJudge(
+                self.inventory.fields[field],
+                vocabulary,
+                self.get_buffer(f"judge_{number}").cpu().numpy(),
+                float(self.get_buffer(f"judge_{number}_accuracy")),
+            )
+            for number, field in enumerate(self.inventory.labels)
+        }
 
 
 def write_steering(folder: Path, steering: Steering) -> None:
@@ -86,7 +109,7 @@ def read_steering(folder: Path, model: StoredModel) -> Steering | None:
     if not (folder / CONFIG).exists():
         return None
     with reading_config(folder / CONFIG, FORMAT) as config:
-        inventory, shape = Inventory(**config["inventory"]), Architecture(**config["architecture"])
+        inventory, shape = Inventory(**config["inventory"]), read_settings(Architecture, config["architecture"])
         settings = {mode: {name: Pull(**config["settings"][mode][name]) for name in PULLS[mode]} for mode in PULLS}
         record = config["training"]
     return read_network(folder / WEIGHTS, lambda: Steering(model.vocabulary.words, inventory, shape, settings, record))

@@ -3,9 +3,9 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from softmask.errors import InputError, shown
 
@@ -16,11 +16,14 @@ MAX_TOKENS = 64
 MAX_CHARACTERS = 2000
 
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_CLINGS_LEFT = re.compile(r"[.,;:!?%)\]}…”’]+|n['’]t|['’](s|re|ll|ve|d|m)|-\S*", re.IGNORECASE)
-_CLINGS_RIGHT = re.compile(r"[£$€(\[{“‘]|\S*-")
+_CLINGS_LEFT = re.compile(r"[.,;:!?%)\]}…”’।،؛؟]+|n['’]t|['’](s|re|ll|ve|d|m)|-\S*", re.IGNORECASE)
+_CLINGS_RIGHT = re.compile(r"[£$€(\[{“‘¿¡]|\S*-")
+# spaCy splits contractions that were typed without their apostrophe too.
+_HALVES = re.compile(r"\w+ nt|(i|you|s?he|they|we|that|there|what|who) (m|ve|d|re|ll|s)|gon na|got ta", re.IGNORECASE)
 # A spaCy pipeline keeps every string that it has seen, so a long-running server renews it.
 _MAX_REMEMBERED_STRINGS = 500_000
 _lock = threading.Lock()
+Slot = TypeVar("Slot", str, str | None)
 
 
 @cache
@@ -37,6 +40,18 @@ def tokenize(text: str) -> list[str]:
             _english.cache_clear()
         parsed = _english().tokenizer(unicodedata.normalize("NFC", text))
         return [token.text for token in parsed if not token.is_space]
+
+
+def rejoined(tokens: Sequence[Slot], is_word: Callable[[str], bool]) -> list[Slot]:
+    """Undo English splits within a run of letters, such as German "im" to "i m", where the whole `is_word`."""
+    joined: list[Slot] = []
+    for token in tokens:
+        whole = joined[-1] + token if joined and joined[-1] and token else ""
+        if whole.isalpha() and is_word(whole) and len(tokenize(whole)) > 1:
+            joined[-1] = whole
+        else:
+            joined.append(token)
+    return joined
 
 
 def checked_text(name: str, text: object) -> str:
@@ -58,16 +73,16 @@ def check_token_count(name: str, count: int) -> None:
         raise InputError(f"{name} has {count} tokens; the limit is {MAX_TOKENS}. Shorten it.")
 
 
-def sentence_tokens(text: object) -> list[str]:
-    """The tokens of a user's sentence: from 1 to `MAX_TOKENS` of them."""
-    tokens = tokenize(checked_text("The text", text))
+def sentence_tokens(text: object, is_word: Callable[[str], bool] = lambda word: False) -> list[str]:
+    """The tokens of a user's sentence: from 1 to `MAX_TOKENS` of them. `is_word` knows the corpus's own."""
+    tokens = rejoined(tokenize(checked_text("The text", text)), is_word)
     check_token_count("The text", len(tokens))
     return tokens
 
 
 def lookup_form(token: str) -> str:
     """The form under which a token is counted and looked up: curly quotes equal straight ones."""
-    return token.translate(_STRAIGHT_QUOTES)
+    return token if token.isascii() else token.translate(_STRAIGHT_QUOTES)
 
 
 def detokenize(tokens: Sequence[str]) -> str:
@@ -82,6 +97,7 @@ def detokenize(tokens: Sequence[str]) -> str:
             right = token not in open_quotes and token in tokens[index + 1 :]
             left = not right
             open_quotes = open_quotes | {token} if right else open_quotes - {token}
+        left = left or bool(index and _HALVES.fullmatch(f"{tokens[index - 1]} {token}"))
         text += token if attach or left else " " + token
         attach = right
     return text

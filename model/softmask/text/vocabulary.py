@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import lookup_form
 
 UNKNOWN = 0
@@ -14,10 +13,6 @@ class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = ("", *words)
         self._ids = {word: index for index, word in enumerate(words, start=1)}
-
-    @classmethod
-    def frequent(cls, statistics: CorpusStatistics, min_count: int) -> "Vocabulary":
-        return cls([word for word, seen in statistics.words.items() if seen.times >= min_count])
 
     def __len__(self) -> int:
         return len(self.words)

@@ -1,5 +1,6 @@
 """Batches of texts of equal length, so that no work goes into padding."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -10,34 +11,48 @@ from torch import Tensor
 
 
 class Batches:
-    """Cuts encoded texts into batches of at most about `tokens` tokens, anew for each epoch."""
+    """Cuts encoded texts into batches of at most about `tokens` tokens, or of `rows` texts, anew for each epoch."""
 
-    def __init__(self, texts: Iterable[Sequence[int]], tokens: int, seed: int) -> None:
-        by_length = defaultdict(list)
+    def __init__(self, texts: Iterable[Sequence[int]], tokens: int, seed: int, rows: int | None = None) -> None:
+        by_length: dict[int, array[int]] = defaultdict(lambda: array("i"))
         for text in texts:
-            by_length[len(text)].append(text)
-        self._groups = [torch.tensor(group) for _, group in sorted(by_length.items())]
-        self._parts = [min(len(group), -(-group.numel() // tokens)) for group in self._groups]
+            by_length[len(text)].extend(text)
+        self._groups = [np.asarray(ids).reshape(-1, length) for length, ids in sorted(by_length.items())]
+        self._parts = [
+            -(-len(group) // rows) if rows else min(len(group), -(-group.size // tokens)) for group in self._groups
+        ]
         self._seed = seed
-        self.mean_tokens = sum(group.numel() for group in self._groups) / len(self)
+        self.limit = tokens
+        self.texts = sum(map(len, self._groups))
+        self.mean_tokens = sum(group.size for group in self._groups) / len(self)
 
     def __len__(self) -> int:
         return sum(self._parts)
 
-    def epoch(self, number: int) -> list[Tensor]:
+    def _drawn(self, number: int) -> list[np.ndarray]:
         random = np.random.default_rng([self._seed, number])
         batches = [
             batch
             for group, parts in zip(self._groups, self._parts, strict=True)
-            for batch in group[random.permutation(len(group))].tensor_split(parts)
+            for batch in np.array_split(group[random.permutation(len(group))], parts)
         ]
         return [batches[index] for index in random.permutation(len(batches))]
+
+    def epoch(self, number: int) -> list[Tensor]:
+        return [torch.from_numpy(batch).long() for batch in self._drawn(number)]
 
     def from_step(self, step: int) -> Iterator[Tensor]:
         """The batches of `step` and all later steps. They depend on the seed and the step alone."""
         first, skip = divmod(step, len(self))
         for number in count(first):
-            yield from self.epoch(number)[skip if number == first else 0 :]
+            yield from (torch.from_numpy(batch).long() for batch in self._drawn(number)[skip * (number == first) :])
+
+    def typical(self, tokens: float | None = None) -> Tensor:
+        """A batch of the length that most tokens are in, and of the mean size or of `tokens`, for timing a step."""
+        sizes = np.cumsum([group.size for group in self._groups])
+        group = self._groups[int(np.searchsorted(sizes, sizes[-1] / 2))]
+        rows = max(1, round((tokens or self.mean_tokens) / group.shape[1]))
+        return torch.from_numpy(np.resize(group[:rows], (rows, group.shape[1]))).long()
 
 
 def numbered_batches(lengths: Iterable[int], tokens: int, seed: int) -> Batches:

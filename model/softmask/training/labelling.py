@@ -21,7 +21,7 @@ from softmask.files import write_whole
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.syntax.labels import TAGS
 from softmask.syntax.trees import Tree
-from softmask.text.corpus import read_corpus
+from softmask.text.corpus import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.progress import Progress
 
@@ -37,6 +37,12 @@ class Labels:
 
     header: dict[str, Any]
     texts: dict[int, Analysis]
+
+    def belong_to(self, corpus: Corpus) -> bool:
+        """One file gives other texts when it is read with other options."""
+        return self.header["sha256"] == corpus.sha256 and all(
+            corpus.texts[number : number + 1] == [text.tokens] for number, text in self.texts.items()
+        )
 
 
 def _whole_lines(path: Path) -> bytes:
@@ -73,7 +79,7 @@ def read_labels(file: str | Path) -> Labels:
 def held_out(examples: list[Item], file: str | Path) -> tuple[list[Item], list[Item]]:
     """Examples to train on, and a few for the dev loss. The file's order is already random."""
     if len(examples) < _MIN_EXAMPLES:
-        raise InputError(f"{file} has {len(examples)} usable texts; training needs {_MIN_EXAMPLES}. Label more.")
+        raise InputError(f"{file}: {len(examples)} usable texts; training needs {_MIN_EXAMPLES}. Label more.")
     kept = min(_MAX_HELD_OUT, len(examples) // _MIN_EXAMPLES)
     return examples[kept:], examples[:kept]
 
@@ -98,8 +104,13 @@ def _in_order(analyser: Analyser, chunks: list[list[tuple[int, list[str]]]], wor
         pool.shutdown(cancel_futures=True)
 
 
+def labelling_order(corpus: Corpus) -> list[int]:
+    order = np.random.default_rng(0).permutation(len(corpus.texts)).tolist()
+    return [number for number in order if len(corpus.texts[number]) <= MAX_TOKENS]
+
+
 def label(
-    file: str | Path,
+    file: str | Path | Corpus,
     out: str | Path,
     *,
     analyser: Analyser | None = None,
@@ -111,19 +122,20 @@ def label(
     path, analyser = Path(out), analyser or Analyser()
     limit = None if limit is None else whole_number("The limit", limit, 1, 10**9)
     workers = whole_number("The number of workers", workers, 1, 256)
-    corpus = read_corpus(file)
+    corpus = as_corpus(file)
     header = {"format": FORMAT, "file": corpus.name, "sha256": corpus.sha256, **asdict(analyser)}
     earlier = read_labels(path) if path.exists() else Labels(header, {})
-    for key, name in {"sha256": "corpus", "tagger": "tagger", "parser": "parser"}.items():
-        if earlier.header[key] != header[key]:
-            raise InputError(f"{path} holds the labels of another {name}. Choose a new file.")
+    same = {"corpus": earlier.belong_to(corpus)} | {key: earlier.header[key] == header[key] for key in asdict(analyser)}
+    for name in (name for name in same if not same[name]):
+        raise InputError(f"{path} holds the labels of another {name}. Choose a new file.")
 
-    order = np.random.default_rng(0).permutation(len(corpus.texts)).tolist()
-    wanted = [number for number in order if len(corpus.texts[number]) <= MAX_TOKENS][:limit]
+    wanted = labelling_order(corpus)[:limit]
     missing = [(number, corpus.texts[number]) for number in wanted if number not in earlier.texts]
     chunks = [missing[start : start + _CHUNK] for start in range(0, len(missing), _CHUNK)]
     done, began = 0, time.perf_counter()
-    on_progress(Progress(len(wanted) - len(missing), len(wanted), float("nan"), None, f"{len(missing):,} texts to go."))
+    on_progress(
+        Progress(len(wanted) - len(missing), len(wanted), float("nan"), None, f"{len(missing):,} texts to label.")
+    )
     for chunk, lines in zip(chunks, _in_order(analyser, chunks, workers), strict=True):
         if not done:  # Only now is it certain that the tagger and the parser load.
             write_whole(path, _whole_lines(path) if path.exists() else json.dumps(header).encode() + b"\n")

@@ -1,39 +1,51 @@
 """The training loop. It serves any network that can give a loss for a batch."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from softmask.devices import seeded
 from softmask.training.batches import Batches
-from softmask.training.optimizer import rate_factor
+from softmask.training.optimizer import Rates
 
 
 @dataclass(frozen=True)
 class Trainer:
+    """`scaler` keeps float16 gradients from vanishing, and does nothing at any other precision."""
+
     network: nn.Module
     optimizers: list[torch.optim.Optimizer]
     batches: Batches
     loss: Callable[[Tensor, torch.Generator], Tensor]
     seed: int
+    rates: Rates = field(default_factory=Rates)
+    scaler: torch.GradScaler = field(default_factory=lambda: torch.GradScaler(enabled=False))
+
+    def step(self, number: int, steps: int, batch: Tensor) -> float:
+        """Take one of `steps` steps, and return its loss.
+
+        Its random numbers and learning rate depend on its number alone, so a resumed run equals an unbroken one.
+        """
+        step_seed, dropout_seed = np.random.SeedSequence([self.seed, number]).generate_state(2).tolist()
+        with seeded(dropout_seed):
+            loss = self.loss(batch, torch.Generator().manual_seed(step_seed))
+        self.network.zero_grad()
+        # A small batch of a rare length counts for less, so that every token has the same weight.
+        self.scaler.scale(loss * batch.numel() / self.batches.mean_tokens).backward()
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
+        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * self.rates.factor(number, steps)
+            self.scaler.step(optimizer)
+        self.scaler.update()
+        return loss.item()
 
     def run(self, start: int, steps: int) -> Iterator[float]:
-        """Take the steps from `start` to `steps`, and yield each one's loss.
-
-        A step's batch, random numbers and learning rate depend on its number alone, so a resumed run
-        equals an unbroken one.
-        """
-        for step, batch in zip(range(start, steps), self.batches.from_step(start), strict=False):
-            step_seed = int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0])
-            loss = self.loss(batch, torch.Generator().manual_seed(step_seed))
-            self.network.zero_grad()
-            # A small batch of a rare length counts for less, so that every token has the same weight.
-            (loss * batch.numel() / self.batches.mean_tokens).backward()
-            nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-            for optimizer in self.optimizers:
-                for group in optimizer.param_groups:
-                    group["lr"] = optimizer.defaults["lr"] * rate_factor(step, steps)
-                optimizer.step()
-            yield loss.item()
+        """Take the steps from `start` to `steps`, and yield each one's loss."""
+        for number, batch in zip(range(start, steps), self.batches.from_step(start), strict=False):
+            yield self.step(number, steps, batch)

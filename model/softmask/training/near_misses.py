@@ -18,9 +18,11 @@ class Tamperer:
         self._every = [tokens for values in self._values.values() for tokens in values]
 
     def __call__(self, text: Sequence[str], truth: Goal, random: np.random.Generator) -> tuple[list[str], Goal]:
-        """A text of the same length, and the content that it gives now."""
+        """A text of the same length, and the content that it gives now. A label of the whole text stays."""
         tokens, reading = list(text), Reading(text, self._fields)
-        mentions = [(field, reading.mention(field, value).positions) for field, value in truth.content.items()]
+        labels = {field: value for field, value in truth.content.items() if field not in self._fields}
+        spoken = [(field, value) for field, value in truth.content.items() if field in self._fields]
+        mentions = [(field, reading.mention(field, value).positions) for field, value in spoken]
         for field, place in sorted(mentions, key=lambda mention: -mention[1].start):
             value = tokens[place.start : place.stop]
             if random.random() < 0.5:  # Any value is as likely as any other, which helps the rare ones.
@@ -38,7 +40,8 @@ class Tamperer:
         tokens = (tokens + [self._word(random) for _ in text[len(tokens) :]])[: len(text)]
         reading = Reading(tokens, self._fields)
         pairs = ((field, value) for field, values in self._fields.items() for value in values)
-        return tokens, Goal({field: value for field, value in pairs if not reading.mention(field, value).fault})
+        given = {field: value for field, value in pairs if not reading.mention(field, value).fault}
+        return tokens, Goal(labels | given)
 
     def _word(self, random: np.random.Generator) -> str:
         pool = self._every if random.random() < 0.3 else self._texts

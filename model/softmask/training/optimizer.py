@@ -4,6 +4,7 @@ PyTorch's own Muon works in bfloat16, which most laptop CPUs only emulate.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -38,8 +39,10 @@ class Muon(torch.optim.Optimizer):
                 matrix.add_(update, alpha=-group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5)
 
 
-def make_optimizers(network: nn.Module, muon_rate: float, adam_rate: float) -> list[torch.optim.Optimizer]:
-    """Muon takes the linear layers inside the network's `blocks`."""
+def make_optimizers(network: nn.Module, muon_rate: float | None, adam_rate: float) -> list[torch.optim.Optimizer]:
+    """Muon takes the linear layers inside the network's `blocks`. Without its rate, plain AdamW takes everything."""
+    if muon_rate is None:
+        return [torch.optim.AdamW(network.parameters(), adam_rate, fused=True)]
     matrices = [
         layer.weight
         for name, layer in network.named_modules()
@@ -52,6 +55,16 @@ def make_optimizers(network: nn.Module, muon_rate: float, adam_rate: float) -> l
     ]
 
 
-def rate_factor(step: int, steps: int) -> float:
-    """A short warm-up, a plateau, and a straight fall to 0 over the last 70% of the run."""
-    return min((step + 1) / min(50, steps / 10), 1.0, (steps - step) / (0.7 * steps))
+@dataclass(frozen=True)
+class Rates:
+    """A warm-up of at most a tenth of the run, a plateau, and a straight fall to 0 over its last share, `fall`."""
+
+    warmup: int = 50
+    fall: float = 0.7
+
+    def factor(self, step: int, steps: int) -> float:
+        return min((step + 1) / min(self.warmup, steps / 10), 1.0, (steps - step) / (self.fall * steps))
+
+    def same_until(self, step: int, steps: int, other: int) -> bool:
+        """Whether runs of two lengths have the same rates before `step`."""
+        return all(self.factor(number, steps) == self.factor(number, other) for number in (0, step - 1))

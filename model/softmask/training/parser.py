@@ -131,7 +131,7 @@ def train_parser(
         record = resume_run(folder, trainer, setup, steps)
     else:
         steps = steps or DEFAULT_STEPS
-        options = {"--out": folder.name, "--steps": steps, "--seed": seed}
+        options = {"out": folder.name, "steps": steps, "seed": seed}
         record = begin(folder, trainer, command_line("train-parser", Path(labels).name, options), setup, steps)
     config["training"] = record
     on_progress(Progress(record["step"], record["steps"], float("nan"), None, f"{len(examples):,} sentences."))

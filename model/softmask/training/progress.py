@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping."""
+    """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping.
+
+    `samples` are sentences by the model as it is now. A report of 0 `steps` is only a message.
+    """
 
     step: int
     steps: int
     seconds_left: float
     dev_loss: float | None
     message: str | None = None
+    samples: tuple[str, ...] = ()

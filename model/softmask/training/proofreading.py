@@ -1,6 +1,7 @@
 """The short last stage of a run, which trains the model's proofreader."""
 
 from collections import deque
+from typing import cast
 
 import torch
 
@@ -16,10 +17,14 @@ def proofreader_steps(denoiser_steps: int) -> int:
     return min(2000, -(-denoiser_steps // 4))
 
 
-def train_proofreader(model: StoredModel, batches: Batches, steps: int, seed: int) -> Proofreader:
+def proofreader_trainer(model: StoredModel, batches: Batches, seed: int) -> Trainer:
     with seeded(seed):
         network = Proofreader(model.vocabulary, model.statistics, ProofreaderShape()).to(model.diffusion.device)
     optimizer = torch.optim.AdamW(network.parameters(), 0.008, betas=(0.9, 0.98), weight_decay=0.03)
-    trainer = Trainer(network, [optimizer], batches, lambda ids, _: network(ids)[0].mean(), seed)
+    return Trainer(network, [optimizer], batches, lambda ids, _: network(ids)[0].mean(), seed)
+
+
+def train_proofreader(model: StoredModel, batches: Batches, steps: int, seed: int) -> Proofreader:
+    trainer = proofreader_trainer(model, batches, seed)
     deque(trainer.run(0, steps), maxlen=0)
-    return network
+    return cast(Proofreader, trainer.network)

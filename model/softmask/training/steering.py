@@ -1,70 +1,40 @@
 """`softmask train-steering`: the classifiers and the prior, over a frozen denoiser."""
 
 import hashlib
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.controls.content import read_pairs
 from softmask.devices import choose_device, seeded, without_denormals
 from softmask.errors import MAX_SEED, InputError, whole_number
-from softmask.goal import Fields, Goal
 from softmask.steering.goals import Inventory
 from softmask.steering.networks import PULLS, Steering, write_steering
-from softmask.storage import DEFAULT_MODEL, WEIGHTS, StoredModel, find_model, read_model, write_model
+from softmask.storage import DEFAULT_MODEL, WEIGHTS, StoredModel, copy_model, find_model, read_model
 from softmask.syntax.labels import PHRASES, TAGS
-from softmask.text.corpus import Corpus, read_corpus
-from softmask.text.mentions import Reading
-from softmask.training.batches import Batches, numbered_batches
+from softmask.text.corpus import Corpus, as_corpus
+from softmask.training.batches import numbered_batches
 from softmask.training.checkpoint import CHECKPOINT
+from softmask.training.examples import Example, examples_of, label_judges
 from softmask.training.fitting import begin, command_line, fit, require_new_folder, resume_run
 from softmask.training.labelling import Labels, held_out, read_labels
 from softmask.training.loop import Trainer
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
 from softmask.training.progress import Progress
-from softmask.training.steering_losses import Example, joint_loss, sharpening_loss
+from softmask.training.steering_losses import joint_loss, sharpening_loss
 
-DEFAULT_STEPS = 2500
-_LAYERS, _BATCH_TOKENS, _RATE = 3, 1200, 0.01
-_MAX_VALUES = 2000
-
-
-def _records(corpus: Corpus) -> list[dict[str, str]]:
-    records = []
-    for number, record in enumerate(corpus.records or [""] * len(corpus.texts), start=1):
-        try:
-            records.append(dict(read_pairs(record)))
-        except InputError as error:
-            raise InputError(f"{corpus.name}, the mr of text {number}: {error}") from error
-    return records
+DEFAULT_STEPS, BATCH_TOKENS = 2500, 1200
+_LAYERS, _RATE = 3, 0.01
 
 
-def _fields(records: Sequence[dict[str, str]]) -> Fields:
-    found = defaultdict(set)
-    for record in records:
-        for field, value in record.items():
-            found[field].add(value)
-    if (count := sum(map(len, found.values()))) > _MAX_VALUES:
-        raise InputError(f"The mr column has {count:,} different values; the limit is {_MAX_VALUES:,}. Drop a field.")
-    return {field: sorted(values) for field, values in found.items()}
-
-
-def _examples(labels: Labels, records: Sequence[dict[str, str]], fields: Fields, model: StoredModel) -> list[Example]:
-    """Writers often leave out a value or put it in other words, so a text has only those that it does mention."""
-    examples = []
-    for number, text in labels.texts.items():
-        reading = Reading(text.tokens, fields)
-        content = {field: value for field, value in records[number].items() if not reading.mention(field, value).fault}
-        examples.append(
-            Example(text.tokens, model.vocabulary.encode(text.tokens), Goal(content, tuple(text.tags), text.tree))
-        )
-    return examples
+def sharpening_steps(steps: int) -> int:
+    return -(-steps // 2)
 
 
 @torch.no_grad()
@@ -78,22 +48,83 @@ def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequenc
         features.copy_(model.diffusion.denoiser.features)
 
 
-def _sharpen(model: StoredModel, steering: Steering, examples: Sequence[Example], batches: Batches, seed: int) -> None:
-    """The short last stage of a run, which trains the classifier alone, on near misses too."""
-    classifier, inventory = steering.classifier, steering.inventory
-    tamper = Tamperer(inventory.fields, [example.tokens for example in examples]) if inventory.values else None
+class SteeringRun:
+    def __init__(self, model: StoredModel, corpus: Corpus, labels: Labels, seed: int, device: torch.device) -> None:
+        self._model, self._header, self._seed = model, labels.header, seed
+        judges = label_judges(corpus, model.vocabulary)
+        inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))
+        examples = examples_of(labels, corpus, inventory, model.vocabulary)
+        self._examples, self._dev = held_out(examples, f"The labels of {labels.header['file']}")
+        diffusion = model.diffusion.to(device)
+        with seeded(seed):
+            shape = replace(diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
+            self.steering = Steering(model.vocabulary.words, inventory, shape, PULLS, {}).to(device)
+        self.steering.keep_judges(judges)
+        _start_from_counts(self.steering, model, self._examples)
+        batches = numbered_batches([len(example.ids) for example in self._examples], BATCH_TOKENS, seed)
+        optimizers = make_optimizers(self.steering, _RATE, _RATE)
+        self.trainer = Trainer(self.steering, optimizers, batches, partial(self._loss, self._examples), seed)
 
-    def loss(numbers: Tensor, generator: torch.Generator) -> Tensor:
-        batch = [examples[number] for number in numbers[:, 0].tolist()]
-        return sharpening_loss(model, classifier, inventory, tamper, batch, generator)
+    def _loss(self, pool: Sequence[Example], numbers: Tensor, generator: torch.Generator) -> Tensor:
+        batch = [pool[number] for number in numbers[:, 0].tolist()]
+        return joint_loss(self._model.diffusion, self.steering, batch, generator)
 
-    trainer = Trainer(classifier, make_optimizers(classifier, _RATE / 2, _RATE / 2), batches, loss, seed + 1)
-    deque(trainer.run(0, steering.record["sharpening_steps"]), maxlen=0)
+    @torch.no_grad()
+    def _dev_loss(self) -> float:
+        batches = numbered_batches([len(example.ids) for example in self._dev], BATCH_TOKENS, 0).epoch(0)
+        losses = [
+            float(self._loss(self._dev, batch, torch.Generator().manual_seed(n))) for n, batch in enumerate(batches)
+        ]
+        return float(np.average(losses, weights=[batch.numel() for batch in batches]))
+
+    def sharpener(self) -> Trainer:
+        """For the short last stage of a run, which trains the classifier alone, on near misses too."""
+        classifier, inventory = self.steering.classifier, self.steering.inventory
+        tamper = (
+            Tamperer(inventory.spoken, [example.tokens for example in self._examples]) if inventory.spoken else None
+        )
+
+        def loss(numbers: Tensor, generator: torch.Generator) -> Tensor:
+            batch = [self._examples[number] for number in numbers[:, 0].tolist()]
+            return sharpening_loss(self._model, classifier, inventory, tamper, batch, generator)
+
+        optimizers = make_optimizers(classifier, _RATE / 2, _RATE / 2)
+        return Trainer(classifier, optimizers, self.trainer.batches, loss, self._seed + 1)
+
+    def finish(
+        self,
+        folder: Path,
+        source: Path,
+        command: str,
+        steps: int | None,
+        resume: bool,
+        write: Callable[[], None],
+        on_progress: Callable[[Progress], None],
+    ) -> None:
+        """Train on the model in `source`, with the checkpoint in `folder`."""
+        inventory, denoiser = self.steering.inventory, hashlib.sha256((source / WEIGHTS).read_bytes()).hexdigest()
+        data = self._header | {"texts": len(self._examples), "fields": list(inventory.fields)}
+        setup = {"data": data, "denoiser": denoiser, "seed": self._seed}
+        if resume:
+            record = resume_run(folder, self.trainer, setup, steps)
+        else:
+            record = begin(folder, self.trainer, command, setup, steps or DEFAULT_STEPS)
+        self.steering.record, steps = record, int(record["steps"])
+        summary = [f"Training classifiers on {len(self._examples):,} texts, with {len(inventory.values):,} values."]
+        if inventory.spoken:
+            summary.append(f"Fields whose values the texts mention: {', '.join(inventory.spoken)}.")
+        for field, judge in self.steering.judges(self._model.vocabulary).items():
+            summary.append(f"{field} is a label. Its judge gets {judge.accuracy:.0%} of held-out texts right.")
+        on_progress(Progress(record["step"], steps, float("nan"), None, "\n".join(summary)))
+        fit(folder, self.trainer, record, self._dev_loss, write, on_progress)
+        record["sharpening_steps"] = sharpening_steps(steps)
+        on_progress(Progress(steps, steps, 0, record["dev_loss"][-1][1], "Sharpening the classifier."))
+        deque(self.sharpener().run(0, record["sharpening_steps"]), maxlen=0)
 
 
 @without_denormals()
 def train_steering(
-    file: str | Path,
+    file: str | Path | Corpus,
     labels: str | Path,
     out: str | Path,
     *,
@@ -106,54 +137,25 @@ def train_steering(
 ) -> Path:
     """Copy `model` into the new folder `out`, and train its steering on the `labels` that `label` gave `file`.
 
-    Content fields come from the file's `mr` column, if it has one. The denoiser doesn't change.
+    Content fields come from the file's records or label columns. The denoiser doesn't change.
     """
     folder, source, target = Path(out), find_model(model), choose_device(device)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     steps = None if steps is None else whole_number("Steps", steps, 1, 10**8)
     if not resume:
         require_new_folder(folder)
-    stored, corpus, labelled = read_model(source), read_corpus(file), read_labels(labels)
-    if labelled.header["sha256"] != corpus.sha256 or not set(labelled.texts) <= set(range(len(corpus.texts))):
+    stored, corpus, labelled = read_model(source), as_corpus(file), read_labels(labels)
+    if not labelled.belong_to(corpus):
         raise InputError(f"{labels} holds the labels of another corpus. Run `softmask label` on {corpus.name}.")
-    records = _records(corpus)
-    inventory = Inventory(list(TAGS), list(PHRASES), _fields(records))
-    examples, dev = held_out(_examples(labelled, records, inventory.fields, stored), labels)
-    diffusion = stored.diffusion.to(target)
-    with seeded(seed):
-        shape = replace(diffusion.denoiser.shape, layers=_LAYERS)
-        steering = Steering(stored.vocabulary.words, inventory, shape, PULLS, {}).to(target)
-    _start_from_counts(steering, stored, examples)
+    run = SteeringRun(stored, corpus, labelled, seed, target)
+    options = {**corpus.options, "labels": Path(labels).name, "model": source.name, "out": folder.name}
+    command = command_line("train-steering", corpus.name, options | {"steps": steps or DEFAULT_STEPS, "seed": seed})
 
-    def loss(pool: Sequence[Example], numbers: Tensor, generator: torch.Generator) -> Tensor:
-        return joint_loss(diffusion, steering, [pool[number] for number in numbers[:, 0].tolist()], generator)
+    def write() -> None:
+        copy_model(source, folder)
+        write_steering(folder, run.steering)
 
-    @torch.no_grad()
-    def dev_loss() -> float:
-        batches = numbered_batches([len(example.ids) for example in dev], _BATCH_TOKENS, 0).epoch(0)
-        losses = [float(loss(dev, batch, torch.Generator().manual_seed(n))) for n, batch in enumerate(batches)]
-        return float(np.average(losses, weights=[batch.numel() for batch in batches]))
-
-    batches = numbered_batches([len(example.ids) for example in examples], _BATCH_TOKENS, seed)
-    optimizers = make_optimizers(steering, _RATE, _RATE)
-    trainer = Trainer(steering, optimizers, batches, lambda numbers, chance: loss(examples, numbers, chance), seed)
-    denoiser = hashlib.sha256((source / WEIGHTS).read_bytes()).hexdigest()
-    setup = {"data": labelled.header | {"texts": len(examples)}, "denoiser": denoiser, "seed": seed}
-    if resume:
-        steering.record = resume_run(folder, trainer, setup, steps)
-    else:
-        steps = steps or DEFAULT_STEPS
-        options = {"--labels": Path(labels).name, "--model": source.name, "--out": folder.name}
-        command = command_line("train-steering", corpus.name, options | {"--steps": steps, "--seed": seed})
-        steering.record = begin(folder, trainer, command, setup, steps)
-    write_model(folder, stored)
-    summary = f"{len(examples):,} texts, {len(inventory.values):,} values of {len(inventory.fields)} fields."
-    on_progress(Progress(steering.record["step"], steering.record["steps"], float("nan"), None, summary))
-    fit(folder, trainer, steering.record, dev_loss, lambda: write_steering(folder, steering), on_progress)
-    steps = steering.record["steps"]
-    steering.record["sharpening_steps"] = -(-steps // 2)
-    on_progress(Progress(steps, steps, 0, steering.record["dev_loss"][-1][1], "Sharpening the classifier."))
-    _sharpen(stored, steering, examples, batches, seed)
-    write_steering(folder, steering)
+    run.finish(folder, source, command, steps, resume, write, on_progress)
+    write()
     (folder / CHECKPOINT).unlink()
     return folder

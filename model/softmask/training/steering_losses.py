@@ -1,7 +1,6 @@
 """What the prior and the classifier learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from softmask.steering.goals import Goals, Inventory, encode_goals
 from softmask.steering.networks import Steering
 from softmask.steering.prior import Briefing
 from softmask.storage import StoredModel
+from softmask.training.examples import Example
 from softmask.training.near_misses import Tamperer
 
 # Each control's share of the prior's examples. The rest get each control by the toss of a coin.
@@ -23,15 +23,6 @@ _SHARES = {"tags": 0.07, "tree": 0.26, "spans": 0.19, "content": 0.36}
 # The classifier also judges finished candidates, so this share of its examples is clean.
 _CLEAN = 0.3
 _TAMPERED, _CONTENT_WEIGHT = 0.4, 2
-
-
-@dataclass(frozen=True)
-class Example:
-    """A text, and everything that is true of it as a goal."""
-
-    tokens: list[str]
-    ids: list[int]
-    truth: Goal
 
 
 def _part_of(truth: Goal, random: np.random.Generator) -> Goal:

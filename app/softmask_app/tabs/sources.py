@@ -1,0 +1,64 @@
+"""The Importance tab's choice of statistics: a shipped corpus, the served model's, or a visitor's own file."""
+
+from pathlib import Path
+
+import gradio as gr
+
+import softmask
+from softmask import CorpusStatistics, InputError, Model
+from softmask_app.player import data, report
+from softmask_app.tabs.wiring import Updates
+
+MAX_UPLOAD_MB = 10
+_MODEL, _FILE = "model", "file"
+_SHIPPED = [("E2E restaurants", "e2e"), ("General English", "english")]
+
+
+class Sources:
+    def __init__(self, own: Model | None) -> None:
+        """`own` is the user's model, if one is served."""
+        self._own = own
+        choices = [*([(f"The corpus of {own.name}", _MODEL)] if own else []), *_SHIPPED, ("My file", _FILE)]
+        info = "General English is from wordfreq. A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts."
+        self.choice = gr.Radio(choices, value=choices[0][1], label="Statistics", info=info)
+        with gr.Column(visible=False) as panel:
+            label = f"Text, CSV, TSV or JSON Lines, up to {MAX_UPLOAD_MB} MB"
+            self._file = gr.File(label=label, height=150, elem_id="corpus-file")
+            info = "Only where several could be. Type its name, and press Enter."
+            self._column = gr.Textbox(label="Column of texts (--column)", info=info, max_lines=1)
+            self._summary = report(None, "corpus-summary")
+        # Only the counts are kept, for this visitor alone.
+        self.counts = gr.State(None)
+        self.choice.change(
+            lambda chosen: gr.Column(visible=chosen == _FILE),
+            self.choice,
+            panel,
+            api_visibility="private",
+            show_progress="hidden",
+        )
+        inputs, outputs = [self._file, self._column], [self.counts, self._summary]
+        self.read = [
+            trigger(self._read, inputs, outputs, api_visibility="private", show_progress="minimal").then
+            for trigger in (self._file.upload, self._file.clear, self._column.submit)
+        ]
+
+    def _read(self, file: str | None, column: str | None) -> Updates:
+        if not file:
+            return {self.counts: None, self._summary: data.blocks()}
+        try:
+            corpus = softmask.read_corpus(file, column=str(column or "").strip()[:200] or None, name=Path(file).name)
+        except InputError as error:
+            return {self.counts: None, self._summary: data.blocks(data.message(str(error), "error"))}
+        lines = [*corpus.summary(training=False), f"The first text: {corpus.sample[0][:200]}"]
+        notes = [data.message(" ".join(lines), "text"), *map(data.message, corpus.coverage().warnings)]
+        return {self.counts: corpus.statistics, self._summary: data.blocks(*notes)}
+
+    def statistics(self, chosen: str, counts: CorpusStatistics | None) -> str | CorpusStatistics | None:
+        """None until a file is read. Never a path: the library would read it, and a visitor must not name the server's files."""
+        if chosen == _FILE:
+            return counts
+        if chosen == _MODEL and self._own:
+            return self._own.statistics
+        if chosen not in [name for _, name in _SHIPPED]:
+            raise InputError("Choose whose statistics to use.")
+        return chosen

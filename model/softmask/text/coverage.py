@@ -1,0 +1,66 @@
+"""A corpus's vocabulary, and how much of its text that covers."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+from softmask.errors import whole_number
+from softmask.text.statistics import CorpusStatistics
+
+DEFAULT_MAX_WORDS = 8000
+_MIN_COUNTS, _TOLERATED, _MANY = (5, 4, 3, 2), 0.05, 0.3
+# Four or more characters in a row of Thai, Lao, Tibetan, Burmese, Khmer, Japanese or Chinese.
+_UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{4,}")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`words` are those seen `min_count` times or more. The share `unknown_rate` of the tokens is none of them."""
+
+    words: list[str]
+    min_count: int
+    unknown_rate: float
+    warnings: list[str]
+
+    def summary(self) -> list[str]:
+        vocabulary = f"Vocabulary: {len(self.words):,} words, each seen at least {self.min_count} times."
+        rate = f"Unknown-word rate: {self.unknown_rate:.1%} of the tokens."
+        return [f"{vocabulary} {rate}", *(f"Warning: {warning}" for warning in self.warnings)]
+
+
+def _unspaced(statistics: CorpusStatistics) -> bool:
+    sizes = [(len(word) * seen.times, word) for word, seen in statistics.words.items()]
+    long = sum(size for size, word in sizes if len(word) > 6 and _UNSPACED.search(word))
+    return long > sum(size for size, _ in sizes) / 2
+
+
+def _warnings(statistics: CorpusStatistics, unknown_rate: float, full: bool) -> list[str]:
+    warnings = []
+    if _unspaced(statistics):
+        warnings.append(
+            "The text has no spaces between its words, as in unsegmented Chinese, Japanese or Thai. So each phrase "
+            "counts as one word, and nearly all would be unknown. Put spaces between the words with a segmenter first."
+        )
+    elif unknown_rate > _MANY:
+        cause = "it has more words than --max-words allows" if full else "few of its words repeat"
+        warnings.append(
+            f"{unknown_rate:.0%} of the text is words that a model wouldn't know: {cause}. Check that "
+            "--column holds sentences with spaces between their words, or give it more text of one kind."
+        )
+    return warnings
+
+
+def coverage(statistics: CorpusStatistics, min_count: int | None = None, max_words: int | None = None) -> Coverage:
+    """By default a word must be seen five times, or as few as two where over 5% of the text would be unknown."""
+    max_words = whole_number("The most words", DEFAULT_MAX_WORDS if max_words is None else max_words, 2, 100_000)
+    counts = _MIN_COUNTS if min_count is None else [whole_number("The least count", min_count, 1, 10**9)]
+    commonest = [(word, seen.times) for word, seen in islice(statistics.words.items(), max_words)]
+    for least in counts:
+        kept = {word: times for word, times in commonest if times >= least}
+        unknown_rate = 1 - sum(kept.values()) / statistics.tokens
+        if unknown_rate <= _TOLERATED or len(kept) == max_words:
+            break
+    full = len(kept) == max_words
+    return Coverage(
+        list(kept), min(kept.values()) if full else least, unknown_rate, _warnings(statistics, unknown_rate, full)
+    )

@@ -1,0 +1,49 @@
+"""The judge of a label such as a sentiment, which a text has without saying it: naive Bayes on its words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from softmask.text.vocabulary import Vocabulary
+
+_HELD_OUT_EVERY = 10
+
+
+@dataclass(frozen=True)
+class LabelJudge:
+    """`weights` is (value, word): log p(word | value), less its mean over the values. No value has a prior's favour.
+
+    `accuracy` is the share of held-out texts that it labels as the corpus does.
+    """
+
+    values: Sequence[str]
+    vocabulary: Vocabulary
+    weights: np.ndarray
+    accuracy: float
+
+    @classmethod
+    def fit(
+        cls, values: Sequence[str], vocabulary: Vocabulary, texts: Sequence[tuple[Sequence[str], str]]
+    ) -> "LabelJudge":
+        """`texts` are pairs of tokens and their value."""
+        rows = {value: row for row, value in enumerate(values)}
+        counts = np.zeros((len(values), len(vocabulary)))
+        for number, (tokens, value) in enumerate(texts):
+            if number % _HELD_OUT_EVERY:
+                counts[rows[value], list(set(vocabulary.encode(tokens)))] += 1
+        # Smoothing towards the corpus as a whole keeps a small class from claiming every rare word.
+        overall = (counts.sum(0) + 1) / (counts.sum() + len(vocabulary))
+        counts += overall * len(vocabulary)
+        logs = np.log(counts / counts.sum(1, keepdims=True))
+        judge = cls(values, vocabulary, logs - logs.mean(0), 0)
+        right = [judge.read(tokens) == value for tokens, value in texts[::_HELD_OUT_EVERY]]
+        return cls(values, vocabulary, judge.weights, float(np.mean(right or [False])))
+
+    def read(self, tokens: Sequence[str]) -> str:
+        return self.values[int(self.weights[:, list(set(self.vocabulary.encode(tokens)))].sum(1).argmax())]
+
+    def telling(self, tokens: Sequence[str], value: str) -> list[int]:
+        """The positions of the words that make `value` at least twice as likely as the average one."""
+        weights = self.weights[self.values.index(value), self.vocabulary.encode(tokens)]
+        return [int(position) for position in np.flatnonzero(weights > np.log(2))]

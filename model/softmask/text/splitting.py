@@ -1,0 +1,54 @@
+"""The texts of a corpus to tokens, many times faster than one at a time and in little memory."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from softmask.text.tokens import rejoined, tokenize
+
+_INVISIBLE = re.compile(r"[\u200b\u00ad\ufeff]|\x1b\[[\d;]*m")
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f]")
+_ENGLISH = {"the", "and", "with", "this", "that", "it", "you"}
+# spaCy takes quadratic time on a long run of punctuation, and nothing this long is a word.
+_LONGEST_CHUNK, _MAX_REMEMBERED = 200, 1_000_000
+
+
+def tidy(text: str) -> str:
+    """Accents composed, invisible characters dropped, and single spaces for all other spacing."""
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub(" ", _INVISIBLE.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def looks_english(texts: Iterable[str]) -> bool:
+    words = [word for text in texts for word in text[:2000].lower().split()]
+    return sum(word in _ENGLISH for word in words) >= 0.01 * len(words)
+
+
+class Splitter:
+    """spaCy splits each run between spaces on its own, so a run that was seen before needs no work.
+
+    Equal tokens share one string. English rules would split German "im" and French "dont", so in other
+    languages a run of letters stays whole.
+    """
+
+    def __init__(self, english: bool) -> None:
+        self._english = english
+        self._seen: dict[str, list[str]] = {}
+        self._words: dict[str, str] = {}
+
+    @property
+    def words(self) -> int:
+        """How many different tokens there were so far."""
+        return len(self._words)
+
+    def __call__(self, text: str) -> list[str]:
+        return [token for chunk in text.split() for token in self._seen.get(chunk) or self._split(chunk)]
+
+    def _split(self, chunk: str) -> list[str]:
+        tokens = tokenize(chunk) if len(chunk) <= _LONGEST_CHUNK else [chunk]
+        tokens = tokens if self._english else rejoined(tokens, lambda _: True)
+        tokens = [self._words.setdefault(token, token) for token in tokens]
+        if len(self._seen) < _MAX_REMEMBERED:
+            self._seen[chunk] = tokens
+        return tokens

@@ -1,0 +1,115 @@
+"""How long a run will take, from timing its parts on this machine, and how many steps fit into a given time."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from softmask.syntax.analyser import Analyser, Analysis
+from softmask.text.corpus import Corpus
+from softmask.training.classifiers import classifier_steps, texts_to_label
+from softmask.training.denoising import DenoiserRun
+from softmask.training.fitting import steps_between_checks
+from softmask.training.labelling import Labels, labelling_order
+from softmask.training.loop import Trainer
+from softmask.training.proofreading import proofreader_steps, proofreader_trainer
+from softmask.training.steering import BATCH_TOKENS, SteeringRun, sharpening_steps
+from softmask.training.team import ALONE, Team
+
+MAX_STEPS = 10**8
+_TRIAL_TEXTS = 40
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The seconds that one of each thing takes, and how many denoisers and sets of classifiers there are to train."""
+
+    denoisers: int
+    step: float
+    check: float
+    proofreader_step: float
+    steerings: int = 0
+    texts: int = 0
+    label: float = 0
+    steering_setup: float = 0
+    steering_step: float = 0
+    sharpening_step: float = 0
+    # How much longer than its trial the run proves to take.
+    slowdown: float = 1
+
+    def fitting(self, steps: int) -> float:
+        return steps * self.step + -(-steps // steps_between_checks(steps)) * self.check
+
+    def seconds(self, steps: int) -> float:
+        total = self.denoisers * (self.fitting(steps) + proofreader_steps(steps) * self.proofreader_step)
+        if self.steerings:
+            own = classifier_steps(steps)
+            # A dev check of theirs costs about two steps.
+            training = (own + 2 * own / steps_between_checks(own)) * self.steering_step
+            training += sharpening_steps(own) * self.sharpening_step + self.steering_setup
+            total += self.steerings * training + min(self.texts, texts_to_label(steps)) * self.label
+        return total * self.slowdown
+
+    def steps_within(self, seconds: float) -> int:
+        return max(1, bisect_right(range(1, MAX_STEPS), seconds, key=self.seconds))
+
+
+def _timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def _step_seconds(trainer: Trainer, seconds: float, team: Team = ALONE, tokens: float | None = None) -> float:
+    """The first step warms up, and doesn't count. The rate is next to nothing, as in a long run's first step."""
+    step = partial(trainer.step, 0, MAX_STEPS, trainer.batches.typical(tokens))
+    step()
+    times = [_timed(step)]
+    while team.decide(lambda: sum(times) < seconds):
+        times.append(_timed(step))
+    return sum(times) / len(times)
+
+
+def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, team: Team) -> Costs:
+    """Time a run that is then thrown away, for about `seconds` and one dev check."""
+    step = _step_seconds(spare.trainer, 0.9 * seconds, team)
+
+    def the_rest() -> Costs:
+        proofreader = proofreader_trainer(spare.model, spare.trainer.batches, 0)
+        check = _timed(spare.dev_loss) + _timed(spare.samples)
+        return Costs(denoisers, step, check, _step_seconds(proofreader, 0.1 * seconds))
+
+    return team.decide(the_rest)
+
+
+def with_classifiers(
+    costs: Costs, spare: DenoiserRun, corpus: Corpus, analyser: Analyser, steerings: int, seconds: float
+) -> Costs:
+    """Label a few texts, and time the classifiers on them."""
+    order = labelling_order(corpus)
+    numbers = order[:_TRIAL_TEXTS]
+    texts = [corpus.texts[number] for number in numbers]
+    analyser.analyse("Ready")
+    began = time.perf_counter()
+    analyses = map(Analysis, texts, analyser.tags(texts), analyser.trees(texts))
+    label = (time.perf_counter() - began) / len(texts)
+    spare.model.diffusion.requires_grad_(False).eval()
+    began = time.perf_counter()
+    labels = Labels({"file": corpus.name}, dict(zip(numbers, analyses, strict=True)))
+    run = SteeringRun(spare.model, corpus, labels, 0, spare.model.diffusion.device)
+    setup = time.perf_counter() - began
+    # Batches of one length are seldom full where the texts are few.
+    tokens = BATCH_TOKENS * min(1.0, spare.trainer.batches.mean_tokens / spare.trainer.batches.limit)
+    step, sharpening = (
+        _step_seconds(trainer, seconds / 4, tokens=tokens) for trainer in (run.trainer, run.sharpener())
+    )
+    return replace(
+        costs,
+        steerings=steerings,
+        texts=len(order),
+        label=label,
+        steering_setup=setup,
+        steering_step=step,
+        sharpening_step=sharpening,
+    )

@@ -1,0 +1,56 @@
+"""What steering learns from: labelled texts, each with the content that is true of it."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from softmask.goal import Goal
+from softmask.steering.goals import Inventory
+from softmask.text.corpus import Corpus
+from softmask.text.label_judge import LabelJudge
+from softmask.text.mentions import Reading
+from softmask.text.vocabulary import Vocabulary
+from softmask.training.labelling import Labels, labelling_order
+
+# A field whose value stands in fewer of its texts than this is a label. E2E's least is priceRange, at about half.
+_SPOKEN = 0.4
+_TEXTS_TO_TELL, _TEXTS_FOR_A_JUDGE = 500, 20_000
+
+
+@dataclass(frozen=True)
+class Example:
+    """A text, and everything that is true of it as a goal."""
+
+    tokens: list[str]
+    ids: list[int]
+    truth: Goal
+
+
+def label_judges(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, LabelJudge]:
+    """A judge for each field that describes its texts, as a sentiment does, and isn't mentioned in them."""
+    fields, judges = corpus.fields, {}
+    numbers = labelling_order(corpus)[:_TEXTS_FOR_A_JUDGE] if fields else []
+    records = [(corpus.texts[number], corpus.record(number)) for number in numbers]
+    for field, values in fields.items():
+        texts = [(tokens, record[field]) for tokens, record in records if field in record]
+        said = [
+            bool(Reading(tokens, fields).mention(field, value).positions) for tokens, value in texts[:_TEXTS_TO_TELL]
+        ]
+        if fmean(said or [1]) < _SPOKEN:
+            judges[field] = LabelJudge.fit(values, vocabulary, texts)
+    return judges
+
+
+def examples_of(labels: Labels, corpus: Corpus, inventory: Inventory, vocabulary: Vocabulary) -> list[Example]:
+    """Writers often leave out a value or put it in other words, so a text has only those that it does mention."""
+    examples, spoken = [], inventory.spoken
+    for number, text in labels.texts.items():
+        reading = Reading(text.tokens, spoken)
+        content = {
+            field: value
+            for field, value in corpus.record(number).items()
+            if field not in spoken or not reading.mention(field, value).fault
+        }
+        examples.append(
+            Example(text.tokens, vocabulary.encode(text.tokens), Goal(content, tuple(text.tags), text.tree))
+        )
+    return examples

@@ -1,0 +1,54 @@
+"""Everything about a run but its data, its seed and its budget."""
+
+from dataclasses import dataclass, field
+
+from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.losses import Objective
+from softmask.diffusion.schedule import Schedule
+from softmask.training.optimizer import Rates
+
+# Below this many tokens, the standard network is slower and no better.
+_SMALL_CORPUS = 100_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults made the shipped models.
+
+    A batch holds up to `batch_tokens` or, if that is given, `batch_texts`. Without a `muon_rate`, AdamW trains
+    everything. A recipe with `steps` has that budget unless another is given.
+    """
+
+    schedule: Schedule = field(default_factory=Schedule)
+    architecture: Architecture = field(default_factory=Architecture)
+    objective: Objective = field(default_factory=Objective)
+    batch_tokens: int = 1600
+    batch_texts: int | None = None
+    muon_rate: float | None = 0.012
+    adam_rate: float = 0.012
+    rates: Rates = field(default_factory=Rates)
+    steps: int | None = None
+
+
+PRESETS = {
+    "small": Recipe(
+        architecture=Architecture(width=96, layers=3, heads=4, hidden=256, latent=48),
+        batch_tokens=600,
+        rates=Rates(warmup=10),
+    ),
+    "standard": Recipe(),
+    # §6.3 gives 80M parameters but no shape: this is 11 layers of BERT-base's, 79M with E2E's vocabulary.
+    "paper": Recipe(
+        architecture=Architecture(width=768, layers=11, heads=12, hidden=3072, latent=128, dropout=0.1),
+        objective=Objective("two-term", mistakes=0),
+        batch_texts=32,
+        muon_rate=None,
+        adam_rate=3e-4,
+        rates=Rates(warmup=1000, fall=0.95),
+        steps=20_000,
+    ),
+}
+
+
+def preset_for(tokens: int) -> str:
+    return "small" if tokens < _SMALL_CORPUS else "standard"
