@@ -54,7 +54,7 @@ class Sources:
         return {self.counts: corpus.statistics, self._summary: data.blocks(*notes)}
 
     def statistics(self, chosen: str, counts: CorpusStatistics | None) -> str | CorpusStatistics | None:
-        """None until a file is read. Never a path: the library would read it, and a visitor must not name the server's files."""
+        """None until a file is read. Never a path: a visitor must not name the server's files."""
         if chosen == _FILE:
             return counts
         if chosen == _MODEL and self._own:
