@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/softmask serve --open
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -43,6 +43,12 @@ def main() -> None:
         page.locator("#generate-player").get_by_label("Time").fill("36")
         page.locator("#generate-player .sm-masked").first.focus()
         page.screenshot(path=FOLDER / "generate.png")
+        page.goto(f"{url}/?content=near=The+Rice+Boat&span=1,5,PP&seed=2")
+        page.wait_for_selector("#verdicts .sm-verdict")
+        page.locator("#generate-player").get_by_label("Time").fill("55")
+        page.screenshot(
+            path=FOLDER / "steering.png", clip={"x": 0, "y": 0, "width": 1280, "height": 1330}, full_page=True
+        )
         animate(page, FOLDER / "reverse.gif")
 
 

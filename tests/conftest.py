@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import softmask
@@ -13,6 +14,20 @@ from softmask.devices import available_devices
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes all the tests that share a server or a trained model, and starts on them first."""
+    for item in items:
+        if {"installed", "own_model"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("served"))
+
+
+def pytest_configure():
+    if "PYTEST_XDIST_WORKER" in os.environ:  # Each process has one core, and so have those that it starts.
+        os.environ["OMP_NUM_THREADS"] = "1"
+        torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
@@ -108,3 +123,9 @@ def toy_file(tmp_path, toy_sentences):
     path = tmp_path / "toy.txt"
     path.write_text("\n".join(toy_sentences))
     return path
+
+
+@pytest.fixture
+def markup():
+    """Text that sets `window.injected`, or adds an image, if anything reads it as markup or as a template."""
+    return "<img/src=x/onerror=window.injected=1> ${window.injected=1} {{value}} <b>bold</b>"

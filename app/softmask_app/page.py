@@ -1,18 +1,25 @@
-"""The page, and serving it."""
+"""The page."""
 
-from importlib.resources import files
+from typing import Any
 
 import gradio as gr
 
 import softmask
-from softmask_app.player import data, report, stylesheet
+from softmask_app import links
+from softmask_app.api import add_endpoints
+from softmask_app.player import data
+from softmask_app.player.components import report
+from softmask_app.server import launch
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.noise import NoiseTab
-from softmask_app.tabs.sources import MAX_UPLOAD_MB
+from softmask_app.tabs.wiring import Updates, listen, stop_visitor
 from softmask_app.worker import on_worker
 
-_QUEUE_SIZE = 64
+__all__ = ["build_page", "launch"]
+
+# Requests of any kind that may wait for a thread.
+_QUEUE_SIZE = 256
 # How often uploads are checked, and at what age they are deleted.
 _UPLOAD_SECONDS = (300, 1800)
 
@@ -20,6 +27,32 @@ _UPLOAD_SECONDS = (300, 1800)
 def _load_tokenizer() -> None:
     """spaCy takes seconds to import. Spend them while the visitor reads, not at start-up or on a click."""
     softmask.importance("Ready")
+
+
+def _follow_links(
+    page: gr.Blocks, tabs: gr.Tabs, parts: gr.Tabs, inputs: dict[str, dict[str, Any]], notices: gr.HTML
+) -> None:
+    """A link with a `tab` fills in that tab's `inputs`, and opens it. `parts` are those of the Noise tab."""
+
+    def follow(request: gr.Request) -> Updates:
+        parameters = dict(request.query_params)
+        if (name := parameters.get("tab")) is None:
+            return {notices: gr.skip()}
+        if name not in inputs:
+            raise softmask.InputError(f"The link's tab must be one of {', '.join(inputs)}.")
+        updates = {}
+        for key, value in links.read(parameters, tuple(inputs[name])).items():
+            field = inputs[name][key]
+            unlisted = isinstance(field, gr.Radio) and value not in [choice[1] for choice in field.choices]
+            if unlisted or (isinstance(field, gr.Slider) and not field.minimum <= value <= field.maximum):
+                raise softmask.InputError(f"The link's {key} is not one that this page offers.")
+            updates[field] = value
+        if name == "importance":
+            return updates | {tabs: gr.Tabs(selected=name)}
+        return updates | {tabs: gr.Tabs(selected="noise"), parts: gr.Tabs(selected=name)}
+
+    fields = [field for named in inputs.values() for field in named.values()]
+    listen([page.load], follow, None, [*fields, tabs, parts], notices)
 
 
 def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmask.Analyser | None = None) -> gr.Blocks:
@@ -40,13 +73,17 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
             f"Model: {label}, {first.parameters / 1e6:.1f}M parameters. Device: {first.device}."
         )
         report(data.blocks(data.message(about, "text")), "about")
-        with gr.Tabs():
-            with gr.Tab("Generate"):
-                sentence = GenerateTab(models | shipped, analyser, own is not None).opening.text
-            with gr.Tab("Importance") as importance:
-                ImportanceTab(importance, analyser, own, sentence)
-            with gr.Tab("Noise") as noise:
-                NoiseTab(noise, shipped, own, sentence)
+        notices = report(None, "link-notices")
+        with gr.Tabs() as tabs:
+            with gr.Tab("Generate", id="generate"):
+                sentence = GenerateTab(page, models | shipped, analyser, own is not None).opening.text
+            with gr.Tab("Importance", id="importance") as tab:
+                importance = ImportanceTab(tab, analyser, own, sentence)
+            with gr.Tab("Noise", id="noise") as tab:
+                noise = NoiseTab(tab, shipped, own, sentence)
+        _follow_links(page, tabs, noise.parts, {"importance": importance.linked, **noise.linked}, notices)
+        add_endpoints(models | shipped, analyser)
+        page.unload(stop_visitor)
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "
             "Noise*. The shipped models learned from the E2E restaurant descriptions (Novikova, Dušek and Rieser, "
@@ -55,31 +92,3 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         page.load(_load_tokenizer, api_visibility="private", show_progress="hidden")
     page.queue(api_open=False, max_size=_QUEUE_SIZE)
     return page
-
-
-def launch(page: gr.Blocks, host: str = "127.0.0.1", port: int | None = None, browser: bool = False) -> None:
-    """Serve until interrupted. The theme uses the system's fonts, so the page needs nothing from outside."""
-    if port is not None and not 1 <= port <= 65535:
-        raise softmask.InputError(f"The port must be from 1 to 65535, not {port}.")
-    theme = gr.themes.Default(
-        primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
-    )
-    theme.set(button_primary_background_fill="*primary_600", block_info_text_color="*body_text_color")
-    try:
-        page.launch(
-            server_name=host,
-            server_port=port,
-            inbrowser=browser,
-            share=False,
-            theme=theme,
-            css=(files("softmask_app") / "page.css").read_text(encoding="utf-8") + stylesheet(),
-            footer_links=[],
-            run_history=False,
-            ssr_mode=False,
-            max_file_size=f"{MAX_UPLOAD_MB}mb",
-        )
-    except OSError as error:
-        raise softmask.InputError(
-            f"Can't listen on {host}, port {port or '7860 or later'}: the port is taken, or the host isn't this "
-            "machine. Choose another --port or --host."
-        ) from error

@@ -51,9 +51,9 @@ def _evidence(sample: Sample, verdict: Verdict) -> list[data.Json]:
     return parts
 
 
-def verdict_blocks(sample: Sample, verdicts: Sequence[Verdict]) -> str:
+def verdict_blocks(sample: Sample) -> str:
     blocks = []
-    for verdict in verdicts:
+    for verdict in sample.verdicts:
         asked = f" {verdict.wanted}" if verdict.control in ("content", "span") else ""
         title = f"{'✓ Met' if verdict.met else '✗ Missed'}: {NAMES[verdict.control]}{asked}"
         finding = f"{verdict.finding} Judge: {credit(verdict.judge)}."

@@ -22,8 +22,10 @@ from softmask.trajectory import MASK_RULE, Candidate, Frame, Position, Rival, Sa
 
 _LAZY = {
     "diffusion.forward": ("Corruption",),
+    "evaluation.benchmark": ("benchmark",),
     "evaluation.settling": ("Settling", "Timing", "published_settling", "settling"),
     "model": ("Model", "load"),
+    "saving": ("open_sample",),
     "storage": ("shipped_models",),
     "text.e2e": ("download_e2e",),
     "training.labelling": ("label",),
@@ -36,9 +38,11 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from softmask.diffusion.forward import Corruption
+    from softmask.evaluation.benchmark import benchmark
     from softmask.evaluation.settling import Settling, Timing, published_settling, settling
     from softmask.judging import judge
     from softmask.model import Model, load
+    from softmask.saving import open_sample
     from softmask.storage import shipped_models
     from softmask.text.e2e import download_e2e
     from softmask.training.labelling import label
@@ -82,11 +86,13 @@ __all__ = [
     "Tree",
     "Verdict",
     "WordImportance",
+    "benchmark",
     "download_e2e",
     "importance",
     "judge",
     "label",
     "load",
+    "open_sample",
     "published_settling",
     "read_batch",
     "read_corpus",

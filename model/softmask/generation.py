@@ -1,6 +1,6 @@
 """From checked outlines to samples: each one's candidates, run in batches, and the choice among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -38,6 +38,8 @@ class Request:
     mode: str
     fluency: float
     compare: bool
+    # Told how many runs took a step.
+    stepped: Callable[[int], None] = lambda runs: None
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,9 @@ class Generation:
         if self._steering and goals[0]:
             length = max(job.length for job in jobs)
             guide = Guide(diffusion, self._steering, goals, length, request.mode, request.fluency)
-        recordings = record(diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide)
+        recordings = record(
+            diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide, request.stepped
+        )
         texts = [vocabulary.encode(recording.tokens) for recording in recordings]
         opinions = guide.conclude(texts) if guide else [None] * len(jobs)
         return [_Run(*parts) for parts in zip(jobs, recordings, opinions, strict=True)]

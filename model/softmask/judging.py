@@ -5,6 +5,7 @@ from softmask.controls.pos import judge_tags
 from softmask.controls.span import judge_span
 from softmask.controls.tree import judge_tree
 from softmask.controls.verdict import Verdict
+from softmask.errors import InputError
 from softmask.syntax.analyser import Analyser
 from softmask.text.mentions import Reading
 from softmask.trajectory import Sample
@@ -28,6 +29,8 @@ def _judge_label(sample: Sample, field: str, value: str) -> Verdict:
 def judge(sample: Sample, analyser: Analyser | None = None) -> list[Verdict]:
     """A verdict for each value, the tags, the tree and each span. Length and given words always hold."""
     goal, analyser = sample.goal, analyser or Analyser()
+    if goal.content and not goal.fields:
+        raise InputError("A saved sample's content can't be judged without its model. Its `verdicts` were saved.")
     verdicts = [
         _judge_label(sample, field, value) if field in goal.labels else _judge_mention(sample, field, value)
         for field, value in goal.content.items()

@@ -2,7 +2,8 @@
 
 import copy
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +12,22 @@ import numpy as np
 import torch
 
 from softmask.controls import Outline, outline_of
+from softmask.controls.template import clean_template
 from softmask.devices import choose_device, describe_device
 from softmask.diffusion.forward import Corruption, corrupt_sentence
 from softmask.diffusion.schedule import NOISES
 from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, whole_number
 from softmask.generation import Generation, Request
 from softmask.goal import Goal
+from softmask.judging import judge as verdicts_of
 from softmask.lacks import lacks_of
 from softmask.steering.networks import Steering, read_steering
 from softmask.storage import CONFIG, DEFAULT_MODEL, TWIN, StoredModel, find_model, read_model, shipped_models
+from softmask.syntax.analyser import Analyser
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import sentence_tokens
 from softmask.training.checkpoint import CHECKPOINT
+from softmask.training.progress import Progress
 from softmask.trajectory import Sample
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
@@ -48,6 +53,32 @@ def _load(folder: Path, name: str, device: torch.device, twin: "Model | None", s
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
         network.to(device)
     return Model(name, stored, steering, twin, {} if shipped else lacks_of(folder, name, stored, steering, bool(twin)))
+
+
+def _controls_of(outline: Outline) -> dict[str, object]:
+    """The clean controls that give this outline."""
+    controls = outline.goal.controls
+    if outline.length and outline.words:
+        return {"template": clean_template([outline.words.get(place) for place in range(outline.length)]), **controls}
+    return (
+        {"length": outline.length, **controls} if outline.length and not controls.keys() & {"pos", "tree"} else controls
+    )
+
+
+def _judged(sample: Sample, judge: Analyser) -> Sample:
+    unsteered = sample.unsteered and _judged(sample.unsteered, judge)
+    return replace(sample, verdicts=tuple(verdicts_of(sample, judge)), unsteered=unsteered)
+
+
+def _reporter(steps: int, on_progress: Callable[[Progress], None]) -> Callable[[int], None]:
+    began, done = time.perf_counter(), 0
+
+    def stepped(runs: int) -> None:
+        nonlocal done
+        done += runs
+        on_progress(Progress(done, steps, (time.perf_counter() - began) / done * (steps - done), None))
+
+    return stepped
 
 
 class Model:
@@ -129,16 +160,19 @@ class Model:
         steering: str = "default",
         lambda_: float = 1.0,
         compare: bool = False,
+        judge: Analyser | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
         **controls: object,
     ) -> list[Sample]:
         """Generate `n` sentences under the controls `length`, `template`, `content`, `pos`, `tree` and `span`.
 
         Without a seed, a new one is drawn and kept in each sample. Without a length, one is drawn from
         the corpus. Each sample is the best of `candidates` runs; 1 means no selection. `steering` is default,
-        paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run.
+        paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run,
+        and a `judge` its `verdicts`. `on_progress` is called at every step, and stops the work by raising.
         """
         request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
-        return [sample for _, sample in self._generation.run([self._outline(controls)], request)]
+        return [sample for _, sample in self._run([self._outline(controls)], request, judge, on_progress)]
 
     def generate_batch(
         self,
@@ -152,6 +186,8 @@ class Model:
         steering: str = "default",
         lambda_: float = 1.0,
         compare: bool = False,
+        judge: Analyser | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
     ) -> Iterator[tuple[int, Sample]]:
         """Yield (index of the target, sample), `n` for each mapping of controls. All are checked first."""
         outlines = []
@@ -161,7 +197,7 @@ class Model:
             except InputError as error:
                 raise TargetError(index, str(error)) from error
         request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
-        return self._generation.run(outlines, request)
+        return self._run(outlines, request, judge, on_progress)
 
     def check(self, **controls: object) -> Goal:
         """Read controls as `generate` would, and return those that steer in their clean form."""
@@ -173,6 +209,24 @@ class Model:
         schedule = NOISES[one_of("The noise", noise, NOISES)]
         random = np.random.default_rng(whole_number("The seed", seed, 0, MAX_SEED))
         return corrupt_sentence(self._stored.diffusion, self._stored.vocabulary, tokens, schedule, random)
+
+    def _run(
+        self,
+        outlines: Sequence[Outline],
+        request: Request,
+        judge: Analyser | None,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> Iterator[tuple[int, Sample]]:
+        settings = {"n": request.n, "seed": request.seed, "steps": request.sampler.steps}
+        asked = {"model": self.name, **settings, "temperature": request.sampler.temperature}
+        asked |= {"candidates": request.candidates, "steering": request.mode, "lambda_": request.fluency}
+        if on_progress:
+            runs = sum(request.candidates + bool(request.compare and outline.goal) for outline in outlines) * request.n
+            request = replace(request, stepped=_reporter(runs * request.sampler.steps, on_progress))
+        for count, (target, sample) in enumerate(self._generation.run(outlines, request)):
+            place = {"sample": count % request.n + 1} | ({"target": target} if target else {})
+            made = _controls_of(outlines[target]) | asked | {"compare": request.compare} | place
+            yield target, replace(_judged(sample, judge) if judge else sample, request=made)
 
     def _outline(self, controls: Mapping[str, object]) -> Outline:
         steered = any(controls.get(name) not in (None, [], (), {}) for name in ("content", "pos", "tree", "span"))

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from softmask.errors import whole_number
+from softmask.controls.verdict import Verdict
+from softmask.errors import InputError, whole_number
+from softmask.files import write_whole
 from softmask.goal import Goal
 
 CLEAR_SIGNAL, SURE = 0.3, 0.5
@@ -71,6 +75,8 @@ class Sample:
 
     `rivals` are all its candidates, itself first and then by risk. `confidence` has the classifier's belief in
     each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
+    It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
+    again, and which `sample` of that call it was, from 1.
     """
 
     text: str
@@ -83,6 +89,29 @@ class Sample:
     rivals: tuple[Rival, ...] = ()
     confidence: Mapping[str, Sequence[float]] = field(default_factory=dict)
     unsteered: "Sample | None" = None
+    verdicts: tuple[Verdict, ...] = ()
+    request: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def export(self, kind: str, t: int | None = None) -> bytes:
+        """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
+        from softmask.saving import export
+
+        return export(self, kind, t)
+
+    def save(self, file: str | Path, t: int | None = None) -> Path:
+        """Export to a new file, by its ending."""
+        path = Path(file).expanduser()
+        if path.exists():
+            raise InputError(f"{path} exists. Remove it, or choose another name.")
+        write_whole(path, self.export(path.suffix.lower().lstrip("."), t))
+        return path
+
+    def _repr_html_(self) -> str:
+        """The player, for a notebook. Its frame keeps it apart from the notebook's own page."""
+        height = 330 + (50 * (1 + len(self.tokens) // 9) + 190 * bool(self.confidence)) * (2 if self.unsteered else 1)
+        page = escape(self.export("html").decode())
+        style = f"width: 100%; height: {height}px; border: 0"
+        return f'<iframe title="Trajectory player" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def template(self, positions: Sequence[int]) -> list[str | None]:
         """The tokens with those at `positions` (from 0) blanked: a `template` that regenerates only them."""

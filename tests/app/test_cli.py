@@ -159,3 +159,19 @@ def test_the_commands_lead_from_a_text_file_to_steering_and_a_parser(run, toy_fi
     assert run("train-steering", toy_file, "--labels", labels, "--model", toy, "--out", steered, "--steps", 2)[0] == 0
     out = run("generate", "--model", steered, "--span", "1,2,NP", "--judge", "--parser", parser)[1]
     assert f"Judge: benepar's {parser}." in out
+
+
+def test_samples_are_saved_and_exported(run, tmp_path):
+    out = run("generate", "-n", 2, "--steps", 5, "--seed", 1, "--save", tmp_path / "run.json")[1]
+    assert softmask.open_sample(tmp_path / "run-2.json").text == out.splitlines()[1]
+    assert run("export", tmp_path / "run-1.json", "--out", tmp_path / "a.svg", "--time", 500)[0] == 0
+    assert "t = 500" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert "html" in run("export", tmp_path / "run-1.json", "--out", tmp_path / "a.pdf")[2]
+
+
+def test_a_terminal_sees_the_unmasking(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    *frames, table = run("generate", "--length", 4, "--steps", 5, "--trace")[1].split("\x1b[J")
+    assert [frame.count("░░░░") for frame in (frames[0], frames[-1])] == [4, 0]
+    assert (len(frames), "\x1b" in table) == (6, False)

@@ -107,9 +107,3 @@ def page(browser, server):
     assert page.evaluate("window.injected") is None
     page.close()
     assert problems == []
-
-
-@pytest.fixture
-def markup():
-    """Text that sets `window.injected`, or adds an image, if anything reads it as markup or as a template."""
-    return "<img/src=x/onerror=window.injected=1> ${window.injected=1} {{value}} <b>bold</b>"

@@ -7,18 +7,32 @@ import sys
 from collections.abc import Sequence
 
 from softmask import InputError
-from softmask_app.cli import corpus, download, generate, importance, label, serve, train, train_parser, train_steering
+from softmask_app.cli import (
+    bench,
+    corpus,
+    download,
+    export,
+    generate,
+    importance,
+    label,
+    serve,
+    train,
+    train_parser,
+    train_steering,
+)
 
 COMMANDS = {
     "serve": serve,
     "generate": generate,
     "importance": importance,
+    "export": export,
     "corpus": corpus,
     "train": train,
     "label": label,
     "train-steering": train_steering,
     "train-parser": train_parser,
     "download-e2e": download,
+    "bench": bench,
 }
 
 

@@ -3,12 +3,16 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 import softmask
 from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model
+from softmask_app.cli.unmasking import play
 from softmask_app.summary import key_frames, masked_text
 
+# In a terminal, this many samples are played before they are printed.
+_PLAYED = 3
 CONTROL_FLAGS: dict[str, dict[str, Any]] = {
     "length": {"type": int, "help": "exactly this many tokens, punctuation included"},
     "template": {"help": "fill in the blanks, one token each: 'The ___ serves ___ food .'"},
@@ -44,15 +48,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_analyser(parser)
     parser.add_argument("--rivals", action="store_true", help="show every candidate and its risk")
     parser.add_argument("--trace", action="store_true", help="show the trajectory too")
+    parser.add_argument("--save", metavar="FILE", help="as .json, .html, .svg, .gif or .tex; several are numbered")
     parser.add_argument("--json", action="store_true", help="print a line of JSON a sample")
     add_device(parser)
 
 
-def _as_json(sample: softmask.Sample, target: int, verdicts: list[softmask.Verdict], arguments: Namespace) -> str:
+def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
     line = {"text": sample.text, "tokens": sample.tokens, "target": target, "seed": sample.seed}
     if arguments.judge:
         keys = ("control", "wanted", "met", "score", "finding", "judge")
-        line["verdicts"] = [{key: getattr(verdict, key) for key in keys} for verdict in verdicts]
+        line["verdicts"] = [{key: getattr(verdict, key) for key in keys} for verdict in sample.verdicts]
     if arguments.rivals:
         line["rivals"] = [rival._asdict() for rival in sample.rivals]
     if arguments.trace:
@@ -60,11 +65,12 @@ def _as_json(sample: softmask.Sample, target: int, verdicts: list[softmask.Verdi
     return json.dumps(line)
 
 
-def _as_text(sample: softmask.Sample, verdicts: list[softmask.Verdict], arguments: Namespace) -> str:
+def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
     frames = key_frames(sample.trajectory) if arguments.trace else []
     rows = [*(f"t = {frame.t:>3}  {masked_text(frame)}" for frame in frames), sample.text]
     rows += [
-        f"  {'Met' if v.met else 'MISSED'}: {v.control} {v.wanted}. {v.finding} Judge: {v.judge}." for v in verdicts
+        f"  {'Met' if v.met else 'MISSED'}: {v.control} {v.wanted}. {v.finding} Judge: {v.judge}."
+        for v in sample.verdicts
     ]
     rows += [f"  risk {rival.risk:.3f}  {rival.text}" for rival in sample.rivals if arguments.rivals]
     return "\n".join(rows) + ("\n" if len(rows) > 1 else "")
@@ -78,6 +84,7 @@ def run(arguments: Namespace) -> None:
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
     names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_")
     settings = {name: getattr(arguments, name) for name in names}
+    settings["judge"] = analyser if arguments.judge else None
     try:
         results = model.generate_batch([flags | line for line in lines.values()], **settings)
     except softmask.TargetError as error:
@@ -85,11 +92,16 @@ def run(arguments: Namespace) -> None:
         raise softmask.InputError(place + error.cause) from error
 
     told: set[str] = set()
-    for target, sample in results:
+    for count, (target, sample) in enumerate(results, start=1):
         for note in (*sample.notes, *([f"Seed {sample.seed}."] if arguments.seed is None else [])):
             if note not in told:
                 told.add(note)
                 print(note, file=sys.stderr)
-        verdicts = softmask.judge(sample, analyser) if arguments.judge else []
-        as_json = arguments.json and _as_json(sample, numbers[target], verdicts, arguments)
-        print(as_json or _as_text(sample, verdicts, arguments))
+        if arguments.save:
+            path = Path(arguments.save)
+            several = len(lines) * arguments.n > 1
+            sample.save(path.with_stem(f"{path.stem}-{count}") if several else path)
+        if arguments.trace and not arguments.json and count <= _PLAYED and sys.stdout.isatty():
+            play(sample)
+        as_json = arguments.json and _as_json(sample, numbers[target], arguments)
+        print(as_json or _as_text(sample, arguments))

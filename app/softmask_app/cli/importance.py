@@ -1,6 +1,7 @@
 """Show which words of a sentence are masked first."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
@@ -19,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--buckets", type=int, default=3, help="default 3")
     parser.add_argument("--seed", type=int, default=0, help="for the random order (default 0)")
     add_tagger(parser)
-    parser.add_argument("--json", action="store_true")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true")
+    output.add_argument("--csv", action="store_true", help="for a spreadsheet")
 
 
 def run(arguments: Namespace) -> None:
@@ -27,6 +30,11 @@ def run(arguments: Namespace) -> None:
     if any(getattr(arguments, name) for name in READING):
         options["corpus"] = read_corpus(arguments.corpus, arguments).statistics
     result = softmask.importance(arguments.text, analyser=softmask.Analyser(arguments.tagger), **options)
+    if arguments.csv:
+        from softmask_app.export.spreadsheet import importance_csv
+
+        sys.stdout.buffer.write(importance_csv(result))
+        return
     if arguments.json:
         print(json.dumps(asdict(result)))
         return

@@ -30,8 +30,8 @@ def heatmap(sample: Sample) -> go.Figure:
         )
     time = {"autorange": "reversed", "showgrid": False, "zeroline": False, "side": "top", "anchor": "y"}
     figure.update_layout(
-        xaxis={"domain": [0, 0.48], "title": "Signal level by t", **time},
-        xaxis2={"domain": [0.52, 1], "title": "Confidence by t", **time},
+        xaxis={"domain": [0, 0.48], "title": {"text": "Signal by t", "font": {"size": 13}}, **time},
+        xaxis2={"domain": [0.52, 1], "title": {"text": "Confidence by t", "font": {"size": 13}}, **time},
         yaxis={
             "tickvals": numbers,
             "ticktext": [label(token) for token in sample.tokens],

@@ -1,7 +1,9 @@
 """Results to the JSON that the player and the reports read."""
 
+import base64
 import json
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from softmask import MASK_RULE, Frame, Position, Span
@@ -27,10 +29,20 @@ def _legend(buckets: int) -> list[str]:
     return [bucket_name(bucket, buckets) for bucket in range(1, buckets + 1)]
 
 
-def playback(*lanes: Json, buckets: int = 3, autoplay: bool = False, pickable: bool = False) -> str:
-    """Lanes that share one scrubber. Without `autoplay`, the player rests on the clean sentence."""
+def playback(*lanes: Json, buckets: int = 3, autoplay: bool = False, pickable: bool = False, start: int = 0) -> str:
+    """Lanes that share one scrubber. Without `autoplay`, the player rests on the time `start`."""
     options = {"legend": _legend(buckets), "rule": MASK_RULE, "autoplay": autoplay, "pickable": pickable}
-    return json.dumps({"lanes": lanes, **options}, separators=(",", ":"))
+    return json.dumps({"lanes": lanes, "start": start, **options}, separators=(",", ":"))
+
+
+def file(name: str, content: bytes) -> Json:
+    """Its id tells a second download of the same file from the first."""
+    return {"name": name, "content": base64.b64encode(content).decode(), "id": secrets.token_hex(4)}
+
+
+def takeaway(query: str | None, buttons: Mapping[str, str | Json], download: Json | None = None) -> str:
+    """A button has its `file`, or the kind of file to ask the server for. A `download` starts at once."""
+    return json.dumps({"query": query, "buttons": list(buttons.items()), "file": download})
 
 
 def blocks(*parts: Json) -> str:

@@ -33,13 +33,14 @@ function renderLane(lane) {
     tile.classList.toggle("sm-revised", Boolean(before) && !before.masked && !cell.masked && before.word !== cell.word);
     tile.classList.toggle("sm-inspected", inspected?.lane === lane && inspected.position === position);
     tile.style.setProperty("--fill", forward ? cell.signal : cell.masked ? 0 : (cell.confidence ?? 0));
-    tile.setAttribute("aria-label", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}`);
+    tile.setAttribute("aria-description", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}`);
   });
   lane.sentence.style.visibility = times[now] === 0 ? "" : "hidden";
   for (const update of lane.charts) update(index, inspected?.position ?? null);
 }
 
 function render() {
+  root.dataset.t = times[now];
   part("scrubber").value = now;
   part("scrubber").setAttribute("aria-valuetext", `t = ${times[now]}`);
   part("time").textContent = `t = ${times[now]}`;
@@ -124,7 +125,7 @@ function load() {
   part("picking").hidden = !data.pickable;
   if (data.pickable) renderPicks();
   const autoplay = data.autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  goTo(autoplay ? 0 : times.indexOf(0), autoplay);
+  goTo(autoplay ? 0 : times.findIndex((t) => t <= data.start), autoplay);
 }
 
 part("play").addEventListener("click", togglePlay);

@@ -1,9 +1,14 @@
 """The Generate tab's choice of controls, their editors, and "Make one like this"."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
 import gradio as gr
 
 from softmask import Analyser, InputError
-from softmask_app.player import data, report
+from softmask_app.player import data, views
+from softmask_app.player.components import report
 from softmask_app.tabs.editors import EDITORS, Models
 from softmask_app.tabs.wiring import Updates, listen
 from softmask_app.verdicts import credit
@@ -14,7 +19,7 @@ _SYNTAX = {"pos", "tree", "span"}
 
 class Controls:
     def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
-        self.analyser = analyser
+        self.analyser, self._prepared = analyser, False
         kinds = [(editor.label, control) for control, editor in EDITORS.items()]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
@@ -27,6 +32,7 @@ class Controls:
             with gr.Column(visible=False, elem_classes="editor", elem_id=f"{control}-editor") as self.panels[control]:
                 self.fields[control] = editor.build(models)
         self.inputs = {self.chosen, *self.fields.values()}
+        self.outputs = [*self.inputs, *self.panels.values()]
 
     def wire(self, notices: gr.HTML) -> None:
         panels = list(self.panels.values())
@@ -49,12 +55,21 @@ class Controls:
         typed = {control: values[field] for control, field in self.fields.items() if control in chosen}
         return {control: "" if value is None else value for control, value in typed.items()}
 
+    def show(self, request: Mapping[str, Any]) -> Updates:
+        """Set the editors to a sample's `request`."""
+        ticked = [control for control in self.fields if control in request]
+        typed = {control: views.typed(control, request[control]) for control in ticked}
+        fields = {self.fields[control]: int(text) if control == "length" else text for control, text in typed.items()}
+        return self.show_editors(ticked) | fields | {self.chosen: ticked}
+
     def show_editors(self, chosen: list[str] | None) -> Updates:
         return {panel: gr.Column(visible=control in (chosen or [])) for control, panel in self.panels.items()}
 
     def prepare(self, chosen: list[str] | None) -> None:
-        if _SYNTAX.intersection(chosen or []):
-            on_worker(self.analyser.analyse, "Ready")
+        if not self._prepared and _SYNTAX.intersection(chosen or []):
+            self._prepared = True
+            with suppress(InputError):  # The line is full, and whoever needs the parser will load it.
+                on_worker(self.analyser.analyse, "Ready")
 
     def imitate(self, sentence: str, chosen: list[str] | None) -> Updates:
         found = on_worker(self.analyser.analyse, sentence)

@@ -11,7 +11,8 @@ import gradio as gr
 from gradio.components import Component
 
 from softmask import MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
-from softmask_app.player import data, report
+from softmask_app.player import data
+from softmask_app.player.components import report
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.verdicts import NAMES
 from softmask_app.worker import on_worker
@@ -31,23 +32,23 @@ _RECORD = (
 class Models:
     """The models on offer, the default first, and the radio buttons that choose one. The first may be one's `own`."""
 
-    by_name: Mapping[str, Model]
+    by_label: Mapping[str, Model]
     choice: gr.Radio
     own: bool
 
     @property
     def first(self) -> Model:
-        return next(iter(self.by_name.values()))
+        return next(iter(self.by_label.values()))
 
     def named(self, name: object) -> Model:
-        if not isinstance(name, str) or name not in self.by_name:
-            raise InputError(f"Choose a model: {', '.join(self.by_name)}.")
-        return self.by_name[name]
+        if not isinstance(name, str) or name not in self.by_label:
+            raise InputError(f"Choose a model: {', '.join(self.by_label)}.")
+        return self.by_label[name]
 
     @property
     def steerable(self) -> Model:
         """Tags, trees and spans read the same in every model that takes them."""
-        return next((model for model in self.by_name.values() if model.steerable), self.first)
+        return next((model for model in self.by_label.values() if model.steerable), self.first)
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _content(models: Models) -> Component:
         record |= {str(name): value} if value else {}
         return {field: ", ".join(f"{key}={wanted}" for key, wanted in record.items()), notices: data.blocks()}
 
-    listen([names.input, models.choice.input], offer, [models.choice, names], [values, names], notices)
+    listen([names.input, models.choice.change], offer, [models.choice, names], [values, names], notices)
     listen([values.input], add, [models.choice, field, names, values], [field], notices)
     return field
 

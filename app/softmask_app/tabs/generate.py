@@ -1,50 +1,27 @@
 """The Generate tab: how does a sentence with my constraint come out of noise, and did it meet the constraint?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from softmask import Analyser, InputError, Model, Sample, Verdict, judge
+from softmask import Analyser, InputError, Model, Sample, open_sample
+from softmask_app import links
 from softmask_app.figures.heatmap import heatmap
-from softmask_app.player import data, player, report
-from softmask_app.summary import key_frames, masked_text
+from softmask_app.limits import check_work
+from softmask_app.player import data, views
+from softmask_app.player.components import player, report, takeaway
+from softmask_app.results import label_of
 from softmask_app.tabs.controls import Controls
-from softmask_app.tabs.editors import Models
+from softmask_app.tabs.editors import EDITORS, Models
 from softmask_app.tabs.settings import OPENING_SEED, Settings
-from softmask_app.tabs.wiring import Updates, listen
-from softmask_app.verdicts import NAMES, rival_blocks, tally, verdict_blocks
-from softmask_app.worker import on_worker
+from softmask_app.tabs.wiring import Updates, listen, stop_button
+from softmask_app.verdicts import rival_blocks, tally, verdict_blocks
+from softmask_app.worker import checkpoint, on_worker
 
-
-@dataclass(frozen=True)
-class _Result:
-    """A sample with its verdicts, and those of its unsteered run."""
-
-    sample: Sample
-    verdicts: list[Verdict]
-    unsteered_verdicts: list[Verdict]
-
-
-def _lane(sample: Sample, title: str, verdicts: list[Verdict]) -> data.Json:
-    confidence = {NAMES[name]: [round(value, 3) for value in course] for name, course in sample.confidence.items()}
-    title = f"{title}: {tally(verdicts)}" if verdicts else ""
-    return data.lane(sample.trajectory, title, text=sample.text, given=sample.given, confidence=confidence or None)
-
-
-def _playback(result: _Result, autoplay: bool) -> str:
-    sample = result.sample
-    buckets = max(3, *(position.bucket or 0 for position in sample.trajectory[-1].positions))
-    lanes = [_lane(sample, "Steered", result.verdicts)]
-    if sample.unsteered:
-        lanes.append(_lane(sample.unsteered, "Same noise, not steered", result.unsteered_verdicts))
-    return data.playback(*lanes, buckets=buckets, autoplay=autoplay, pickable=True)
-
-
-def _table(sample: Sample) -> str:
-    rows = [(f"t = {frame.t}", masked_text(frame)) for frame in key_frames(sample.trajectory)]
-    return data.blocks(data.table("The run in brief, as in the paper's Table 6", ("Time", "Sentence"), rows))
+_EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
+_LINKED = ("model", "sample", "n", "seed", "steps", "temperature", "candidates", "steering", "lambda", "compare")
 
 
 def _lacks(model: Model) -> str:
@@ -52,98 +29,137 @@ def _lacks(model: Model) -> str:
     return data.blocks(*(data.message(text) for part, text in model.lacks.items() if part != "twin"))
 
 
-def _choices(results: list[_Result]) -> list[tuple[str, int]]:
+def _choices(samples: list[Sample]) -> list[tuple[str, int]]:
     return [
-        (f"{tally(result.verdicts)} · {result.sample.text}" if result.verdicts else result.sample.text, index)
-        for index, result in enumerate(results)
+        (f"{tally(sample.verdicts)} · {sample.text}" if sample.verdicts else sample.text, index)
+        for index, sample in enumerate(samples)
     ]
 
 
+def _takeaway(sample: Sample, file: data.Json | None = None) -> str:
+    """A later target of a batch file has random numbers that no link can ask for."""
+    return data.takeaway(None if sample.request.get("target") else links.query_of(sample), _EXPORTS, file)
+
+
 class GenerateTab:
-    def __init__(self, models: Mapping[str, Model], analyser: Analyser, own: bool) -> None:
+    def __init__(self, page: gr.Blocks, models: Mapping[str, Model], analyser: Analyser, own: bool) -> None:
         """The first of `models` is the default. If it is the user's `own`, the examples come from it."""
         self.analyser = analyser
         choice = gr.Radio(list(models), value=next(iter(models)), label="Model", render=False)
         self.models = Models(models, choice, own)
-        opening = on_worker(self._judged, self.models.first, {"seed": OPENING_SEED})
-        self.opening = opening[0].sample
+        self.opening = opening = on_worker(self.models.first.generate, seed=OPENING_SEED)[0]
         gr.Markdown(
             "Press **Play** and watch a sentence come out of noise: easy words such as *is* and *a* tend to "
             "appear first, and important ones such as names last. Then tick a control to steer it."
         )
         lacks = report(_lacks(self.models.first), "lacks")
-        listen([choice.input], lambda name: {lacks: _lacks(self.models.named(name))}, choice, [choice], lacks)
+        listen([choice.change], lambda name: {lacks: _lacks(self.models.named(name))}, choice, [choice], lacks)
         with gr.Row():
             with gr.Column(scale=2, min_width=290):
-                self.controls = Controls(self.models, analyser, self.opening.text if own else None)
-                self.button = gr.Button("Generate", variant="primary", elem_id="generate")
+                self.controls = Controls(self.models, analyser, opening.text if own else None)
+                with gr.Row(elem_id="generate"):
+                    self.button = gr.Button("Generate", variant="primary", scale=3, min_width=120)
+                    stop_button()
                 self.settings = Settings(self.models)
+                self.opener = gr.UploadButton("Open a saved trajectory (JSON)", size="md", elem_id="open-saved")
             with gr.Column(scale=5, min_width=290, elem_id="results"):
                 self.notices = report(None, "generate-notices")
-                self.player = player(_playback(opening[0], autoplay=False), "generate-player")
+                self.player = player(views.playback(opening, pickable=True), "generate-player")
                 self.chosen = gr.Radio(
-                    _choices(opening), value=0, label="Samples: choose one to play", elem_id="samples"
+                    _choices([opening]), value=0, label="Samples: choose one to play", elem_id="samples"
                 )
                 self.verdicts = report(None, "verdicts")
-                self.rivals = report(rival_blocks(opening[0].sample), "candidates")
-                self.table = report(_table(opening[0].sample), "generate-table")
-                self.heatmap = gr.Plot(heatmap(opening[0].sample), show_label=False, elem_id="heatmap")
-        self.results = gr.State(opening)
-        self._wire()
+                self.takeaway = takeaway(_takeaway(opening), "generate-takeaway")
+                self.rivals = report(rival_blocks(opening), "candidates")
+                self.table = report(data.blocks(views.brief(opening)), "generate-table")
+                self.heatmap = gr.Plot(heatmap(opening), show_label=False, elem_id="heatmap")
+        self.results = gr.State([opening])
+        self._wire(page)
 
-    def _wire(self) -> None:
+    def _wire(self, page: gr.Blocks) -> None:
         settings, shown = self.settings.inputs, {self.results, self.chosen}
-        views = [self.player, self.verdicts, self.rivals, self.table, self.heatmap]
-        outputs = [*views, self.chosen, self.results, self.settings.seed]
-        listen([self.button.click], self.generate, self.controls.inputs | settings, outputs, self.notices)
-        listen([self.player.remask], self.regenerate, shown | settings, outputs, self.notices)
-        listen([self.chosen.input], self.choose, shown, views, self.notices)
+        parts = [self.player, self.verdicts, self.takeaway, self.rivals, self.table, self.heatmap]
+        outputs = [*parts, self.chosen, self.results]
+        seeded = [*outputs, self.settings.seed]
+        listen([self.button.click], self.generate_page, self.controls.inputs | settings, seeded, self.notices)
+        listen([self.player.remask], self.regenerate, shown | settings, seeded, self.notices)
+        listen([self.chosen.input], self.choose, shown, parts, self.notices)
+        listen([self.takeaway.export], self.export, shown, [self.takeaway], self.notices)
+        listen([self.opener.upload], self.open, self.opener, outputs, self.notices)
+        listen([page.load], self.follow_link, None, [*outputs, *settings, *self.controls.outputs], self.notices)
         self.controls.wire(self.notices)
         self.settings.wire(self.notices)
         # Open editors push the button far below the player, where the result and any message appear.
         script = "() => document.querySelector('#results').firstElementChild.scrollIntoView({block: 'nearest'})"
-        self.button.click(None, js=script, api_visibility="private")
+        for trigger in (self.button.click, self.opener.upload):
+            trigger(None, js=script, api_visibility="private")
 
-    def generate(self, values: Updates) -> Updates:
+    def generate_page(self, values: Updates) -> Updates:
         return self._run(values, self.controls.read(values))
 
     def regenerate(self, values: Updates, event: gr.EventData) -> Updates:
         positions = getattr(event, "positions", None)
         if not isinstance(positions, list) or not positions:
             raise InputError("Pick at least one word to regenerate.")
-        sample = self._result(values).sample
+        sample = self._sample(values)
         return self._run(values, {"template": sample.template(positions), **sample.goal.controls})
 
     def choose(self, values: Updates) -> Updates:
-        return self._show(self._result(values))
+        return self._show(self._sample(values))
 
-    def _result(self, values: Updates) -> _Result:
-        results: list[_Result] = values[self.results]
-        if values[self.chosen] not in range(len(results)):
+    def export(self, values: Updates, event: gr.EventData) -> Updates:
+        sample, kind, t = self._sample(values), getattr(event, "kind", ""), getattr(event, "t", None)
+        content = on_worker(sample.export, kind, t if kind == "svg" else None)
+        name = f"softmask-{sample.seed}{f'-t{t}' * (kind == 'svg')}.{kind}"
+        return {self.takeaway: _takeaway(sample, data.file(name, content))}
+
+    def open(self, file: str | None) -> Updates:
+        if not file:
+            raise InputError("Choose a JSON file that softmask saved.")
+        sample = open_sample(file, Path(file).name)
+        note = data.message(f"From {Path(file).name}. {views.origin(sample)}")
+        return self._list([sample]) | {self.notices: data.blocks(note, *map(data.message, sample.notes))}
+
+    def follow_link(self, request: gr.Request) -> Updates:
+        """Run what the page's address asks for, and set the inputs to it."""
+        parameters = dict(request.query_params)
+        keywords = links.read(parameters, (*_LINKED, *EDITORS, "tokens")) if "tab" not in parameters else {}
+        if not keywords:
+            return {self.notices: gr.skip()}
+        label, number = label_of(self.models.by_label, keywords.pop("model", None)), keywords.pop("sample", 1)
+        renamed = {"lambda": "lambda_", "tokens": "template"}
+        keywords = {"compare": True} | {renamed.get(name, name): value for name, value in keywords.items()}
+        samples = self._samples(self.models.named(label), keywords)
+        if number not in range(1, len(samples) + 1):
+            raise InputError(f"The link asks for sample {number} of {len(samples)}. Ask for the whole link again.")
+        asked = samples[0].request
+        return self._list(samples, int(number) - 1) | self.settings.show(label, asked) | self.controls.show(asked)
+
+    def _sample(self, values: Updates) -> Sample:
+        samples: list[Sample] = values[self.results]
+        if values[self.chosen] not in range(len(samples)):
             raise InputError("Choose one of the samples first.")
-        return results[int(values[self.chosen])]
+        return samples[int(values[self.chosen])]
 
-    def _judged(self, model: Model, keywords: dict[str, Any]) -> list[_Result]:
-        return [
-            _Result(
-                sample, judge(sample, self.analyser), judge(sample.unsteered, self.analyser) if sample.unsteered else []
-            )
-            for sample in model.generate(**keywords)
-        ]
+    def _samples(self, model: Model, keywords: dict[str, Any]) -> list[Sample]:
+        check_work(model, keywords)
+        return on_worker(model.generate, judge=self.analyser, on_progress=checkpoint, **keywords)
 
     def _run(self, values: Updates, controls: dict[str, Any]) -> Updates:
-        model = self.models.named(values[self.models.choice])
-        results = on_worker(self._judged, model, self.settings.read(values) | controls)
-        listing = {self.results: results, self.chosen: gr.Radio(_choices(results), value=0)}
-        return self._show(results[0]) | listing | {self.settings.seed: results[0].sample.seed}
+        samples = self._samples(self.models.named(values[self.models.choice]), self.settings.read(values) | controls)
+        return self._list(samples) | {self.settings.seed: samples[0].seed}
 
-    def _show(self, result: _Result) -> Updates:
-        sample = result.sample
+    def _list(self, samples: list[Sample], chosen: int = 0) -> Updates:
+        listing = {self.results: samples, self.chosen: gr.Radio(_choices(samples), value=chosen)}
+        return self._show(samples[chosen]) | listing
+
+    def _show(self, sample: Sample) -> Updates:
         return {
             self.notices: data.blocks(*map(data.message, sample.notes)),
-            self.player: _playback(result, autoplay=True),
-            self.verdicts: verdict_blocks(sample, result.verdicts),
+            self.player: views.playback(sample, autoplay=True, pickable=True),
+            self.verdicts: verdict_blocks(sample),
+            self.takeaway: _takeaway(sample),
             self.rivals: rival_blocks(sample),
-            self.table: _table(sample),
+            self.table: data.blocks(views.brief(sample)),
             self.heatmap: heatmap(sample),
         }

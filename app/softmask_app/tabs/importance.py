@@ -6,14 +6,17 @@ from typing import Any
 import gradio as gr
 
 import softmask
+from softmask_app import links, results
 from softmask_app.arithmetic import arithmetic
+from softmask_app.export.spreadsheet import importance_csv
 from softmask_app.figures.shares import shares
+from softmask_app.limits import at_most
 from softmask_app.palette import BUCKET_COLOURS
-from softmask_app.player import data, player, report
+from softmask_app.player import data
+from softmask_app.player.components import player, report, takeaway
 from softmask_app.tabs.sources import Sources
-from softmask_app.tabs.wiring import Updates, at_most, examples, listen
+from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.verdicts import credit
-from softmask_app.worker import on_worker
 
 _EXAMPLES = (
     "The Mill is an Indian restaurant.",
@@ -74,13 +77,16 @@ class ImportanceTab:
                 gr.Markdown("**The forward process.** Play it to see the sentence masked, bucket 1 first.")
                 self.player = player(None, "importance-player")
                 self.arithmetic = report(None, "arithmetic")
+                self.takeaway = takeaway(None, "importance-takeaway")
+        self.linked: dict[str, Any] = {"text": self.text, "corpus": self.sources.choice, "buckets": self.buckets}
+        self.linked |= {"order": self.order, "entropy": self.entropy}
         options: list[gr.Radio | gr.Slider] = [self.sources.choice, self.buckets, self.order, self.entropy]
         triggers = [tab.select, button.click, self.text.submit, *filled, *(option.change for option in options)]
         listen(
             [*triggers, *self.sources.read],
             self.rank,
             [self.text, *options, self.sources.counts],
-            [self.words, self.chart, self.player, self.arithmetic],
+            [self.words, self.chart, self.player, self.arithmetic, self.takeaway],
             self.notices,
         )
 
@@ -93,9 +99,13 @@ class ImportanceTab:
         if options["corpus"] is None:
             note = "Choose a file under Statistics. Its words are counted, and nothing is trained."
             return {self.notices: data.blocks(data.message(note))}
-        result = on_worker(softmask.importance, text, seed=secrets.randbits(32), analyser=self.analyser, **options)
+        result = results.importance(text, self.analyser, seed=secrets.randbits(32), **options)
         tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
+        linked = {"tab": "importance", "text": text, "corpus": corpus, "buckets": result.buckets, "order": order}
+        # A link can hold neither a visitor's file nor chance.
+        query = None if corpus == "file" or order == "random" else links.query(linked | {"entropy": entropy})
         return {
+            self.takeaway: data.takeaway(query, {"CSV": data.file("importance.csv", importance_csv(result))}),
             self.notices: _notices(result, corpus, self.analyser),
             self.words: data.blocks(tiles),
             self.chart: shares(result),

@@ -1,15 +1,17 @@
 """The Noise tab: what does soft-masking do that Gaussian noise doesn't?"""
 
 from collections.abc import Mapping
+from typing import Any
 
 import gradio as gr
 
 import softmask
 from softmask import MAX_TOKENS, InputError, Model, Settling
 from softmask_app.figures.settling import settling_curves
-from softmask_app.player import data, player, report
-from softmask_app.tabs.wiring import Updates, listen
-from softmask_app.worker import on_worker
+from softmask_app.player import data
+from softmask_app.player.components import player, report
+from softmask_app.tabs.wiring import Updates, listen, stop_button
+from softmask_app.worker import checkpoint, on_worker
 
 # Each noise has a shipped model of its name.
 NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
@@ -44,12 +46,13 @@ class NoiseTab:
             "words last longest and come back first. Corrupt your own sentence, watch both models generate, "
             "or see the evidence from many samples."
         )
-        with gr.Tabs():
-            with gr.Tab("Forward"):
+        self.linked: dict[str, dict[str, Any]] = {"evidence": {}}
+        with gr.Tabs() as self.parts:
+            with gr.Tab("Forward", id="forward"):
                 self._lay_out_forward(tab)
-            with gr.Tab("Reverse") as reverse:
+            with gr.Tab("Reverse", id="reverse") as reverse:
                 self._lay_out_reverse(reverse)
-            with gr.Tab("Evidence") as evidence:
+            with gr.Tab("Evidence", id="evidence") as evidence:
                 self._lay_out_evidence(evidence)
 
     def _lay_out_forward(self, tab: gr.Tab) -> None:
@@ -63,6 +66,7 @@ class NoiseTab:
             )
             seed = gr.Number(0, label="Noise seed", scale=1, min_width=110)
             button = gr.Button("Corrupt", variant="primary", scale=1, min_width=110)
+        self.linked["forward"] = {"text": text, "seed": seed}
         self.forward_notices = report(None, "forward-notices")
         self.forward = player(None, "forward-player")
         gr.Markdown("Both sides use one model's embeddings and the same noise draw. Only the schedule differs.")
@@ -93,6 +97,7 @@ class NoiseTab:
             seed = gr.Number(0, label="Shared seed", scale=1, min_width=110)
             button = gr.Button("Generate both", variant="primary", scale=1, min_width=110)
             another = gr.Button("Next seed", scale=1, min_width=110)
+        self.linked["reverse"] = {"length": length, "seed": seed}
         self.reverse_notices = report(None, "reverse-notices")
         self.reverse = player(None, "reverse-player")
         gr.Markdown(
@@ -102,13 +107,13 @@ class NoiseTab:
         advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then
         listen(
             [tab.select, button.click, seed.submit, advanced],
-            self.generate,
+            self.generate_both,
             [length, seed],
             [self.reverse],
             self.reverse_notices,
         )
 
-    def generate(self, length: int | None, seed: int | None) -> Updates:
+    def generate_both(self, length: int | None, seed: int | None) -> Updates:
         if length is None or seed is None:
             raise InputError("Fill in the length and the seed, so that both models share them.")
         samples = {
@@ -132,6 +137,7 @@ class NoiseTab:
                 [(label, name) for name, label in _MEASURES.items()], value="shown", label="Measured on", scale=3
             )
             button = gr.Button(f"Check with {_FRESH_SAMPLES} new samples each", scale=1)
+            stop_button()
         notices = report(None, "evidence-notices")
         with gr.Row():
             self.curves = {
@@ -159,7 +165,9 @@ class NoiseTab:
 
     def measure_anew(self, measure: str) -> Updates:
         fresh = {
-            noise: softmask.settling(on_worker(self.models[noise].generate, _FRESH_SAMPLES, candidates=1))
+            noise: softmask.settling(
+                on_worker(self.models[noise].generate, _FRESH_SAMPLES, candidates=1, on_progress=checkpoint)
+            )
             for noise in NOISES
         }
         return self.show_evidence(measure, fresh) | {self.fresh: fresh}

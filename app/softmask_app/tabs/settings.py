@@ -1,15 +1,16 @@
 """The Generate tab's settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gradio as gr
 
+from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES
 from softmask_app.tabs.editors import Models
-from softmask_app.tabs.wiring import Updates, at_most, listen
+from softmask_app.tabs.wiring import Updates, listen
 
-MAX_SAMPLES, MAX_CANDIDATES = 8, 16
 OPENING_SEED = 1
-_MODES = [("Default", "default"), ("The paper's way", "paper")]
+_MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
 
 
 def _slider(label: str, info: str, low: float, high: float, value: float, step: float = 1) -> gr.Slider:
@@ -35,8 +36,12 @@ class Settings:
             info = "Runs for each sample. The one with the lowest risk is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
         self.defaulted = [self.steps, self.temperature, self.candidates]
-        steering = [self.steering, self.fluency, self.compare]
-        self.inputs = {self.count, self.seed, self.fresh, models.choice, *steering, *self.defaulted}
+        self._by_keyword = {
+            **{"n": self.count, "seed": self.seed, "steps": self.steps, "temperature": self.temperature},
+            **{"candidates": self.candidates, "steering": self.steering, "lambda_": self.fluency},
+            "compare": self.compare,
+        }
+        self.inputs = {self.fresh, models.choice, *self._by_keyword.values()}
 
     def wire(self, notices: gr.HTML) -> None:
         listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
@@ -44,16 +49,15 @@ class Settings:
 
     def read(self, values: Updates) -> dict[str, Any]:
         """The keywords of `generate`."""
-        return {
-            "n": at_most("Samples", values[self.count], MAX_SAMPLES),
-            "seed": None if values[self.fresh] else values[self.seed],
-            "steps": values[self.steps],
-            "temperature": values[self.temperature],
-            "candidates": at_most("Candidates", values[self.candidates], MAX_CANDIDATES),
-            "steering": values[self.steering] or "default",
-            "lambda_": values[self.fluency],
-            "compare": values[self.compare],
-        }
+        keywords = {keyword: values[field] for keyword, field in self._by_keyword.items()}
+        return (
+            keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
+        )
+
+    def show(self, label: str, request: Mapping[str, Any]) -> Updates:
+        """Set the inputs to a sample's `request`."""
+        fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
+        return fields | {self.models.choice: label, self.fresh: False}
 
     def use_defaults(self, name: str) -> Updates:
         model = self.models.named(name)

@@ -6,10 +6,12 @@ import gradio as gr
 
 import softmask
 from softmask import CorpusStatistics, InputError, Model
-from softmask_app.player import data, report
+from softmask_app.limits import MAX_UPLOAD_MB, at_most
+from softmask_app.player import data
+from softmask_app.player.components import report
 from softmask_app.tabs.wiring import Updates
 
-MAX_UPLOAD_MB = 10
+_MAX_WORDS = 200_000
 _MODEL, _FILE = "model", "file"
 _SHIPPED = [("E2E restaurants", "e2e"), ("General English", "english")]
 
@@ -28,7 +30,7 @@ class Sources:
             self._column = gr.Textbox(label="Column of texts (--column)", info=info, max_lines=1)
             self._summary = report(None, "corpus-summary")
         # Only the counts are kept, for this visitor alone.
-        self.counts = gr.State(None)
+        self.counts = gr.State(None, time_to_live=3600)
         self.choice.change(
             lambda chosen: gr.Column(visible=chosen == _FILE),
             self.choice,
@@ -47,6 +49,7 @@ class Sources:
             return {self.counts: None, self._summary: data.blocks()}
         try:
             corpus = softmask.read_corpus(file, column=str(column or "").strip()[:200] or None, name=Path(file).name)
+            at_most("The number of different words", len(corpus.statistics.words), _MAX_WORDS)
         except InputError as error:
             return {self.counts: None, self._summary: data.blocks(data.message(str(error), "error"))}
         lines = [*corpus.summary(training=False), f"The first text: {corpus.sample[0][:200]}"]

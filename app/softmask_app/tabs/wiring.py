@@ -1,16 +1,30 @@
 """What the tabs' listeners share."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 import gradio as gr
+from gradio.context import LocalContext
 
 from softmask import InputError
 from softmask_app.player.data import blocks, message
+from softmask_app.worker import Stopped, Visitor, stop, visitor
 
 Updates = dict[Any, Any]
+
+
+@contextmanager
+def serving() -> Iterator[None]:
+    """Tell the worker whose request this thread has, and where to show its progress."""
+    request, progress = LocalContext.request.get(None), gr.Progress()
+    token = visitor.set(Visitor(request.session_hash if request else None, progress))
+    try:
+        yield
+    finally:
+        visitor.reset(token)
 
 
 def listen(
@@ -21,7 +35,10 @@ def listen(
     @wraps(handler)
     def guarded(*arguments: Any) -> Updates:
         try:
-            return handler(*arguments)
+            with serving():
+                return handler(*arguments)
+        except Stopped:
+            return {notices: blocks(message("Stopped."))}
         except InputError as error:
             return {notices: blocks(message(str(error), "error"))}
 
@@ -34,14 +51,18 @@ def listen(
             show_progress="minimal",
             show_progress_on=outputs[0],
             trigger_mode="always_last",
+            concurrency_limit=None,  # The worker's own line is the limit, so quick requests never wait behind it.
         )
 
 
-def at_most(name: str, value: Any, limit: int) -> Any:
-    """The page's limit on work, which is tighter than the library's. The library checks the rest."""
-    if isinstance(value, int | float) and value > limit:
-        raise InputError(f"{name} can be at most {limit} on this page, not {value:g}.")
-    return value
+def stop_button() -> None:
+    gr.Button("Stop", scale=1, min_width=70).click(
+        stop_visitor, api_visibility="private", show_progress="hidden", concurrency_limit=None
+    )
+
+
+def stop_visitor(request: gr.Request) -> None:
+    stop(request.session_hash)
 
 
 def examples(field: gr.Textbox, texts: Sequence[str] | Mapping[str, str]) -> list[Any]:

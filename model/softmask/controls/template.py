@@ -1,12 +1,13 @@
 """Fill in the blanks: given words stay, and each blank becomes one token."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from softmask.controls.control import Outline
 from softmask.errors import InputError, shown
-from softmask.text.tokens import check_token_count, checked_text, rejoined, tokenize
+from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, tokenize
 
 _BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")
 
@@ -24,6 +25,14 @@ def _typed_slots(text: str) -> list[str | None]:
                 f"The template has a blank inside {typed}. A blank is a whole token: put spaces around it."
             )
     return [None if token == stand_in else token for token in tokens]
+
+
+def clean_template(slots: list[str | None]) -> str | list[str | None]:
+    """As text, unless that would be split into other tokens."""
+    text = " ".join("___" if slot is None else slot for slot in slots)
+    with suppress(InputError):
+        return text if len(text) <= MAX_CHARACTERS and _typed_slots(text) == slots else slots
+    return slots
 
 
 def _listed_slots(slots: list[object] | tuple[object, ...]) -> list[str | None]:

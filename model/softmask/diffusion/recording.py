@@ -1,6 +1,6 @@
 """Running the sampler on outlines, and keeping every step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
@@ -78,6 +78,7 @@ def record(
     starts: Sequence[Start],
     settings: SamplerSettings,
     predict: Predictor | None = None,
+    stepped: Callable[[int], None] = lambda runs: None,
 ) -> list[Recording]:
     """Generate all of `starts` as one padded batch."""
     lengths = torch.tensor([start.length for start in starts])
@@ -95,6 +96,7 @@ def record(
         confidence = step.probabilities.gather(-1, step.ids[..., None])[..., 0]
         top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
         steps.append((step.ids, step.signal, model.ranker(step.ids, valid, buckets), confidence, *top))
+        stepped(len(starts))
     arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*steps, strict=True)]
     grid = times(model.schedule.horizon, settings)
     return [

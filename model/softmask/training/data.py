@@ -7,7 +7,7 @@ import numpy as np
 
 from softmask.errors import InputError
 from softmask.text.corpus import Corpus, read_corpus
-from softmask.text.coverage import Coverage, coverage
+from softmask.text.coverage import coverage
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
@@ -20,14 +20,10 @@ _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
 @dataclass(frozen=True)
 class TrainingData:
     statistics: CorpusStatistics
-    coverage: Coverage
     vocabulary: Vocabulary
     batches: Batches
     dev: Batches
-
-    def summary(self) -> list[str]:
-        split = f"{self.batches.texts:,} texts to train on, and {self.dev.texts:,} held out for the dev loss."
-        return [split, *self.coverage.summary()]
+    notes: tuple[str, ...] = ()
 
 
 def read_dev(file: str | Path, corpus: Corpus) -> Corpus:
@@ -68,4 +64,5 @@ def prepare(
     fitting = (vocabulary.encode(text) for text in texts if len(text) <= MAX_TOKENS)
     batches = Batches(fitting, recipe.batch_tokens, seed, recipe.batch_texts)
     held = Batches(map(vocabulary.encode, dev_texts), recipe.batch_tokens, 0)
-    return TrainingData(statistics, covered, vocabulary, batches, held)
+    split = f"{batches.texts:,} texts to train on, and {held.texts:,} held out for the dev loss."
+    return TrainingData(statistics, vocabulary, batches, held, (split, *covered.summary()))

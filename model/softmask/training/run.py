@@ -98,7 +98,7 @@ def train(
         }
         source = {"file": corpus.name, "sha256": corpus.sha256, "texts": data.batches.texts}
         # The fields matter to the classifiers alone, so they may be chosen when those are added.
-        source |= {"reading": shlex.join(flags(corpus.options | {"fields": None})), "words": len(data.coverage.words)}
+        source |= {"reading": shlex.join(flags(corpus.options | {"fields": None})), "words": len(data.vocabulary) - 1}
         steps = steps or (recipe.steps if minutes is None and not resume else None)
         job = Job(
             corpus,
@@ -113,7 +113,7 @@ def train(
             report,
             steps,
         )
-        job.say(*data.summary())
+        job.say(*data.notes)
         if classifiers and not corpus.english and "shipped" in asdict(analyser).values():
             job.say("Warning: the shipped tagger and parser know only English, so tags and trees will mean little.")
         left, costs = job.plan(resume, began, budget)

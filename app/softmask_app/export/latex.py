@@ -1,0 +1,42 @@
+"""A trajectory as a LaTeX table like the paper's Table 6. It needs no package."""
+
+import re
+
+from softmask import Sample
+from softmask_app.player.views import asked
+from softmask_app.summary import key_frames, masked_text
+
+_COMMANDS = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+}
+# What pdfLaTeX's default fonts can set.
+_SETTABLE = set("£€¡¿°§©®±µ×÷‘’“”–—…ßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ")
+_SETTABLE |= set("ĆćČčĎďĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹźŻżŽž")
+_FALLBACK = r"""% XeLaTeX and LuaLaTeX set any character that the font has. pdfLaTeX shows its code.
+\providecommand{\softmaskchar}[1]{\ifdefined\Umathcode\char"#1\relax\else\texttt{<U+#1>}\allowbreak\fi}
+"""
+
+
+def _escaped(text: str) -> str:
+    escaped = "".join(
+        _COMMANDS.get(character, character)
+        if " " <= character <= "~" or character in _SETTABLE
+        else rf"\softmaskchar{{{ord(character):04X}}}"
+        for character in text
+    )
+    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # Two in a row would become a dash or a quote.
+
+
+def tex(sample: Sample, t: int | None = None) -> bytes:
+    rows = [f"$t={frame.t}$ & {_escaped(masked_text(frame))} \\\\" for frame in key_frames(sample.trajectory)]
+    lines = [r"\begin{tabular}{lp{0.75\linewidth}}", r"\hline", f"Input & {_escaped(asked(sample))} \\\\", r"\hline"]
+    table = "\n".join([*lines, *rows, r"\hline", r"\end{tabular}", ""])
+    return (_FALLBACK * (r"\softmaskchar" in table) + table).encode()

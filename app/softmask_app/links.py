@@ -1,0 +1,39 @@
+"""Links that reproduce a result. Their parameters are named as the command line's flags, and stay so."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+from softmask import InputError, Sample
+from softmask_app.player.views import typed
+
+_NUMBERS = {"n", "sample", "seed", "steps", "temperature", "candidates", "lambda", "length", "compare", "buckets"}
+
+
+def query(parameters: Mapping[str, object]) -> str:
+    return urlencode(parameters, safe=",:*()")
+
+
+def query_of(sample: Sample) -> str:
+    parameters: dict[str, object] = {}
+    for name, value in sample.request.items():
+        if name == "template" and isinstance(value, list):  # Its tokens would be split otherwise, were they typed.
+            parameters["tokens"] = json.dumps(value, ensure_ascii=False)
+        elif name != "target":
+            parameters[name.rstrip("_")] = int(value) if isinstance(value, bool) else typed(name, value)
+    return query(parameters)
+
+
+def read(parameters: Mapping[str, str], names: tuple[str, ...]) -> dict[str, Any]:
+    """Those of `names` that the link has. Others, such as a tracker's, are passed over."""
+    found: dict[str, Any] = {}
+    for name in (name for name in names if name in parameters):
+        found[name] = text = parameters[name]
+        if name in _NUMBERS or name == "tokens":
+            with suppress(ValueError, RecursionError):
+                found[name] = json.loads(text)
+            if not isinstance(found[name], list if name == "tokens" else int | float):
+                raise InputError(f"The link's {name} can't be {text[:40]!r}. Ask for the whole link again.")
+    return found

@@ -1,0 +1,16 @@
+"""The files of the components that run in the browser."""
+
+from importlib.resources import files
+
+from softmask_app.palette import bucket_css
+
+PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "player.js")
+REPORT_SCRIPTS = ("words.js", "syntax.js", "report.js")
+
+
+def read(*names: str) -> str:
+    return "\n".join((files("softmask_app.player") / name).read_text(encoding="utf-8") for name in names)
+
+
+def stylesheet() -> str:
+    return read("words.css", "player.css", "report.css", "syntax.css") + bucket_css()

@@ -1,0 +1,23 @@
+"""What the page and the endpoints both do to answer a request."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import softmask
+from softmask import Analyser, Importance, InputError, Model
+from softmask_app.worker import on_worker
+
+
+def label_of(by_label: Mapping[str, Model], name: object) -> str:
+    """The label of the model called `name`. None is the default model."""
+    for label, model in by_label.items():
+        if name in (None, model.name):
+            return label
+    raise InputError(f"This server has no such model. It has {', '.join(model.name for model in by_label.values())}.")
+
+
+def importance(text: str, analyser: Analyser, **options: Any) -> Importance:
+    """Only the order by tags needs a network, and so a place in line."""
+    if options.get("order") == "pos":
+        return on_worker(softmask.importance, text, analyser=analyser, **options)
+    return softmask.importance(text, **options)

@@ -1,0 +1,76 @@
+"""Serving the page: its address, its password, and the size of a request."""
+
+import secrets
+from importlib.resources import files
+
+import gradio as gr
+from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from softmask import InputError
+from softmask_app.limits import MAX_REQUEST_MB, MAX_UPLOAD_MB
+from softmask_app.player.assets import stylesheet
+from softmask_app.worker import MAX_WAITING
+
+# The last results of this many visitors are kept.
+_SESSIONS = 200
+
+
+class _SmallRequests:
+    """Gradio limits an uploaded file, but would read a message of any size."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope.get("headers", ()))
+        limit = MAX_UPLOAD_MB + 1 if scope.get("path", "").endswith("/upload") else MAX_REQUEST_MB
+        if b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > limit * 2**20:
+            refusal = PlainTextResponse(f"A request must state its size, which can be at most {limit} MB.", 413)
+            await refusal(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+
+def launch(
+    page: gr.Blocks,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    browser: bool = False,
+    password: str | None = None,
+) -> None:
+    """Serve until interrupted. The theme uses the system's fonts, so the page needs nothing from outside."""
+    if port is not None and not 1 <= port <= 65535:
+        raise InputError(f"The port must be from 1 to 65535, not {port}.")
+    theme = gr.themes.Default(
+        primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+    )
+    theme.set(button_primary_background_fill="*primary_600", block_info_text_color="*body_text_color")
+
+    def admit(name: str, typed: str) -> bool:
+        return secrets.compare_digest(typed.encode(), str(password).encode())
+
+    try:
+        page.launch(
+            server_name=host,
+            server_port=port,
+            inbrowser=browser,
+            share=False,
+            auth=admit if password else None,
+            auth_message="Type any name, and the password that you were given.",
+            theme=theme,
+            css=(files("softmask_app") / "page.css").read_text(encoding="utf-8") + stylesheet(),
+            footer_links=[],
+            run_history=False,
+            ssr_mode=False,
+            max_file_size=f"{MAX_UPLOAD_MB}mb",
+            max_threads=2 * MAX_WAITING,  # Each visitor in line holds one.
+            state_session_capacity=_SESSIONS,
+            app_kwargs={"middleware": [Middleware(_SmallRequests)]},
+        )
+    except OSError as error:
+        raise InputError(
+            f"Can't listen on {host}, port {port or '7860 or later'}: the port is taken, or the host isn't this "
+            "machine. Choose another --port or --host."
+        ) from error

@@ -1,0 +1,153 @@
+"""`softmask bench`: our sampler beside GPT-2, a network of Diffusion-LM's shape and a plain matmul, in one run."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from softmask.devices import choose_device, seeded, without_denormals
+from softmask.errors import InputError, whole_number
+from softmask.model import Model, load
+from softmask.storage import DEFAULT_MODEL, find_model, read_model
+from softmask.training.batches import Batches
+from softmask.training.budget import MAX_STEPS
+from softmask.training.data import TrainingData
+from softmask.training.denoising import DenoiserRun
+from softmask.training.progress import Progress
+from softmask.training.recipe import Recipe
+from softmask.training.team import ALONE
+
+GPT2 = "openai-community/gpt2"
+TOKENS, MANY = 24, 50
+# Diffusion-LM (Li et al., 2022): BERT-base's layers over 64 positions, for 200 steps.
+DIFFUSION_LM = {"layers": 12, "width": 768, "heads": 12, "positions": 64, "steps": 200}
+_MATRIX = 2048
+_CONTROLS: dict[str, dict[str, Any]] = {
+    "template": {"template": "The ___ ___ is " + "___ " * (TOKENS - 5) + "."},
+    "content": {"length": TOKENS, "content": "food=Japanese"},
+    "pos": {"pos": "DET PROPN AUX DET ADJ NOUN ADP DET NOUN NOUN ADP PROPN " * 2},
+    "tree": {"tree": "(TOP" + " (S (NP * *) (VP * (NP (NP * * * *) (PP * (NP * * *)))) *)" * 2 + ")"},
+    "span": {"length": TOKENS, "span": "3,7,VP"},
+}
+Work = Callable[[], object]
+
+
+def _gpt2(name: str, device: torch.device) -> tuple[Callable[[int], object], int]:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    try:
+        network: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't load {name}. The benchmark downloads it once, so it needs the network.") from error
+    network, end = network.to(device).eval(), network.config.eos_token_id
+
+    def sample(count: int) -> object:
+        start = torch.full((count, 1), end, device=device)
+        lengths = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS}
+        mask = torch.ones_like(start)
+        return network.generate(start, attention_mask=mask, do_sample=True, use_cache=True, pad_token_id=end, **lengths)
+
+    return sample, sum(weights.numel() for weights in network.parameters())
+
+
+def _diffusion_lm_step(device: torch.device) -> tuple[Work, int]:
+    """With random weights, and without its embeddings, rounding or guidance: all in its favour."""
+    layers, width, heads, positions, _ = DIFFUSION_LM.values()
+    layer = nn.TransformerEncoderLayer(width, heads, 4 * width, activation="gelu", batch_first=True)
+    network = nn.TransformerEncoder(layer, layers, enable_nested_tensor=False).to(device).eval()
+    step = torch.inference_mode()(partial(network, torch.randn(MANY, positions, width, device=device)))
+    return step, sum(weights.numel() for weights in network.parameters())
+
+
+def _useful_flops(folder: Path, steps: int) -> int:
+    """The denoiser's matrix products and convolutions for 50 sentences, counted on one pass."""
+    diffusion = read_model(folder).diffusion
+    valid = torch.ones(MANY, TOKENS, dtype=torch.bool)
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        diffusion(torch.randn(MANY, TOKENS, diffusion.denoiser.shape.latent), torch.ones(MANY), ~valid, valid)
+    return int(counter.get_total_flops()) * steps
+
+
+def _training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
+    """On random words, since their choice doesn't change the work."""
+    stored = read_model(folder)
+    recipe = Recipe(stored.diffusion.schedule, stored.diffusion.denoiser.shape)
+    ids = torch.randint(len(stored.vocabulary), (recipe.batch_tokens // TOKENS, TOKENS))
+    batches = Batches(ids.tolist(), recipe.batch_tokens, 0)
+    run = DenoiserRun(TrainingData(stored.statistics, stored.vocabulary, batches, batches), recipe, 0, device, ALONE)
+    return without_denormals()(partial(run.trainer.step, 0, MAX_STEPS, ids)), ids.numel()
+
+
+def _controls(model: Model) -> dict[str, dict[str, Any]]:
+    controls = dict(_CONTROLS) if model.steerable else {"template": _CONTROLS["template"]}
+    if "content" in controls and not model.fields:
+        del controls["content"]
+    elif "content" in controls and "food" not in model.fields:
+        field, values = next(iter(model.fields.items()))
+        controls["content"] = {"length": TOKENS, "content": {field: values[0]}}
+    return controls
+
+
+def medians(
+    works: Mapping[str, Work], rounds: int, device: torch.device, on_progress: Callable[[Progress], None]
+) -> dict[str, float]:
+    """Seconds for each. They take turns, so that a busy moment hits all alike. A first round warms up."""
+    times: dict[str, list[float]] = {name: [] for name in works}
+    for turn, name in enumerate([*works] * (rounds + 1), start=1):
+        began = time.perf_counter()
+        works[name]()
+        if device.type != "cpu":
+            torch.accelerator.synchronize()
+        times[name].append(time.perf_counter() - began)
+        on_progress(Progress(turn, len(works) * (rounds + 1), float("nan"), None))
+    return {name: median(taken[1:]) for name, taken in times.items()}
+
+
+def benchmark(
+    model: str | Path = DEFAULT_MODEL,
+    *,
+    rounds: int = 5,
+    device: str = "auto",
+    gpt2: str = GPT2,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> dict[str, Any]:
+    """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded."""
+    rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
+    ours = load(model, device)
+    generate = partial(ours.generate, seed=0, candidates=1)
+    with seeded(0):
+        theirs, gpt2_size = _gpt2(gpt2, target)
+        step, diffusion_lm_size = _diffusion_lm_step(target)
+        training, tokens = _training_step(folder, target)
+        matrix, flops = torch.randn(_MATRIX, _MATRIX, device=target), _useful_flops(folder, ours.default_steps)
+        works: dict[str, Work] = {
+            "one": partial(generate, length=TOKENS),
+            "gpt2_one": partial(theirs, 1),
+            "fifty": partial(generate, MANY, length=TOKENS),
+            "gpt2_fifty": partial(theirs, MANY),
+            "diffusion_lm_step": step,
+            "matmul": partial(torch.matmul, matrix, matrix),
+            "training_step": training,
+        }
+        controls = _controls(ours)
+        works |= {name: partial(generate, **asked) for name, asked in controls.items()}
+        seconds = medians(works, rounds, target, on_progress)
+    return {
+        "vs_gpt2_one": seconds["gpt2_one"] / seconds["one"],
+        "vs_gpt2_fifty": seconds["gpt2_fifty"] / seconds["fifty"],
+        "vs_diffusion_lm": seconds["diffusion_lm_step"] * DIFFUSION_LM["steps"] / seconds["fifty"],
+        "matmul_share": (flops / seconds["fifty"]) / (2 * _MATRIX**3 / seconds["matmul"]),
+        "control_cost": {name: seconds[name] / seconds["one"] for name in controls},
+        "training_tokens_per_second": tokens / seconds["training_step"],
+        "parameters": {"ours": ours.parameters, "gpt2": gpt2_size, "diffusion_lm": diffusion_lm_size},
+        "seconds": seconds,
+        **{"model": ours.name, "steps": ours.default_steps, "device": ours.device},
+        **{"threads": torch.get_num_threads(), "rounds": rounds},
+    }

@@ -1,0 +1,70 @@
+"""The server that the browser tests use, without a browser: its endpoints, its limits, and a class at once."""
+
+import re
+import runpy
+from pathlib import Path
+
+import httpx
+import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
+
+import softmask
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    return Client(server, verbose=False)
+
+
+def test_the_manuals_example_runs(server, capsys, model):
+    example = re.search(
+        r"```python\n(from gradio_client.*?)```", (ROOT / "docs" / "sharing.md").read_text("utf-8"), re.S
+    )
+    exec(example[1].replace("http://127.0.0.1:7860", server))
+    assert model.generate(content="food=Japanese", seed=1)[0].text in capsys.readouterr().out
+
+
+def test_only_the_named_endpoints_are_public(client):
+    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/generate", "/importance", "/models"}
+    assert [model["name"] for model in client.predict(api_name="/models")] == softmask.shipped_models()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "cause"),
+    [
+        ("/generate", [{"n": 9}], "Samples can be at most 8"),
+        ("/generate", [{"n": 2, "steps": 500}], "at most 4,000"),
+        ("/generate", [{"steps": "5"}], "Steps must be"),
+        ("/generate", [{"template": "a " * 2000}], "4,000 characters"),
+        ("/generate", [{"judge": None}], "any of these keys"),
+        ("/generate", [{"model": ["a"]}], "no such model"),
+        ("/importance", ["a", {"corpus": "model.py"}], "e2e or english"),
+        ("/importance", [None], "empty"),
+    ],
+)
+def test_every_limit_is_checked_on_the_server(client, name, arguments, cause):
+    with pytest.raises(AppError, match=cause):
+        client.predict(*arguments, api_name=name)
+
+
+def test_no_request_passes_the_queue_or_the_size_limit(server):
+    with httpx.Client(base_url=f"{server}/gradio_api", trust_env=False) as http:
+        for route in ("run", "api"):
+            assert http.post(f"/{route}/generate", json={"data": [{}]}).status_code == 404
+        assert http.post("/queue/join", json={"data": ["a" * 2**20]}).status_code == 413
+        assert http.post("/upload", files={"files": b"a" * (10 * 2**20 + 1)}).status_code == 413
+
+
+def test_thirty_students_each_get_their_own_results(server):
+    classroom = runpy.run_path(str(ROOT / "scripts" / "load_test.py"))["classroom"]
+    assert classroom(server, students=30, lessons=1, steps=3)["requests"] == 150
+
+
+def test_a_password_guards_the_page_and_the_endpoints(serve):
+    with serve("--password", "sésame") as address, httpx.Client(base_url=address, trust_env=False) as http:
+        assert http.post("/gradio_api/queue/join", json={"data": [], "fn_index": 0}).status_code == 401
+        assert http.post("/login", data={"username": "Ada", "password": "sesame"}).status_code == 400
+        assert Client(address, auth=("Ada", "sésame"), verbose=False).predict(api_name="/models")

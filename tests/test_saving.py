@@ -1,0 +1,137 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+from html import unescape
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageChops
+
+import softmask
+from softmask import InputError
+from softmask_app.export import latex
+from softmask_app.export.spreadsheet import importance_csv
+
+# A short steered run, as format 1 stores it. Every release must open it: never rewrite it.
+FORMAT_1 = Path(__file__).parent / "data" / "trajectory-format-1.json"
+ODD = ["</script><b>&amp;", "\\input{x}", "$5%_#^~|", '--"`', "naïve", "汉字🍕"]
+
+
+@pytest.fixture(scope="module")
+def steered(model):
+    controls = {"content": "food=Japanese", "pos": "DET PROPN VERB ADJ NOUN PUNCT", "tree": "(S (NP * *) (VP * * *) *)"}
+    return model.generate(2, seed=4, steps=8, candidates=2, compare=True, judge=softmask.Analyser(), **controls)[1]
+
+
+@pytest.fixture(scope="module")
+def odd(model):
+    return model.generate(template=[*ODD, None, None], seed=0, steps=10, candidates=1)[0]
+
+
+def test_json_opens_as_the_whole_sample(steered, odd, tmp_path):
+    for number, sample in enumerate((steered, odd)):
+        opened = softmask.open_sample(sample.save(tmp_path / f"{number}.json"))
+        assert opened.export("json") == sample.export("json")
+        assert (opened.verdicts, opened.rivals, opened.request) == (sample.verdicts, sample.rivals, sample.request)
+        for ours, theirs in zip(opened.trajectory, sample.trajectory, strict=True):
+            assert (ours.t, ours.tokens) == (theirs.t, theirs.tokens)
+            assert dict(ours.positions[-1].candidates) == pytest.approx(dict(theirs.positions[-1].candidates), rel=1e-5)
+    assert len(steered.verdicts) == len(steered.unsteered.verdicts) == 3
+    with pytest.raises(InputError, match="exists"):
+        odd.save(tmp_path / "0.json")
+
+
+def test_a_request_makes_its_sample_again(model, steered, odd):
+    for sample in (steered, odd):
+        keywords = {name: value for name, value in sample.request.items() if name not in ("model", "sample")}
+        assert model.generate(**keywords)[sample.request["sample"] - 1].trajectory == sample.trajectory
+
+
+def test_format_1_opens_whole():
+    sample = softmask.open_sample(FORMAT_1)
+    assert json.loads(FORMAT_1.read_bytes()).items() <= json.loads(sample.export("json")).items()
+    assert [verdict.control for verdict in sample.unsteered.verdicts] == ["content", "pos", "tree", "span"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [('"format":1', '"format":2', "Upgrade"), ('"kind"', '"sort"', "not a saved"), ('"t":0', '"t":9', "damaged")],
+)
+def test_a_wrong_file_is_named(tmp_path, old, new, cause):
+    (tmp_path / "a.json").write_bytes(FORMAT_1.read_bytes().replace(old.encode(), new.encode()))
+    with pytest.raises(InputError, match=cause):
+        softmask.open_sample(tmp_path / "a.json")
+
+
+@given(st.data(), st.sampled_from([None, -1, 1e308, "x\x1b", [], {}, [[]], True]))
+def test_any_value_in_any_place_is_refused_or_can_be_shown(tmp_path_factory, data, value):
+    parent = saved = json.loads(FORMAT_1.read_bytes())
+    while True:
+        key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
+        if not (isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 3))):
+            break
+        parent = parent[key]
+    parent[key] = value
+    (path := tmp_path_factory.getbasetemp() / "changed.json").write_text(json.dumps(saved))
+    try:
+        outcome = b"".join(map(softmask.open_sample(path).export, ("html", "svg", "tex"))).decode()
+    except InputError as error:
+        outcome = str(error)
+    assert "changed.json" in outcome or "tabular" in outcome
+
+
+def test_the_svg_shows_the_chosen_step_with_words_as_text(odd):
+    def texts(t):
+        root = ElementTree.fromstring(odd.export("svg", t))
+        assert {node.tag.partition("}")[2] for node in root.iter()} == {"svg", "rect", "text"}
+        return [node.text for node in root.iter() if node.text and node.text.strip()]
+
+    assert texts(500)[:9] == ["t = 500", *ODD, "mask", "mask"]
+    assert {"t = 0", *odd.tokens} <= set(texts(None))
+    assert texts(odd.trajectory[4].t + 1)[0] == f"t = {odd.trajectory[4].t}"
+
+
+def test_the_gif_has_every_step(steered):
+    image = Image.open(io.BytesIO(steered.export("gif")))
+    first = image.convert("RGB")
+    image.seek(image.n_frames - 1)
+    assert image.n_frames == len(steered.trajectory)
+    assert ImageChops.difference(first, image.convert("RGB")).getbbox()[3] > image.height / 2
+
+
+def test_latex_compiles_with_words_as_text(odd, tmp_path, lacking):
+    if not shutil.which("pdflatex"):
+        lacking("pdflatex is not here: install TeX Live")
+    every = replace(odd, request={"template": " ".join([*latex._SETTABLE, *map(chr, range(33, 127))])})
+    body = (odd.export("tex") + every.export("tex")).decode()
+    # TeX lists each character that it sets in its log.
+    preamble = r"\documentclass{article}\showoutput\showboxbreadth9999\showboxdepth99"
+    (tmp_path / "a.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-draftmode", "a.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout[-2000:]
+    log = (tmp_path / "a.log").read_text("latin-1")
+    assert "Missing character" not in log
+    set_letters = "".join(line[-1] for line in log.splitlines() if "/10 " in line)
+    assert "input" in set_letters
+    assert "U+6C49" in set_letters
+
+
+def test_a_notebook_gets_the_player_in_a_sandbox(odd):
+    start, page = odd._repr_html_().split(' srcdoc="')
+    assert 'sandbox="allow-scripts"' in start
+    assert unescape(page.removesuffix('"></iframe>')).encode() == odd.export("html")
+
+
+def test_no_word_of_the_csv_is_a_formula_or_a_number():
+    result = softmask.importance("café =A1 @SUM +x -y 007 TRUE a;=b ,")
+    rows = list(csv.DictReader(io.StringIO(importance_csv(result).decode("utf-8-sig"))))
+    assert all(row["word"][0] not in "=+-@0T" and ";=" not in row["word"] for row in rows)
+    assert [row["word"].replace("'", "") for row in rows] == [word.word for word in result.words]
+    assert [float(row["importance"]) for row in rows] == [word.importance for word in result.words]
