@@ -1,9 +1,10 @@
 """From checked outlines to samples: each one's candidates, run in batches, and the choice among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, groupby, islice
 
 import numpy as np
 from torch import Tensor
@@ -12,6 +13,7 @@ from softmask.controls import Outline
 from softmask.diffusion.recording import Recording, Start, record
 from softmask.diffusion.sampler import SamplerSettings
 from softmask.errors import shown
+from softmask.lanes import Stepped, side_by_side, threads
 from softmask.steering.guidance import Guide, Opinion, confidence
 from softmask.steering.lengths import draw_length, goal_evidence, room_for, states_at_pure_noise
 from softmask.steering.networks import Steering
@@ -24,6 +26,8 @@ from softmask.trajectory import Rival, Sample
 _ROUND, _BATCH_TOKENS, _PADDING_TOKENS = 256, 600, 60
 # Every step of a round stays in memory until its samples are chosen.
 _ROUND_STEPS = 16_000
+# Under this many tokens a lane, the lanes mostly wait for Python's lock.
+_LANE_TOKENS = 80
 _RARE_LENGTH = 1 / 2000
 
 
@@ -38,8 +42,7 @@ class Request:
     mode: str
     fluency: float
     compare: bool
-    # Told how many runs took a step.
-    stepped: Callable[[int], None] = lambda runs: None
+    stepped: Stepped = lambda runs: None
 
 
 @dataclass(frozen=True)
@@ -59,19 +62,25 @@ class _Job:
 class _Run:
     job: _Job
     recording: Recording
-    opinion: Opinion | None = None
+    opinion: Opinion | None
+    roughness: float | None
 
 
 def _stream(key: tuple[int, ...], number: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(key, spawn_key=[number]))
 
 
-def _similar_lengths(lengths: dict[int, int]) -> Iterator[list[int]]:
-    """Batches of keys. A new one starts where padding would cost more than another pass of the network."""
+def _similar_lengths(lengths: dict[int, int], lanes: int) -> Iterator[list[int]]:
+    """Batches of keys, of about one size and as many for each lane.
+
+    A new one also starts where padding would cost more than another pass of the network.
+    """
+    tokens = sum(lengths.values())
+    size = tokens / (lanes * math.ceil(tokens / (lanes * _BATCH_TOKENS)) or 1)
     batch: list[int] = []
     for index in sorted(lengths, key=lengths.__getitem__):
         padding = sum(lengths[index] - lengths[other] for other in batch)
-        if padding > _PADDING_TOKENS or (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
+        if padding > _PADDING_TOKENS or len(batch) * lengths[index] >= size:
             yield batch
             batch = []
         batch.append(index)
@@ -85,6 +94,7 @@ class Generation:
         self._lengths = {n: count for n, count in stored.statistics.lengths.items() if n <= MAX_TOKENS}
 
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
+        cores = threads() if self._stored.diffusion.device.type == "cpu" else 1
         wanted = ((target, index) for target in range(len(outlines)) for index in range(request.n))
         runs_a_round = min(_ROUND, _ROUND_STEPS // request.sampler.steps)
         while some := list(islice(wanted, max(1, runs_a_round // request.candidates))):
@@ -93,10 +103,10 @@ class Generation:
                 outline, key = outlines[target], (request.seed, target, index)
                 length = outline.length or self._draw_length(outline, _stream(key, 0))
                 jobs += [_Job(outline, length, key, number) for number in range(request.candidates)]
-            runs = iter(self._perform(jobs, request))
+            runs = iter(self._perform(jobs, request, cores))
             choices = [self._choose(list(islice(runs, request.candidates)), request.mode) for _ in some]
             compared = [run.job for run, _ in choices if request.compare and run.job.outline.goal]
-            unsteered = iter(self._perform(compared, replace(request, mode="none")))
+            unsteered = iter(self._perform(compared, replace(request, mode="none"), cores))
             for (target, _), (run, rivals) in zip(some, choices, strict=True):
                 twin = self._sample(next(unsteered)) if request.compare and run.job.outline.goal else None
                 yield target, replace(self._sample(run), rivals=rivals, unsteered=twin)
@@ -111,34 +121,36 @@ class Generation:
             evidence = goal_evidence(self._steering, self._pure_noise, outline.goal)
         return draw_length(self._lengths, max(outline.shortest, room_for(outline.goal)), evidence, random)
 
-    def _perform(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
-        done: dict[int, _Run] = {}
+    def _perform(self, jobs: Sequence[_Job], request: Request, cores: int) -> list[_Run]:
+        tokens, batches = sum(job.length for job in jobs), list[list[int]]()
+        lanes = cores if tokens >= cores * _LANE_TOKENS else 1
         for steered in (False, True):
             lengths = {index: job.length for index, job in enumerate(jobs) if bool(job.outline.goal) == steered}
-            for batch in _similar_lengths(lengths):
-                done.update(zip(batch, self._batch([jobs[index] for index in batch], request), strict=True))
+            batches += _similar_lengths(lengths, lanes)
+        works = [partial(self._batch, [jobs[index] for index in batch], request) for batch in batches]
+        runs = side_by_side(works, request.stepped) if lanes > 1 else [work(request.stepped) for work in works]
+        done = dict(zip(chain(*batches), chain(*runs), strict=True))
         return [done[index] for index in range(len(jobs))]
 
-    def _batch(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
+    def _batch(self, jobs: Sequence[_Job], request: Request, stepped: Stepped) -> list[_Run]:
         diffusion, vocabulary = self._stored.diffusion, self._stored.vocabulary
         goals, guide = [job.outline.goal for job in jobs], None
         if self._steering and goals[0]:
             length = max(job.length for job in jobs)
             guide = Guide(diffusion, self._steering, goals, length, request.mode, request.fluency)
-        recordings = record(
-            diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide, request.stepped
-        )
+        recordings = record(diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide, stepped)
         texts = [vocabulary.encode(recording.tokens) for recording in recordings]
         opinions = guide.conclude(texts) if guide else [None] * len(jobs)
-        return [_Run(*parts) for parts in zip(jobs, recordings, opinions, strict=True)]
+        roughness: Sequence[float | None] = [None] * len(jobs)
+        if self._stored.proofreader and not (guide and request.mode == "paper"):
+            roughness = [jar for _, alike in groupby(texts, len) for jar in self._stored.proofreader.jars(list(alike))]
+        return [_Run(*parts) for parts in zip(jobs, recordings, opinions, roughness, strict=True)]
 
     def _choose(self, runs: Sequence[_Run], mode: str) -> tuple[_Run, tuple[Rival, ...]]:
         """The paper's way is MBR alone. Sentences with no goal say different things, so MBR has no part in them."""
         texts = [run.recording.tokens for run in runs]
-        steered, proofreader = runs[0].opinion is not None and mode != "none", self._stored.proofreader
-        jars = doubts = None
-        if proofreader and not (steered and mode == "paper"):
-            jars = proofreader.jars([self._stored.vocabulary.encode(text) for text in texts])
+        steered, doubts = runs[0].opinion is not None and mode != "none", None
+        jars = [run.roughness for run in runs if run.roughness is not None] or None
         if steered and mode == "default":
             doubts = [run.opinion.doubt for run in runs if run.opinion]
         ranked = rank([detokenize(text) for text in texts], disagreements(texts) if steered else None, doubts, jars)

@@ -22,6 +22,16 @@ def test_padding_does_not_reach_the_sentence(diffusion, device):
         torch.testing.assert_close(padded[:, :7], alone, atol=5e-3, rtol=0)
 
 
+def test_the_network_that_samples_is_the_one_that_trains(diffusion, device):
+    """Without gradients, attention and the convolution are done another way."""
+    latents = torch.randn(2, 9, 64, generator=torch.Generator().manual_seed(0)).to(device)
+    valid = (torch.arange(9) < torch.tensor([[9], [5]])).to(device)
+    arguments = latents, torch.tensor([30.0, 400], device=device), ~valid.roll(1, 1), valid
+    with torch.no_grad():
+        sampling = diffusion(*arguments)
+    torch.testing.assert_close(sampling, diffusion(*arguments), atol=5e-3, rtol=0)
+
+
 def test_the_two_terms_weigh_masked_words_by_gamma_alone():
     weights = two_term_weights(torch.tensor([100.0, 500.0]), 500, torch.tensor([[0, 0.2], [0, 0.2]]))
     torch.testing.assert_close(weights, torch.tensor([[0.8, 1.8], [0, 1]]))

@@ -1,10 +1,13 @@
+import math
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from softmask.diffusion.choosing import among_all, among_few, choose
 from softmask.diffusion.process import draw
-from softmask.diffusion.sampler import SamplerSettings, preferences, take_turns, times
+from softmask.diffusion.sampler import SamplerSettings, discourage, take_turns, times
 
 
 @given(st.integers(1, 500))
@@ -37,8 +40,24 @@ def test_neighbours_take_turns(chances_of_held, audible, changed):
     assert take_turns(held, proposed, probabilities, torch.tensor([audible]).bool()).tolist() == [changed]
 
 
-def test_rare_words_gain_under_a_mask_and_words_that_show_lose():
-    settings = SamplerSettings(temperature=1, margin=3, rarity=0.5, revision=2, echo=0.5)
-    logits, surprisal = torch.tensor([0.0, -1, -4]).expand(1, 2, 3), torch.tensor([2.0, 6, 6])
-    found = preferences(logits, torch.tensor([[0, 0]]), torch.tensor([[False, True]]), surprisal, settings)
-    assert found.tolist() == [[[0.5, 2, -torch.inf], [-2, -1, -4]]]
+def test_words_that_show_lose_at_their_place_and_beside_it():
+    logits = torch.tensor([0.0, -1, -4]).repeat(1, 2, 1)
+    discourage(logits, torch.tensor([[1, 0]]), torch.tensor([[False, True]]), SamplerSettings(revision=2, echo=0.5))
+    assert logits.tolist() == [[[-0.5, -1, -4], [-2, -1, -4]]]
+
+
+@pytest.mark.parametrize(("masked", "second"), [(False, 1 / (1 + math.exp(2))), (True, 1 / (1 + math.exp(-2)))])
+def test_rare_words_gain_under_a_mask_but_none_outside_the_margin(masked, second, device):
+    logits, bonus = torch.tensor([0.0, -1, -4]).repeat(1, 1000, 1), torch.tensor([1.0, 3, 9])
+    arguments = logits, torch.full((1, 1000), masked), bonus
+    words = choose(*(part.to(device) for part in arguments), 3, 0.5, torch.arange(1000, device=device)[None] / 1000)
+    assert words[0].bincount(minlength=3)[1:].tolist() == [pytest.approx(1000 * second, abs=2), 0]
+
+
+@pytest.mark.parametrize("temperature", [0.001, 0.6, 3])
+def test_the_cpus_draw_and_the_gpus_agree(temperature):
+    torch.manual_seed(0)
+    logits, uniform = 4 * torch.randn(5, 40, 300), torch.rand(5, 40)
+    logits[..., 0], uniform[0] = -torch.inf, 1 - 2**-24
+    arguments = logits, logits.amax(-1, keepdim=True) - 3, torch.rand(5, 40) < 0.5, 4 * torch.rand(300), temperature
+    assert among_few(*arguments, uniform).equal(among_all(*arguments, uniform))

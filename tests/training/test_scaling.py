@@ -61,10 +61,10 @@ def test_mixed_precision_learns_with_float32_weights(toy_corpus, device, precisi
     """Forced on, so that a GPU's path runs on the CPU too."""
     monkeypatch.setattr(denoising, "mixed_precision", lambda device: precision)
     run, seen = run_of(toy_corpus[0], replace(recipe.PRESETS["small"], batch_tokens=100), device), set()
-    layer, before = run.model.diffusion.denoiser.blocks[0].feed_in, run.dev_loss()
-    layer.register_forward_hook(lambda layer, inputs, output: seen.add(output.dtype))
+    diffusion, before = run.model.diffusion, run.dev_loss()
+    diffusion.register_forward_hook(lambda network, inputs, logits: seen.add(logits.dtype))
     list(run.trainer.run(0, 30))
-    assert (seen, layer.weight.dtype) == ({precision}, torch.float32)
+    assert (seen, diffusion.denoiser.features.dtype) == ({precision}, torch.float32)
     assert run.dev_loss() < before / 2
 
 

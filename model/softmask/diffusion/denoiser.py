@@ -1,7 +1,9 @@
 """The network: noisy latents in, a distribution over words at every position out."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -41,8 +43,7 @@ class Block(nn.Module):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = shape.heads
-        self.dropout = nn.Dropout(shape.dropout) if shape.dropout else nn.Identity()
+        self.heads, self.dropout = shape.heads, shape.dropout
         self.attention_norm = nn.LayerNorm(shape.width)
         self.attention_in = nn.Linear(shape.width, 3 * shape.width, bias=False)
         self.attention_out = nn.Linear(shape.width, shape.width, bias=False)
@@ -58,16 +59,67 @@ class Block(nn.Module):
         self.distance_bias = nn.Parameter(-(distance - (-1) ** head).abs() * 1.5 * 0.15 ** (head // 2))
 
     def forward(self, state: Tensor, distance: Tensor, valid: Tensor) -> Tensor:
-        projected = self.attention_in(self.attention_norm(state))
-        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
-        bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
-        weights = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
-        state = state + self.dropout(self.attention_out((weights @ value).transpose(1, 2).flatten(2)))
+        return self.prepare(distance, valid)(state.flatten(0, 1)).view_as(state)
 
-        normed = self.feed_norm(state) * valid[..., None]
+    def prepare(self, distance: Tensor, valid: Tensor) -> Callable[[Tensor], Tensor]:
+        """The layer for one batch's shape, as a function of its state (batch × position, width).
+
+        On a short sentence the time goes into calls more than into arithmetic, so all that can be is looked up here.
+        """
+        (batch, length), heads, dropout = valid.shape, self.heads, self.dropout if self.training else 0
+        bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
+        attention_norm, feed_norm = _norm(self.attention_norm), _norm(self.feed_norm)
+        layers = (self.attention_in, self.attention_out, self.feed_in, self.feed_out)
+        attention_in, attention_out, feed_in, feed_out = (layer.weight.T for layer in layers)
+        mix = _mixer(self.neighbours.weight, valid[..., None].float())
+
+        def added(state: Tensor, change: Tensor) -> Tensor:
+            return state + (functional.dropout(change, dropout) if dropout else change)
+
+        def layer(state: Tensor) -> Tensor:
+            projected = attention_norm(state).mm(attention_in).view(batch, length, 3, heads, -1)
+            query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
+            if torch.is_grad_enabled():  # The fused kernel's backward pass is slower at this size.
+                heard = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
+            else:
+                heard = functional.scaled_dot_product_attention(query, key, value, bias)
+            state = added(state, heard.transpose(1, 2).reshape_as(state).mm(attention_out))
+            mixed = mix(feed_norm(state).view(batch, length, -1)).reshape_as(state)
+            return added(state, mixed.mm(feed_in).relu_().mm(feed_out))
+
+        return layer
+
+
+def _norm(layer: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
+    shape, weight, bias = layer.normalized_shape, layer.weight, layer.bias
+    return lambda state: torch.layer_norm(state, shape, weight, bias)
+
+
+def _linear(layer: nn.Module) -> Callable[[Tensor], Tensor]:
+    return partial(functional.linear, weight=layer.weight, bias=layer.bias)
+
+
+def _mixer(kernel: Tensor, present: Tensor) -> Callable[[Tensor], Tensor]:
+    """A state (batch, position, width) plus its convolution with `kernel`, both without the padding."""
+
+    def convolve(state: Tensor) -> Tensor:
         # As a one-row image in channels-last layout, the convolution needs no copy.
-        normed = normed + self.neighbours(normed[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
-        return torch.add(state, self.dropout(self.feed_out(functional.relu(self.feed_in(normed)))))
+        image = (state * present)[:, None].permute(0, 3, 1, 2)
+        return (image + functional.conv2d(image, kernel, padding=(0, 2), groups=len(kernel))).permute(0, 2, 3, 1)[:, 0]
+
+    if torch.is_grad_enabled():
+        return convolve
+    # Setting up a convolution costs more than these sums do.
+    taps = kernel[:, 0, 0].T.clone(memory_format=torch.contiguous_format)
+    taps[2] += 1
+    framed = kernel.new_zeros(len(present), present.shape[1] + 4, len(kernel))
+    inside, windows = framed[:, 2:-2], framed.unfold(1, 5, 1).mT
+
+    def slide(state: Tensor) -> Tensor:
+        torch.mul(state, present, out=inside)
+        return (windows * taps).sum(2)
+
+    return slide
 
 
 class Denoiser(nn.Module):
@@ -81,7 +133,7 @@ class Denoiser(nn.Module):
         self.prior = nn.Parameter(torch.zeros(words))
         self.from_start = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
         self.from_end = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
-        self.level = nn.Sequential(nn.Linear(8, 32), nn.GELU())
+        self.level = nn.ModuleList([nn.Linear(8, 32)])  # Stored as level.0.
         self.sharpness = nn.Linear(32, 1)
         self.entry = nn.Linear(shape.latent + 32, shape.width)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
@@ -102,31 +154,45 @@ class Denoiser(nn.Module):
         `given` marks the words that the user fixed; `valid` is false on padding. The network is not
         told the buckets or the signal levels.
         """
-        position, remaining, distance = places(valid)
-        level = self.level(_noise_cues(latents, time, given))
+        return self.prepare(given, valid)(latents, time_cues(time))
 
-        # Read each latent alone first: a mixture of the words that it resembles.
-        match = latents @ self.embeddings().T
-        reading = torch.addcmul(self.prior, functional.softplus(self.sharpness(level)), match).softmax(-1)
-        state = 3 * (reading @ self.features) + 0.3 * self.entry(torch.cat([latents, level], -1))
-        state = state + self.from_start[position] + functional.embedding(remaining, self.from_end)
+    def prepare(self, given: Tensor, valid: Tensor) -> Callable[[Tensor, Tensor], Prediction]:
+        """`read` for every step of one run, as a function of the latents and the `time_cues`."""
+        (batch, length), (position, remaining, distance) = valid.shape, places(valid)
+        place = (self.from_start[position] + functional.embedding(remaining, self.from_end)).flatten(0, 1)
+        fixed, ones = 2 * given[..., None].float(), place.new_ones(batch * length, 1)
+        layers, norm = [block.prepare(distance, valid) for block in self.blocks], _norm(self.norm)
+        hear, sharpness, entry, gate = map(_linear, (self.level[0], self.sharpness, self.entry, self.gate))
+        # Each sum over the vocabulary is one product with rows of this table, which spares passes over its result.
+        features = self.features
+        table = torch.cat([features.T * (2 * self.shape.width**-0.5), self.embeddings().T, self.prior[None]])
+        own_table = table[self.shape.width :]
 
-        for block in self.blocks:
-            state = block(state, distance, valid)
-        state = self.norm(state)
+        def read(latents: Tensor, clock: Tensor) -> Prediction:
+            energy = latents.square().mean(-1, keepdim=True).clamp_min(1e-6)  # Padding may be all zeros.
+            cues = torch.cat([4 * energy - 3, 2 * energy.log(), clock.expand(batch, length, -1), fixed], -1)
+            latents, level = latents.flatten(0, 1), hear(cues.flatten(0, 1))
+            level = level * torch.special.ndtr(level)  # GELU, without the set-up cost of its own kernel.
 
-        # The context's opinion, plus the latent's own evidence as far as the context trusts it.
-        logits = functional.linear(state * (2 * self.shape.width**-0.5), self.features, self.prior)
-        return Prediction(torch.addcmul(logits, functional.softplus(self.gate(state)), match), state)
+            # Read each latent alone first: a mixture of the words that it resembles.
+            reading = torch.cat([functional.softplus(sharpness(level)) * latents, ones], -1).mm(own_table).softmax(-1)
+            state = place.add(reading.mm(features), alpha=3).add(entry(torch.cat([latents, level], -1)), alpha=0.3)
+            for layer in layers:
+                state = layer(state)
+            state = norm(state)
+
+            # The context's opinion, plus the latent's own evidence as far as the context trusts it.
+            logits = torch.cat([state, functional.softplus(gate(state)) * latents, ones], -1).mm(table)
+            return Prediction(logits.view(batch, length, -1), state.view(batch, length, -1))
+
+        return read
 
 
-def _noise_cues(latents: Tensor, time: Tensor, given: Tensor) -> Tensor:
-    """What hints at a position's noise level, scaled to about ±2: (batch, position, 8).
+def time_cues(time: Tensor) -> Tensor:
+    """t/T (...) as the network reads it, scaled to about ±2: (..., 1, 5).
 
-    The time is also given as which third it is in and how far through, since soft-masking restarts there.
+    It is also given as which third it is in and how far through, since soft-masking restarts there.
     """
-    energy = latents.square().mean(-1).clamp_min(1e-6)  # Padding may be all zeros.
-    time = time[:, None].expand_as(energy)
     phase = (3 * time - 1e-4) % 1
-    cues = [4 * energy - 3, 2 * energy.log(), 4 * time - 2, 2 * phase - 1, 2 * phase.sqrt() - 1]
-    return torch.stack([*cues, (time > 1 / 3).float(), (time > 2 / 3).float(), 2 * given.float()], -1)
+    cues = [4 * time - 2, 2 * phase - 1, 2 * phase.sqrt() - 1, (time > 1 / 3).float(), (time > 2 / 3).float()]
+    return torch.stack(cues, -1)[..., None, :]

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 
 from softmask.devices import without_denormals
-from softmask.diffusion.process import Diffusion, Predictor
-from softmask.diffusion.sampler import SamplerSettings, sample, times
-from softmask.diffusion.schedule import Schedule
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.sampler import SamplerSettings, Steer, sample, times
 from softmask.text.vocabulary import Vocabulary
 from softmask.trajectory import Candidate, Frame, Position
 
@@ -70,14 +69,13 @@ class Recording(Sequence[Frame]):
         return Frame(self.times[number], tuple(positions))
 
 
-@torch.no_grad()
 @without_denormals()
 def record(
     model: Diffusion,
     vocabulary: Vocabulary,
     starts: Sequence[Start],
     settings: SamplerSettings,
-    predict: Predictor | None = None,
+    steer: Steer | None = None,
     stepped: Callable[[int], None] = lambda runs: None,
 ) -> list[Recording]:
     """Generate all of `starts` as one padded batch."""
@@ -89,14 +87,14 @@ def record(
         given[row, list(start.words)] = True
     ids, given, valid = ids.to(model.device), given.to(model.device), valid.to(model.device)
 
-    # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
-    buckets = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
     steps = []
-    for step in sample(model, ids, given, valid, settings, [start.random for start in starts], predict):
-        confidence = step.probabilities.gather(-1, step.ids[..., None])[..., 0]
-        top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
-        steps.append((step.ids, step.signal, model.ranker(step.ids, valid, buckets), confidence, *top))
-        stepped(len(starts))
+    # Inference mode makes each call cheaper, but steering takes gradients.
+    with torch.no_grad() if steer else torch.inference_mode():
+        for step in sample(model, ids, given, valid, settings, [start.random for start in starts], steer):
+            confidence = step.probabilities.gather(-1, step.ids[..., None])[..., 0]
+            top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
+            steps.append((step.ids, step.signal, step.buckets, confidence, *top))
+            stepped(len(starts))
     arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*steps, strict=True)]
     grid = times(model.schedule.horizon, settings)
     return [

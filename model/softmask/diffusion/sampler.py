@@ -4,7 +4,7 @@ At each step: predict every word, draw a sentence from that prediction, rank its
 noise it to the next time. No word is ever locked.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.diffusion.process import Diffusion, Predictor, draw
+from softmask.diffusion.choosing import choose
+from softmask.diffusion.denoiser import Prediction, time_cues
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.schedule import Schedule, corrupt
 from softmask.text.vocabulary import UNKNOWN
 
 # Below this signal level the network can't tell what a neighbour holds, so taking turns gains nothing.
@@ -22,6 +25,9 @@ _AUDIBLE = 0.1
 _READABLE = 0.3
 # Words rarer than about 1 in 2,000 all get the same bonus: many of the rarest are misspellings.
 _MAX_SURPRISAL = 7.5
+
+# From the denoiser's prediction, `given` and `valid` to the logits that take its place.
+Steer = Callable[[Prediction, Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Step:
     t: int
     ids: Tensor
     signal: Tensor
+    buckets: Tensor
     probabilities: Tensor
 
 
@@ -63,16 +70,12 @@ def times(horizon: int, settings: SamplerSettings) -> list[int]:
     return [left + round((horizon - steps) * (left / steps) ** settings.pace) for left in range(steps, -1, -1)]
 
 
-def preferences(logits: Tensor, held: Tensor, readable: Tensor, surprisal: Tensor, settings: SamplerSettings) -> Tensor:
-    """The logits to draw from, given the words `held` now and whether their latents are `readable`."""
+def discourage(logits: Tensor, held: Tensor, readable: Tensor, settings: SamplerSettings) -> None:
+    """Lower the logits, in place, of the words `held` at a position and beside it, if their latents are `readable`."""
     # For each position: its left neighbour, itself, and its right neighbour.
-    words, shows = (functional.pad(row, (1, 1)).unfold(-1, 3, 1) for row in (held, readable.float()))
-    logits = logits.clone()
-    for side, penalty in enumerate((settings.echo, settings.revision, settings.echo)):
-        logits.scatter_add_(-1, words[..., side, None], -penalty * shows[..., side, None])
-    implausible = logits < logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
-    bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
-    return torch.addcmul(logits, 1 - shows[..., 1, None], bonus).masked_fill_(implausible, -torch.inf)
+    words, shows = (functional.pad(row, (1, 1)).unfold(-1, 3, 1).split(1, -1) for row in (held, readable.float()))
+    for word, showing, penalty in zip(words, shows, (settings.echo, settings.revision, settings.echo), strict=True):
+        logits.scatter_add_(-1, word, showing * -penalty)
 
 
 def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, audible: Tensor) -> Tensor:
@@ -94,14 +97,13 @@ def sample(
     valid: Tensor,
     settings: SamplerSettings,
     randoms: Sequence[np.random.Generator],
-    predict: Predictor | None = None,
+    steer: Steer | None = None,
 ) -> Iterator[Step]:
     """Yield each step after t = T. `ids` counts only where `given`; all three are (batch, position).
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the
-    other rows nor on anything else that is running. `predict` stands in for the denoiser, to steer it.
+    other rows nor on anything else that is running.
     """
-    predict = predict or model
     horizon, size = model.schedule.horizon, model.denoiser.shape.latent
     lengths = valid.sum(-1).tolist()
 
@@ -113,20 +115,29 @@ def sample(
     uniform = rows([random.random((n, settings.steps), np.float32) for random, n in sources])
 
     grid = times(horizon, settings)
-    clock = torch.tensor(grid, dtype=torch.float32, device=model.device)[:, None].expand(-1, len(ids))
+    t = torch.tensor(grid, dtype=torch.float32, device=model.device)
+    # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
+    count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
+    levels = model.schedule.signal(t[:, None], torch.arange(count).clamp_max(model.schedule.buckets - 1).to(t))
+    read, clock, embeddings = model.denoiser.prepare(given, valid), time_cues(t / horizon), model.denoiser.embeddings()
+    bonus = settings.rarity * model.ranker.entropy.clamp_max(_MAX_SURPRISAL)
+    margin = settings.margin * settings.temperature
     signal, noise = given.float(), fresh[:, :, 0]
     for step in range(settings.steps):
         if step:
-            noise = settings.persistence * noise + (1 - settings.persistence**2) ** 0.5 * fresh[:, :, step]
-        logits = predict(model.latents(ids, signal, noise), clock[step], given, valid)
+            noise = (settings.persistence * noise).add_(fresh[:, :, step], alpha=(1 - settings.persistence**2) ** 0.5)
+        prediction = read(corrupt(functional.embedding(ids, embeddings), signal, noise), clock[step])
+        logits = steer(prediction, given, valid) if steer else prediction.logits
         logits[..., UNKNOWN] = -torch.inf
         probabilities = logits.softmax(-1)
         temperature = settings.temperature * (settings.cooling + (1 - settings.cooling) * grid[step] / horizon)
         if temperature < 1e-3 or step == settings.steps - 1:
             proposed = logits.argmax(-1)
         else:
-            logits = preferences(logits, ids, signal > _READABLE, model.ranker.entropy, settings)
-            proposed = draw((logits / temperature).softmax(-1), uniform[:, :, step])
+            readable = signal > _READABLE
+            discourage(logits, ids, readable, settings)
+            proposed = choose(logits, ~readable, bonus, margin, temperature, uniform[:, :, step])
         ids = take_turns(ids, torch.where(given, ids, proposed), probabilities, valid & (signal > _AUDIBLE))
-        signal = model.signal(ids, clock[step + 1], given, valid)
-        yield Step(grid[step + 1], ids, signal, probabilities)
+        buckets = model.ranker(ids, valid, count)
+        signal = levels[step + 1][buckets].masked_fill_(given, 1.0)
+        yield Step(grid[step + 1], ids, signal, buckets, probabilities)

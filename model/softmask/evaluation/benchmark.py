@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from softmask.devices import choose_device, seeded, without_denormals
 from softmask.errors import InputError, whole_number
@@ -67,12 +66,12 @@ def _diffusion_lm_step(device: torch.device) -> tuple[Work, int]:
 
 
 def _useful_flops(folder: Path, steps: int) -> int:
-    """The denoiser's matrix products and convolutions for 50 sentences, counted on one pass."""
-    diffusion = read_model(folder).diffusion
-    valid = torch.ones(MANY, TOKENS, dtype=torch.bool)
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        diffusion(torch.randn(MANY, TOKENS, diffusion.denoiser.shape.latent), torch.ones(MANY), ~valid, valid)
-    return int(counter.get_total_flops()) * steps
+    """The fewest that the denoiser's matrix products need for 50 sentences. What the code does twice counts once."""
+    stored = read_model(folder)
+    shape = stored.diffusion.denoiser.shape
+    layer = shape.width * (4 * shape.width + 2 * shape.hidden + 2 * TOKENS)
+    products = shape.layers * layer + len(stored.vocabulary) * (shape.latent + 2 * shape.width)
+    return 2 * products * MANY * TOKENS * steps
 
 
 def _training_step(folder: Path, device: torch.device) -> tuple[Work, int]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from softmask.diffusion.denoiser import Prediction
 from softmask.diffusion.process import Diffusion
 from softmask.goal import Goal
 from softmask.steering.goals import encode_goals
@@ -31,7 +32,7 @@ class Opinion:
 
 
 class Guide:
-    """Stands in for the denoiser during one run of one batch. In the mode `none`, it only watches."""
+    """Steers one run of one batch. In the mode `none`, it only watches."""
 
     def __init__(
         self, model: Diffusion, steering: Steering, goals: Sequence[Goal], length: int, mode: str, fluency: float
@@ -44,8 +45,7 @@ class Guide:
         self._tilts = dict.fromkeys(self._pulls, torch.zeros((), device=model.device))
         self._seen: list[Tensor] = []
 
-    def __call__(self, latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
-        prediction = self._model.read(latents, t, given, valid)
+    def __call__(self, prediction: Prediction, given: Tensor, valid: Tensor) -> Tensor:
         logits = prediction.logits
         self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
         if self._briefing:  # The prior already is p(words | goal) in full, so λ can only weaken it.
