@@ -61,20 +61,24 @@ class Block(nn.Module):
     def forward(self, state: Tensor, distance: Tensor, valid: Tensor) -> Tensor:
         return self.prepare(distance, valid)(state.flatten(0, 1)).view_as(state)
 
-    def prepare(self, distance: Tensor, valid: Tensor) -> Callable[[Tensor], Tensor]:
+    def prepare(self, distance: Tensor, valid: Tensor, lasting: bool = False) -> Callable[[Tensor], Tensor]:
         """The layer for one batch's shape, as a function of its state (batch × position, width).
 
         On a short sentence the time goes into calls more than into arithmetic, so all that can be is looked up here.
+        A `lasting` one is used often enough to repay a copy of the weights in the order that multiplies faster.
         """
         (batch, length), heads, dropout = valid.shape, self.heads, self.dropout if self.training else 0
         bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
         attention_norm, feed_norm = _norm(self.attention_norm), _norm(self.feed_norm)
         layers = (self.attention_in, self.attention_out, self.feed_in, self.feed_out)
-        attention_in, attention_out, feed_in, feed_out = (layer.weight.T for layer in layers)
+        weights = (layer.weight.T.contiguous() if lasting else layer.weight.T for layer in layers)
+        attention_in, attention_out, feed_in, feed_out = weights
         mix = _mixer(self.neighbours.weight, valid[..., None].float())
 
-        def added(state: Tensor, change: Tensor) -> Tensor:
-            return state + (functional.dropout(change, dropout) if dropout else change)
+        def added(state: Tensor, found: Tensor, weight: Tensor) -> Tensor:
+            if not torch.is_grad_enabled():
+                return state.addmm(found, weight)
+            return state + functional.dropout(found.mm(weight), dropout)  # The state stays float32 in mixed precision.
 
         def layer(state: Tensor) -> Tensor:
             projected = attention_norm(state).mm(attention_in).view(batch, length, 3, heads, -1)
@@ -83,9 +87,9 @@ class Block(nn.Module):
                 heard = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
             else:
                 heard = functional.scaled_dot_product_attention(query, key, value, bias)
-            state = added(state, heard.transpose(1, 2).reshape_as(state).mm(attention_out))
+            state = added(state, heard.transpose(1, 2).reshape_as(state), attention_out)
             mixed = mix(feed_norm(state).view(batch, length, -1)).reshape_as(state)
-            return added(state, mixed.mm(feed_in).relu_().mm(feed_out))
+            return added(state, mixed.mm(feed_in).relu_(), feed_out)
 
         return layer
 
@@ -113,11 +117,14 @@ def _mixer(kernel: Tensor, present: Tensor) -> Callable[[Tensor], Tensor]:
     taps = kernel[:, 0, 0].T.clone(memory_format=torch.contiguous_format)
     taps[2] += 1
     framed = kernel.new_zeros(len(present), present.shape[1] + 4, len(kernel))
-    inside, windows = framed[:, 2:-2], framed.unfold(1, 5, 1).mT
+    shifts = [(framed[:, start : start + present.shape[1]], tap) for start, tap in enumerate(taps)]
+    inside, own = shifts.pop(2)
 
     def slide(state: Tensor) -> Tensor:
-        torch.mul(state, present, out=inside)
-        return (windows * taps).sum(2)
+        mixed = torch.mul(state, present, out=inside) * own
+        for shifted, tap in shifts:
+            mixed.addcmul_(shifted, tap)
+        return mixed
 
     return slide
 
@@ -154,18 +161,21 @@ class Denoiser(nn.Module):
         `given` marks the words that the user fixed; `valid` is false on padding. The network is not
         told the buckets or the signal levels.
         """
-        return self.prepare(given, valid)(latents, time_cues(time))
+        return self.prepare(given, valid, lasting=False)(latents, time_cues(time))
 
-    def prepare(self, given: Tensor, valid: Tensor) -> Callable[[Tensor, Tensor], Prediction]:
+    def prepare(self, given: Tensor, valid: Tensor, lasting: bool = True) -> Callable[[Tensor, Tensor], Prediction]:
         """`read` for every step of one run, as a function of the latents and the `time_cues`."""
         (batch, length), (position, remaining, distance) = valid.shape, places(valid)
         place = (self.from_start[position] + functional.embedding(remaining, self.from_end)).flatten(0, 1)
         fixed, ones = 2 * given[..., None].float(), place.new_ones(batch * length, 1)
-        layers, norm = [block.prepare(distance, valid) for block in self.blocks], _norm(self.norm)
+        layers, norm = [block.prepare(distance, valid, lasting) for block in self.blocks], _norm(self.norm)
         hear, sharpness, entry, gate = map(_linear, (self.level[0], self.sharpness, self.entry, self.gate))
         # Each sum over the vocabulary is one product with rows of this table, which spares passes over its result.
-        features = self.features
-        table = torch.cat([features.T * (2 * self.shape.width**-0.5), self.embeddings().T, self.prior[None]])
+        # Impossible words fill its rows up to whole cache lines.
+        words, spare = len(self.prior), -len(self.prior) % 16
+        features, embeddings = (functional.pad(part, (0, 0, 0, spare)) for part in (self.features, self.embeddings()))
+        prior = functional.pad(self.prior, (0, spare), value=-1e4)
+        table = torch.cat([features.T * (2 * self.shape.width**-0.5), embeddings.T, prior[None]])
         own_table = table[self.shape.width :]
 
         def read(latents: Tensor, clock: Tensor) -> Prediction:
@@ -183,7 +193,7 @@ class Denoiser(nn.Module):
 
             # The context's opinion, plus the latent's own evidence as far as the context trusts it.
             logits = torch.cat([state, functional.softplus(gate(state)) * latents, ones], -1).mm(table)
-            return Prediction(logits.view(batch, length, -1), state.view(batch, length, -1))
+            return Prediction(logits[:, :words].contiguous().view(batch, length, -1), state.view(batch, length, -1))
 
         return read
 
