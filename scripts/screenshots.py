@@ -43,7 +43,7 @@ def main() -> None:
         page.locator("#generate-player").get_by_label("Time").fill("36")
         page.locator("#generate-player .sm-masked").first.focus()
         page.screenshot(path=FOLDER / "generate.png")
-        page.goto(f"{url}/?content=near=The+Rice+Boat&span=1,5,PP&seed=2")
+        page.goto(f"{url}/?content=near=The+Rice+Boat&span=1,4,PP&length=13&seed=2")
         page.wait_for_selector("#verdicts .sm-verdict")
         page.locator("#generate-player").get_by_label("Time").fill("55")
         page.screenshot(

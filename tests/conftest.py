@@ -114,8 +114,11 @@ def reviews(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def own_model(reviews):
-    """All that one command can make of the reviews."""
-    return softmask.train(reviews, reviews.parent / "my-model", steps=160, twin=True, classifiers=True)
+    """All that one command can make of the reviews, in small batches."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("softmask.training.steering.BATCH_TOKENS", 200)
+        folder = reviews.parent / "my-model"
+        return softmask.train(reviews, folder, steps=160, batch_tokens=400, twin=True, classifiers=True)
 
 
 @pytest.fixture

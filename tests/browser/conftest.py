@@ -89,8 +89,8 @@ def browser(lacking):
 
 
 @pytest.fixture
-def page(browser, server):
-    """Every test also checks that no script failed, and that the page asked nothing of another host."""
+def window(browser, server):
+    """An empty page. Every test also checks that no script failed, and that the page asked nothing of another host."""
     page = browser.new_page(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
     problems = []
 
@@ -101,9 +101,14 @@ def page(browser, server):
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda line: "js_on_load" in line.text and problems.append(line.text))
     page.route(re.compile(f"^(?!{re.escape(server)}/)http"), refuse)
-    page.goto(server)
-    page.wait_for_selector("#generate-player .sm-tile")
     yield page
     assert page.evaluate("window.injected") is None
     page.close()
     assert problems == []
+
+
+@pytest.fixture
+def page(window, server):
+    window.goto(server)
+    window.wait_for_selector("#generate-player .sm-tile")
+    return window

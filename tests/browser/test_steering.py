@@ -28,13 +28,13 @@ def library():
 
 
 def test_menus_build_a_record_and_the_page_shows_what_the_model_did(page, library):
-    tick(page, "Content")
+    tick(page, "Content", "Length")
     choose(page, "Field", "near")
     page.wait_for_timeout(1000)  # The values of the new field are on their way.
     choose(page, "Value", "The Rice Boat")
     expect(page.get_by_label("Values to mention")).to_have_value("food=Japanese, near=The Rice Boat")
     generate(page)
-    (sample,) = library.generate(seed=3, content="food=Japanese, near=The Rice Boat", compare=True)
+    (sample,) = library.generate(seed=3, length=12, content="food=Japanese, near=The Rice Boat", compare=True)
     player = page.locator("#generate-player")
     expect(player.locator(".sm-sentence")).to_have_text([sample.text, sample.unsteered.text])
     expect(player.locator(".sm-title")).to_have_text(["Steered: ✓ met", re.compile("not steered: ✗ missed")])
@@ -86,7 +86,7 @@ def test_a_miss_is_shown_as_a_miss(page, markup):
     page.get_by_label("Template").fill(f"{markup.split()[0]} Mill serves ___ food .")
     page.get_by_role("checkbox", name="Syntax tree").uncheck()
     generate(page)
-    expect(page.locator("#verdicts .sm-tree")).to_contain_text("onerror")
+    expect(page.locator("#verdicts .sm-tree")).to_contain_text(["onerror"])
 
 
 def test_buttons_write_tags_and_spans_and_faults_are_named(page):

@@ -2,11 +2,17 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
+import pytest
 from playwright.sync_api import expect
 
 import softmask
 
 LESSON = Path(__file__).parents[2] / "docs" / "lesson.md"
+
+
+@pytest.fixture
+def page(window):
+    return window
 
 
 def sentence(page):

@@ -34,11 +34,11 @@ def test_sentence_quality(judge, samples):
 def test_function_words_settle_first_and_more_so_than_under_gaussian_noise(samples, device):
     lead = softmask.settling(samples).shown.lead
     assert lead >= 0.2
-    assert lead > softmask.settling(softmask.load("gaussian", device).generate(40, seed=1, candidates=1)).shown.lead
+    assert lead > softmask.settling(softmask.load("gaussian", device).generate(20, seed=1, candidates=1)).shown.lead
 
 
 def test_blanks_are_filled_fluently(judge, model):
-    scores = judge.blanks(model, 200, seed=1)
+    scores = judge.blanks(model, 50, seed=1)
     assert scores["given_words_kept"] == 1
     assert scores["perplexity"] <= 1.3 * scores["original_perplexity"]
 

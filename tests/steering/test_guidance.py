@@ -12,7 +12,7 @@ from softmask.steering.goals import encode_goals
 from softmask.steering.selection import disagreements
 
 TARGETS = {
-    "content": {"content": "near=The Rice Boat"},
+    "content": {"content": "near=The Rice Boat", "length": 12},
     "pos": {"pos": "ADP DET NOUN PUNCT PRON VERB DET ADJ NOUN VERB PROPN PUNCT"},
     "tree": {"tree": "(S (PP * (NP * * *)) * (NP * *) (VP * (NP * * * *)) *)"},
     "span": {"span": "1,4,PP", "length": 14},

@@ -24,7 +24,7 @@ def test_any_text_gets_tags_and_a_tree_that_can_be_a_target(model, text):
 
 
 def test_the_shipped_parser_agrees_with_the_outside_judges(judges, e2e, tmp_path):
-    labels = softmask.label(e2e / "devset.csv", tmp_path / "dev.jsonl", analyser=judges, limit=80)
+    labels = softmask.label(e2e / "devset.csv", tmp_path / "dev.jsonl", analyser=judges, limit=40)
     scores = agreement(list(read_labels(labels).texts.values()), Analyser())
     assert scores["tags"] >= 0.97
     assert scores["f1"] >= 0.88

@@ -42,7 +42,8 @@ def test_a_damaged_line_is_named(toy_corpus, tmp_path, old, new, cause):
         read_labels(tmp_path / "bad.jsonl")
 
 
-def test_a_parser_learns_the_toy_grammar(toy_corpus, tmp_path):
+def test_a_parser_learns_the_toy_grammar(toy_corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("softmask.training.parser._BATCH_TOKENS", 100)
     folder = str(softmask.train_parser(toy_corpus[1], tmp_path / "parser", steps=120))
     found = Analyser(folder, folder).analyse("these red dogs see themselves .")
     assert " ".join(found.tags) == "DET ADJ NOUN VERB PRON PUNCT"

@@ -11,6 +11,11 @@ DATA = Path(__file__).parents[1] / "data"
 TOY = DATA / "model-format-1"
 
 
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr("softmask.training.steering.BATCH_TOKENS", 150)
+
+
 def obedience(model, steering):
     samples = model.generate(30, content="animal=birds", seed=0, candidates=1, steering=steering)
     return sum("birds" in sample.tokens for sample in samples) / 30

@@ -60,7 +60,7 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
         if progress.step == 51:
             raise KeyboardInterrupt
 
-    options = {"steps": 54, "seed": 3, "device": "cpu"}
+    options = {"steps": 54, "batch_tokens": 60, "seed": 3, "device": "cpu"}
     whole = softmask.train(toy_file, tmp_path / "whole", **options)
     with pytest.raises(KeyboardInterrupt):
         softmask.train(toy_file, tmp_path / "broken", on_progress=interrupt, **options)

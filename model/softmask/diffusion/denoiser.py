@@ -68,6 +68,7 @@ class Block(nn.Module):
         A `lasting` one is used often enough to repay a copy of the weights in the order that multiplies faster.
         """
         (batch, length), heads, dropout = valid.shape, self.heads, self.dropout if self.training else 0
+        width = self.feed_in.in_features
         bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
         attention_norm, feed_norm = _norm(self.attention_norm), _norm(self.feed_norm)
         layers = (self.attention_in, self.attention_out, self.feed_in, self.feed_out)
@@ -81,14 +82,14 @@ class Block(nn.Module):
             return state + functional.dropout(found.mm(weight), dropout)  # The state stays float32 in mixed precision.
 
         def layer(state: Tensor) -> Tensor:
-            projected = attention_norm(state).mm(attention_in).view(batch, length, 3, heads, -1)
+            projected = attention_norm(state).mm(attention_in).view(batch, length, 3, heads, width // heads)
             query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
             if torch.is_grad_enabled():  # The fused kernel's backward pass is slower at this size.
                 heard = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
             else:
                 heard = functional.scaled_dot_product_attention(query, key, value, bias)
             state = added(state, heard.transpose(1, 2).reshape_as(state), attention_out)
-            mixed = mix(feed_norm(state).view(batch, length, -1)).reshape_as(state)
+            mixed = mix(feed_norm(state).view(batch, length, width)).reshape_as(state)
             return added(state, mixed.mm(feed_in).relu_(), feed_out)
 
         return layer
@@ -193,7 +194,7 @@ class Denoiser(nn.Module):
 
             # The context's opinion, plus the latent's own evidence as far as the context trusts it.
             logits = torch.cat([state, functional.softplus(gate(state)) * latents, ones], -1).mm(table)
-            return Prediction(logits[:, :words].contiguous().view(batch, length, -1), state.view(batch, length, -1))
+            return Prediction(*(part.contiguous().unflatten(0, valid.shape) for part in (logits[:, :words], state)))
 
         return read
 

@@ -1,6 +1,7 @@
 """The processes that train together under `torchrun`. Without it, the team is one process."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,7 +53,13 @@ class Team:
 
     def parallel(self, module: nn.Module) -> nn.Module:
         """`module`, with its gradients averaged over the team."""
-        return module if self.size == 1 else DistributedDataParallel(module, broadcast_buffers=False)
+        if self.size == 1:
+            return module
+        # The convolution's gradient differs only in the strides of axes of length 1, which costs nothing.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
+        # Buffers are constants. This flag's successor needs a newer PyTorch than we do.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return DistributedDataParallel(module, broadcast_buffers=False)
 
 
 ALONE = Team()
