@@ -13,6 +13,7 @@ import softmask
 from softmask.diffusion.denoiser import Denoiser
 from softmask.storage import read_model
 from softmask.training import denoising, recipe
+from softmask.training.budget import Costs
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
 from softmask.training.loop import Trainer
@@ -95,6 +96,13 @@ def test_the_papers_recipe_trains_with_dropout_and_resumes_exactly(toy_corpus, t
     assert "--loss two-term --preset paper --steps 27" in read_checkpoint(tmp_path / "broken").record["command"]
     resumed = softmask.train(toy_corpus[0], tmp_path / "broken", resume=True, **options)
     assert flat(resumed).equal(flat(softmask.train(toy_corpus[0], tmp_path / "whole", **options)))
+
+
+def test_few_labelled_texts_of_many_lengths_make_cheaper_steps():
+    costs = Costs(0, 0, 0, 0, steerings=1, steering_step=(0, 1))
+    alike, various = (replace(costs, lengths=lengths).seconds(20) for lengths in ((12,) * 100, (11, 13) * 50))
+    assert alike == pytest.approx(2 * various)
+    assert various > 0
 
 
 def test_the_minutes_hold_on_a_machine_that_slows_down(toy_file, tmp_path, monkeypatch):

@@ -80,7 +80,9 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
 
 
 def test_minutes_become_a_recorded_step_count(toy_file, tmp_path):
-    record = softmask.load(softmask.train(toy_file, tmp_path / "out", minutes=0.01)).training
+    news = []
+    record = softmask.load(softmask.train(toy_file, tmp_path / "out", minutes=0.001, on_progress=news.append)).training
+    assert any("Consider more --minutes." in (progress.message or "") for progress in news)
     assert f"--steps {record['steps']} " in record["command"]
     assert record["step"] == record["steps"] == record["dev_loss"][-1][0]
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.text.corpus import Corpus
+from softmask.training.batches import numbered_batches
 from softmask.training.classifiers import classifier_steps, texts_to_label
 from softmask.training.denoising import DenoiserRun
 from softmask.training.fitting import steps_between_checks
@@ -30,11 +31,13 @@ class Costs:
     check: float
     proofreader_step: float
     steerings: int = 0
-    texts: int = 0
+    # The length of each text that may be labelled, in that order.
+    lengths: tuple[int, ...] = ()
     label: float = 0
     steering_setup: float = 0
-    steering_step: float = 0
-    sharpening_step: float = 0
+    # On one text, and on a full batch.
+    steering_step: tuple[float, float] = (0, 0)
+    sharpening_step: tuple[float, float] = (0, 0)
     # How much longer than its trial the run proves to take.
     slowdown: float = 1
 
@@ -44,11 +47,14 @@ class Costs:
     def seconds(self, steps: int) -> float:
         total = self.denoisers * (self.fitting(steps) + proofreader_steps(steps) * self.proofreader_step)
         if self.steerings:
-            own = classifier_steps(steps)
+            own, lengths = classifier_steps(steps), self.lengths[: texts_to_label(steps)]
+            # Batches of one length are seldom full where the texts are few.
+            fill = numbered_batches(lengths, BATCH_TOKENS, 0).mean_tokens / BATCH_TOKENS
+            step, sharpening = (one + fill * (full - one) for one, full in (self.steering_step, self.sharpening_step))
             # A dev check of theirs costs about two steps.
-            training = (own + 2 * own / steps_between_checks(own)) * self.steering_step
-            training += sharpening_steps(own) * self.sharpening_step + self.steering_setup
-            total += self.steerings * training + min(self.texts, texts_to_label(steps)) * self.label
+            training = (own + 2 * own / steps_between_checks(own)) * step
+            training += sharpening_steps(own) * sharpening + self.steering_setup
+            total += self.steerings * training + len(lengths) * self.label
         return total * self.slowdown
 
     def steps_within(self, seconds: float) -> int:
@@ -99,15 +105,14 @@ def with_classifiers(
     labels = Labels({"file": corpus.name}, dict(zip(numbers, analyses, strict=True)))
     run = SteeringRun(spare.model, corpus, labels, 0, spare.model.diffusion.device)
     setup = time.perf_counter() - began
-    # Batches of one length are seldom full where the texts are few.
-    tokens = BATCH_TOKENS * min(1.0, spare.trainer.batches.mean_tokens / spare.trainer.batches.limit)
     step, sharpening = (
-        _step_seconds(trainer, seconds / 4, tokens=tokens) for trainer in (run.trainer, run.sharpener())
+        (_step_seconds(trainer, 0, tokens=1), _step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS))
+        for trainer in (run.trainer, run.sharpener())
     )
     return replace(
         costs,
         steerings=steerings,
-        texts=len(order),
+        lengths=tuple(len(corpus.texts[number]) for number in order[: texts_to_label(MAX_STEPS)]),
         label=label,
         steering_setup=setup,
         steering_step=step,

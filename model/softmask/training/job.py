@@ -28,6 +28,7 @@ from softmask.training.team import Team
 # Of the budget: for timing the parts, and the least for training, however long the reading took.
 _TRIAL_SHARE, _LEAST_SHARE = 0.04, 0.25
 _LONGEST_TRIAL = 10
+_FEW_STEPS = 150
 
 
 def record_in(folder: Path) -> dict[str, Any] | None:
@@ -134,6 +135,9 @@ class Job:
             f", after {_duration(time.perf_counter() - began)} of reading and timing.",
             seconds=seconds,
         )
+        if self.deadline and self.steps < _FEW_STEPS:
+            smaller = "" if self.options["preset"] == "small" else ", or --preset small"
+            self.say(f"Warning: under {_FEW_STEPS} steps seldom learn any grammar. Consider more --minutes{smaller}.")
         return left, costs
 
     def _keeping_time(self, folder: Path, record: dict[str, Any], costs: Costs) -> Callable[[], None]:
