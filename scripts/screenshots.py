@@ -46,9 +46,8 @@ def main() -> None:
         page.goto(f"{url}/?content=near=The+Rice+Boat&span=1,4,PP&length=13&seed=2")
         page.wait_for_selector("#verdicts .sm-verdict")
         page.locator("#generate-player").get_by_label("Time").fill("55")
-        page.screenshot(
-            path=FOLDER / "steering.png", clip={"x": 0, "y": 0, "width": 1280, "height": 1330}, full_page=True
-        )
+        page.set_viewport_size({"width": 1280, "height": 1420})
+        page.screenshot(path=FOLDER / "steering.png")
         animate(page, FOLDER / "reverse.gif")
 
 

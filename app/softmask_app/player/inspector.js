@@ -19,7 +19,7 @@ function showInspector(panel, { title, position, cell, given, forward }) {
   const heading = make("p", "sm-heading");
   heading.append(make("b", "", `${title ? `${title}, position` : "Position"} ${position + 1}: `), describeCell(cell, given));
   const meters = make("div", "sm-meters");
-  meters.append(meter("Signal level", cell.signal, "sm-signal"));
+  meters.append(meter("Signal", cell.signal, "sm-signal"));
   if (cell.candidates.length) {
     meters.append(make("span", "sm-quiet sm-lead-in", forward ? "Alone, this latent could be" : "Top five candidates"));
     for (const [word, chance] of cell.candidates) {

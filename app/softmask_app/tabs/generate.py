@@ -109,7 +109,8 @@ class GenerateTab:
 
     def export(self, values: Updates, event: gr.EventData) -> Updates:
         sample, kind, t = self._sample(values), getattr(event, "kind", ""), getattr(event, "t", None)
-        content = on_worker(sample.export, kind, t if kind == "svg" else None)
+        # Only a GIF is enough work to wait in line for.
+        content = on_worker(sample.export, kind) if kind == "gif" else sample.export(kind, t if kind == "svg" else None)
         name = f"softmask-{sample.seed}{f'-t{t}' * (kind == 'svg')}.{kind}"
         return {self.takeaway: _takeaway(sample, data.file(name, content))}
 
