@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -100,7 +100,7 @@ def _norm(layer: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
     return lambda state: torch.layer_norm(state, shape, weight, bias)
 
 
-def _linear(layer: nn.Module) -> Callable[[Tensor], Tensor]:
+def _linear(layer: nn.Linear) -> Callable[[Tensor], Tensor]:
     return partial(functional.linear, weight=layer.weight, bias=layer.bias)
 
 
@@ -122,7 +122,7 @@ def _mixer(kernel: Tensor, present: Tensor) -> Callable[[Tensor], Tensor]:
     inside, own = shifts.pop(2)
 
     def slide(state: Tensor) -> Tensor:
-        mixed = torch.mul(state, present, out=inside) * own
+        mixed: Tensor = torch.mul(state, present, out=inside) * own
         for shifted, tap in shifts:
             mixed.addcmul_(shifted, tap)
         return mixed
@@ -169,8 +169,9 @@ class Denoiser(nn.Module):
         (batch, length), (position, remaining, distance) = valid.shape, places(valid)
         place = (self.from_start[position] + functional.embedding(remaining, self.from_end)).flatten(0, 1)
         fixed, ones = 2 * given[..., None].float(), place.new_ones(batch * length, 1)
-        layers, norm = [block.prepare(distance, valid, lasting) for block in self.blocks], _norm(self.norm)
-        hear, sharpness, entry, gate = map(_linear, (self.level[0], self.sharpness, self.entry, self.gate))
+        layers = [cast(Block, block).prepare(distance, valid, lasting) for block in self.blocks]
+        norm, hear = _norm(self.norm), _linear(cast(nn.Linear, self.level[0]))
+        sharpness, entry, gate = map(_linear, (self.sharpness, self.entry, self.gate))
         # Each sum over the vocabulary is one product with rows of this table, which spares passes over its result.
         # Impossible words fill its rows up to whole cache lines.
         words, spare = len(self.prior), -len(self.prior) % 16
