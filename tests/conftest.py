@@ -18,10 +18,10 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process takes all the tests that share a server or a trained model, and starts on them first."""
+    """One process takes all the tests that share a trained model, and one those that share a server."""
     for item in items:
-        if {"installed", "own_model"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group("served"))
+        if shared := [name for name in ("own_model", "installed") if name in item.fixturenames]:
+            item.add_marker(pytest.mark.xdist_group(shared[0]))
 
 
 def pytest_configure():

@@ -58,9 +58,10 @@ def test_no_request_passes_the_queue_or_the_size_limit(server):
         assert http.post("/upload", files={"files": b"a" * (10 * 2**20 + 1)}).status_code == 413
 
 
-def test_thirty_students_each_get_their_own_results(server):
+def test_students_at_once_each_get_their_own_results(server):
+    """The load test in small. Its script runs the whole class."""
     classroom = runpy.run_path(str(ROOT / "scripts" / "load_test.py"))["classroom"]
-    assert classroom(server, students=30, lessons=1, steps=3)["requests"] == 150
+    assert classroom(server, students=10, lessons=1, steps=3)["requests"] == 50
 
 
 def test_a_password_guards_the_page_and_the_endpoints(serve):

@@ -10,7 +10,7 @@ import softmask
 from softmask import InputError
 from softmask.training.checkpoint import read_checkpoint
 
-OPTIONS = {"steps": 60, "batch_tokens": 60, "device": "cpu"}
+OPTIONS = {"steps": 60, "batch_tokens": 64, "device": "cpu"}
 
 
 def tensors(folder):

@@ -118,7 +118,7 @@ def test_the_minutes_hold_on_a_machine_that_slows_down(toy_file, tmp_path, monke
 
     monkeypatch.setattr("time.perf_counter", lambda: now[0])
     monkeypatch.setattr(Trainer, "step", ticking)
-    messages, options = [], {"batch_tokens": 60, "device": "cpu"}
+    messages, options = [], {"batch_tokens": 64, "device": "cpu"}
     timed = softmask.train(toy_file, tmp_path / "timed", minutes=1.5, **options, on_progress=messages.append)
     assert now[0] == pytest.approx(90, rel=0.1)
     assert any("To keep to the time" in (progress.message or "") for progress in messages)

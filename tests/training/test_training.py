@@ -60,7 +60,7 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
         if progress.step == 51:
             raise KeyboardInterrupt
 
-    options = {"steps": 54, "batch_tokens": 60, "seed": 3, "device": "cpu"}
+    options = {"steps": 54, "batch_tokens": 64, "seed": 3, "device": "cpu"}
     whole = softmask.train(toy_file, tmp_path / "whole", **options)
     with pytest.raises(KeyboardInterrupt):
         softmask.train(toy_file, tmp_path / "broken", on_progress=interrupt, **options)
@@ -79,9 +79,10 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
         assert (resumed / name).read_bytes() == (whole / name).read_bytes()
 
 
-def test_minutes_become_a_recorded_step_count(toy_file, tmp_path):
+def test_minutes_become_a_recorded_step_count(toy_file, tmp_path, monkeypatch):
     news = []
-    record = softmask.load(softmask.train(toy_file, tmp_path / "out", minutes=0.001, on_progress=news.append)).training
+    monkeypatch.setattr("softmask.training.job._FEW_STEPS", 10**6)
+    record = softmask.load(softmask.train(toy_file, tmp_path / "out", minutes=0.01, on_progress=news.append)).training
     assert any("Consider more --minutes." in (progress.message or "") for progress in news)
     assert f"--steps {record['steps']} " in record["command"]
     assert record["step"] == record["steps"] == record["dev_loss"][-1][0]
