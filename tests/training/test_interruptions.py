@@ -32,7 +32,7 @@ def test_a_signal_saves_the_step_that_it_arrives_in(toy_corpus, tmp_path, unbrok
     with pytest.raises(KeyboardInterrupt):
         softmask.train(toy_corpus[0], tmp_path, on_progress=stop, **OPTIONS)
     assert (read_checkpoint(tmp_path).record["step"], signal.getsignal(number)) == (32, before)
-    assert tensors(softmask.train(toy_corpus[0], tmp_path, resume=True, device="cpu")) == unbroken
+    assert tensors(softmask.train(toy_corpus[0], tmp_path, resume=True, batch_tokens=64, device="cpu")) == unbroken
 
 
 def test_a_kill_in_the_middle_of_a_write_leaves_the_last_checkpoint(toy_corpus, tmp_path, unbroken):
