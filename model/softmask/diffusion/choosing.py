@@ -27,7 +27,7 @@ def among_all(
 def among_few(
     logits: Tensor, floor: Tensor, masked: Tensor, bonus: Tensor, temperature: float, uniform: Tensor
 ) -> Tensor:
-    """The same draw from a list of the words that reach the floor, which are about one in a hundred."""
+    """The same draw from a list of the few words that reach the floor."""
     words, every = logits.shape[-1], logits.numpy()
     listed = np.flatnonzero(~(every < floor.numpy()))
     place, word = np.divmod(listed, words)

@@ -84,7 +84,7 @@ class Block(nn.Module):
         def layer(state: Tensor) -> Tensor:
             projected = attention_norm(state).mm(attention_in).view(batch, length, 3, heads, width // heads)
             query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
-            if torch.is_grad_enabled():  # The fused kernel's backward pass is slower at this size.
+            if torch.is_grad_enabled():  # The fused kernel is for sampling only.
                 heard = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
             else:
                 heard = functional.scaled_dot_product_attention(query, key, value, bias)
