@@ -18,19 +18,23 @@ from softmask.text.corpus import Corpus, read_corpus
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.progress import Progress
-from softmask.trajectory import MASK_RULE, Candidate, Frame, Position, Rival, Sample
+from softmask.trajectory import MASK_RULE, Candidate, Frame, Hypothesis, Position, Rival, Sample
 
 _LAZY = {
     "diffusion.forward": ("Corruption",),
     "evaluation.benchmark": ("benchmark",),
+    "evaluation.protocol": ("evaluate",),
+    "evaluation.published": ("published_results",),
     "evaluation.settling": ("Settling", "Timing", "published_settling", "settling"),
-    "model": ("Model", "load"),
+    "loading": ("load",),
+    "model": ("Model",),
     "saving": ("open_sample",),
-    "storage": ("shipped_models",),
+    "storage": ("shipped_baselines", "shipped_models"),
     "text.e2e": ("download_e2e",),
     "training.labelling": ("label",),
     "training.parser": ("train_parser",),
     "training.steering": ("train_steering",),
+    "training.teacher": ("train_teacher",),
     "judging": ("judge",),
     "training.run": ("train",),
     "word_importance": ("Importance", "WordImportance", "importance"),
@@ -39,16 +43,20 @@ _LAZY = {
 if TYPE_CHECKING:
     from softmask.diffusion.forward import Corruption
     from softmask.evaluation.benchmark import benchmark
+    from softmask.evaluation.protocol import evaluate
+    from softmask.evaluation.published import published_results
     from softmask.evaluation.settling import Settling, Timing, published_settling, settling
     from softmask.judging import judge
-    from softmask.model import Model, load
+    from softmask.loading import load
+    from softmask.model import Model
     from softmask.saving import open_sample
-    from softmask.storage import shipped_models
+    from softmask.storage import shipped_baselines, shipped_models
     from softmask.text.e2e import download_e2e
     from softmask.training.labelling import label
     from softmask.training.parser import train_parser
     from softmask.training.run import train
     from softmask.training.steering import train_steering
+    from softmask.training.teacher import train_teacher
     from softmask.word_importance import Importance, WordImportance, importance
 else:
 
@@ -72,6 +80,7 @@ __all__ = [
     "Corruption",
     "Frame",
     "Goal",
+    "Hypothesis",
     "Importance",
     "InputError",
     "Model",
@@ -88,17 +97,21 @@ __all__ = [
     "WordImportance",
     "benchmark",
     "download_e2e",
+    "evaluate",
     "importance",
     "judge",
     "label",
     "load",
     "open_sample",
+    "published_results",
     "published_settling",
     "read_batch",
     "read_corpus",
     "settling",
+    "shipped_baselines",
     "shipped_models",
     "train",
     "train_parser",
     "train_steering",
+    "train_teacher",
 ]

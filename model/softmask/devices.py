@@ -41,6 +41,11 @@ def mixed_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A CPU tensor on `device`. A plain copy would first wait for all that the GPU has yet to do."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
 @contextmanager
 def without_denormals() -> Iterator[None]:
     """Round the tiniest floats to 0 on this thread. Sharp softmaxes make many, and CPUs crawl on them."""

@@ -8,6 +8,11 @@ from softmask.errors import InputError
 PARTIAL = ".partial"
 
 
+def cache_folder(name: str) -> Path:
+    """For what takes long to make, but can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmask" / name
+
+
 def write_whole(path: Path, content: bytes) -> None:
     partial = path.with_name(path.name + PARTIAL)
     try:

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, groupby, islice
 
-import numpy as np
 from torch import Tensor
 
 from softmask.controls import Outline
 from softmask.diffusion.recording import Recording, Start, record
 from softmask.diffusion.sampler import SamplerSettings
+from softmask.drawing import stream
 from softmask.errors import shown
+from softmask.goal import Goal
 from softmask.lanes import Stepped, side_by_side, threads
 from softmask.steering.guidance import Guide, Opinion, confidence
 from softmask.steering.lengths import draw_length, goal_evidence, room_for, states_at_pure_noise
@@ -23,7 +24,9 @@ from softmask.text.tokens import MAX_TOKENS, detokenize
 from softmask.trajectory import Rival, Sample
 
 # Sentences are sorted by length within a round, so that its batches need little padding.
-_ROUND, _BATCH_TOKENS, _PADDING_TOKENS = 256, 600, 60
+_ROUND = 256
+# The tokens of a batch, and its padding. A GPU's time goes into launching the steps, whatever their size.
+_CPU_BATCH, _GPU_BATCH = (600, 60), (12_000, 6_000)
 # Every step of a round stays in memory until its samples are chosen.
 _ROUND_STEPS = 16_000
 # Under this many tokens a lane, the lanes mostly wait for Python's lock.
@@ -33,7 +36,7 @@ _RARE_LENGTH = 1 / 2000
 
 @dataclass(frozen=True)
 class Request:
-    """`mode` is default, paper or none, and `fluency` is λ."""
+    """`mode` is default, paper or none, and `fluency` is λ. Where only the texts are wanted, `explained` is false."""
 
     n: int
     seed: int
@@ -43,6 +46,10 @@ class Request:
     fluency: float
     compare: bool
     stepped: Stepped = lambda runs: None
+    explained: bool = True
+    # For a left-to-right system.
+    search: str = "sample"
+    beam: int = 1
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class _Job:
     number: int
 
     def start(self) -> Start:
-        return Start(self.length, self.outline.words, _stream(self.key, 1 + self.number))
+        return Start(self.length, self.outline.words, stream(self.key, 1 + self.number))
 
 
 @dataclass(frozen=True)
@@ -66,21 +73,17 @@ class _Run:
     roughness: float | None
 
 
-def _stream(key: tuple[int, ...], number: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(key, spawn_key=[number]))
-
-
-def _similar_lengths(lengths: dict[int, int], lanes: int) -> Iterator[list[int]]:
+def _similar_lengths(lengths: dict[int, int], lanes: int, most: int, most_padding: int) -> Iterator[list[int]]:
     """Batches of keys, of about one size and as many for each lane.
 
     A new one also starts where padding would cost more than another pass of the network.
     """
     tokens = sum(lengths.values())
-    size = tokens / (lanes * math.ceil(tokens / (lanes * _BATCH_TOKENS)) or 1)
+    size = tokens / (lanes * math.ceil(tokens / (lanes * most)) or 1)
     batch: list[int] = []
     for index in sorted(lengths, key=lengths.__getitem__):
         padding = sum(lengths[index] - lengths[other] for other in batch)
-        if padding > _PADDING_TOKENS or len(batch) * lengths[index] >= size:
+        if padding > most_padding or len(batch) * lengths[index] >= size:
             yield batch
             batch = []
         batch.append(index)
@@ -94,39 +97,43 @@ class Generation:
         self._lengths = {n: count for n, count in stored.statistics.lengths.items() if n <= MAX_TOKENS}
 
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
-        cores = threads() if self._stored.diffusion.device.type == "cpu" else 1
+        evidence = lru_cache(1)(lambda target: self._evidence(outlines[target].goal))
         wanted = ((target, index) for target in range(len(outlines)) for index in range(request.n))
         runs_a_round = min(_ROUND, _ROUND_STEPS // request.sampler.steps)
         while some := list(islice(wanted, max(1, runs_a_round // request.candidates))):
             jobs = []
             for target, index in some:
                 outline, key = outlines[target], (request.seed, target, index)
-                length = outline.length or self._draw_length(outline, _stream(key, 0))
+                length = outline.length or draw_length(
+                    self._lengths, max(outline.shortest, room_for(outline.goal)), evidence(target), stream(key, 0)
+                )
                 jobs += [_Job(outline, length, key, number) for number in range(request.candidates)]
-            runs = iter(self._perform(jobs, request, cores))
+            runs = iter(self._perform(jobs, request))
             choices = [self._choose(list(islice(runs, request.candidates)), request.mode) for _ in some]
             compared = [run.job for run, _ in choices if request.compare and run.job.outline.goal]
-            unsteered = iter(self._perform(compared, replace(request, mode="none"), cores))
+            unsteered = iter(self._perform(compared, replace(request, mode="none", candidates=1, explained=False)))
             for (target, _), (run, rivals) in zip(some, choices, strict=True):
-                twin = self._sample(next(unsteered)) if request.compare and run.job.outline.goal else None
-                yield target, replace(self._sample(run), rivals=rivals, unsteered=twin)
+                twin = self._sample(next(unsteered), True) if request.compare and run.job.outline.goal else None
+                yield target, replace(self._sample(run, request.explained), rivals=rivals, unsteered=twin)
 
     @cached_property
     def _pure_noise(self) -> tuple[Tensor, Tensor] | None:
         return states_at_pure_noise(self._stored.diffusion, self._steering) if self._steering else None
 
-    def _draw_length(self, outline: Outline, random: np.random.Generator) -> int:
-        evidence = None
-        if outline.goal and self._steering and self._pure_noise:
-            evidence = goal_evidence(self._steering, self._pure_noise, outline.goal)
-        return draw_length(self._lengths, max(outline.shortest, room_for(outline.goal)), evidence, random)
+    def _evidence(self, goal: Goal) -> Sequence[float] | None:
+        return (
+            goal_evidence(self._steering, self._pure_noise, goal)
+            if goal and self._steering and self._pure_noise
+            else None
+        )
 
-    def _perform(self, jobs: Sequence[_Job], request: Request, cores: int) -> list[_Run]:
+    def _perform(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
         tokens, batches = sum(job.length for job in jobs), list[list[int]]()
+        cores, sizes = (threads(), _CPU_BATCH) if self._stored.diffusion.device.type == "cpu" else (1, _GPU_BATCH)
         lanes = cores if tokens >= cores * _LANE_TOKENS else 1
         for steered in (False, True):
             lengths = {index: job.length for index, job in enumerate(jobs) if bool(job.outline.goal) == steered}
-            batches += _similar_lengths(lengths, lanes)
+            batches += _similar_lengths(lengths, lanes, *sizes)
         works = [partial(self._batch, [jobs[index] for index in batch], request) for batch in batches]
         runs = side_by_side(works, request.stepped) if lanes > 1 else [work(request.stepped) for work in works]
         done = dict(zip(chain(*batches), chain(*runs), strict=True))
@@ -136,13 +143,13 @@ class Generation:
         diffusion, vocabulary = self._stored.diffusion, self._stored.vocabulary
         goals, guide = [job.outline.goal for job in jobs], None
         if self._steering and goals[0]:
-            length = max(job.length for job in jobs)
-            guide = Guide(diffusion, self._steering, goals, length, request.mode, request.fluency)
+            guide = Guide(diffusion, self._steering, goals, [job.length for job in jobs], request.mode, request.fluency)
         recordings = record(diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide, stepped)
         texts = [vocabulary.encode(recording.tokens) for recording in recordings]
         opinions = guide.conclude(texts) if guide else [None] * len(jobs)
         roughness: Sequence[float | None] = [None] * len(jobs)
-        if self._stored.proofreader and not (guide and request.mode == "paper"):
+        wanted = request.explained or request.candidates > 1
+        if wanted and self._stored.proofreader and not (guide and request.mode == "paper"):
             roughness = [jar for _, alike in groupby(texts, len) for jar in self._stored.proofreader.jars(list(alike))]
         return [_Run(*parts) for parts in zip(jobs, recordings, opinions, roughness, strict=True)]
 
@@ -156,7 +163,7 @@ class Generation:
         ranked = rank([detokenize(text) for text in texts], disagreements(texts) if steered else None, doubts, jars)
         return runs[next(iter(ranked))], tuple(ranked.values())
 
-    def _sample(self, run: _Run) -> Sample:
+    def _sample(self, run: _Run, explained: bool) -> Sample:
         tokens, words = run.recording.tokens, run.job.outline.words
         notes = []
         if unknown := dict.fromkeys(word for word in words.values() if word not in self._stored.vocabulary):
@@ -169,7 +176,7 @@ class Generation:
             notes.append(f"Texts of length {len(tokens)} are rare in the corpus ({seen} in all): expect rough results.")
         given = [position in words for position in range(len(tokens))]
         sample = Sample(detokenize(tokens), tokens, given, run.job.key[0], tuple(notes), run.recording)
-        if not (run.opinion and self._steering):
+        if not (explained and run.opinion and self._steering):
             return sample
         goal = run.job.outline.goal
         return replace(sample, goal=goal, confidence=confidence(self._steering, goal, run.opinion))

@@ -5,28 +5,27 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
-from softmask.controls import Outline, outline_of
+from softmask.autoregressive.search import SEARCHES
+from softmask.controls import CONTROLS, Outline, outline_of
 from softmask.controls.template import clean_template
-from softmask.devices import choose_device, describe_device
+from softmask.devices import describe_device
 from softmask.diffusion.forward import Corruption, corrupt_sentence
+from softmask.diffusion.sampler import SamplerSettings
 from softmask.diffusion.schedule import NOISES
 from softmask.errors import MAX_SEED, InputError, TargetError, number, one_of, whole_number
 from softmask.generation import Generation, Request
 from softmask.goal import Goal
 from softmask.judging import judge as verdicts_of
-from softmask.lacks import lacks_of
-from softmask.steering.networks import Steering, read_steering
-from softmask.storage import CONFIG, DEFAULT_MODEL, TWIN, StoredModel, find_model, read_model, shipped_models
+from softmask.steering.networks import Steering
+from softmask.storage import DIFFUSION, StoredModel
 from softmask.syntax.analyser import Analyser
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import sentence_tokens
-from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.progress import Progress
 from softmask.trajectory import Sample
 
@@ -36,23 +35,8 @@ MODES = ("default", "paper", "none")
 _CANDIDATES = 8
 
 
-def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Model":
-    """Load a shipped model by name, or a folder that `train` made."""
-    target, folder = choose_device(device), find_model(model)
-    if isinstance(model, str) and model in shipped_models():
-        return _load(folder, model, target, None, shipped=True)
-    name, twin = folder.resolve().name, None
-    if (folder / TWIN / CONFIG).is_file() and not (folder / TWIN / CHECKPOINT).exists():
-        twin = _load(folder / TWIN, f"{name}/{TWIN}", target, None)
-    return _load(folder, name, target, twin)
-
-
-def _load(folder: Path, name: str, device: torch.device, twin: "Model | None", shipped: bool = False) -> "Model":
-    stored = read_model(folder)
-    steering = read_steering(folder, stored)
-    for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
-        network.to(device)
-    return Model(name, stored, steering, twin, {} if shipped else lacks_of(folder, name, stored, steering, bool(twin)))
+class Runner(Protocol):
+    def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]: ...
 
 
 def _controls_of(outline: Outline) -> dict[str, object]:
@@ -98,36 +82,50 @@ class Model:
     ) -> None:
         self.name, self.twin, self.lacks = name, twin, dict(lacks or {})
         self._stored, self._steering = stored, steering
-        self._generation = Generation(stored, steering)
-        self._blank = Goal(fields=self.fields, labels=steering.judges(stored.vocabulary) if steering else {})
+        self._generation: Runner = Generation(stored, steering)
+        self._network: torch.nn.Module = stored.diffusion
+        self._statistics, self._training = stored.statistics, stored.training
+        self._blank = (
+            Goal(fields=steering.inventory.fields, labels=steering.judges(stored.vocabulary)) if steering else Goal()
+        )
+
+    @property
+    def system(self) -> str:
+        """diffusion, or the kind of left-to-right system."""
+        return DIFFUSION
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        """The controls that it takes."""
+        return tuple(CONTROLS) if self._steering else ("length", "template")
 
     @property
     def noise(self) -> str:
-        """soft-mask or gaussian."""
+        """soft-mask or gaussian. A left-to-right system has none."""
         return "gaussian" if self._stored.diffusion.schedule.buckets == 1 else "soft-mask"
 
     @property
     def statistics(self) -> CorpusStatistics:
         """The word counts of its training texts, for `importance`."""
-        return self._stored.statistics
+        return self._statistics
 
     @property
     def device(self) -> str:
         """Where the model runs, in words."""
-        return describe_device(self._stored.diffusion.device)
+        return describe_device(next(self._network.parameters()).device)
 
     @property
     def parameters(self) -> int:
-        """The size of the denoiser."""
-        return sum(parameter.numel() for parameter in self._stored.diffusion.parameters())
+        """The size of the denoiser, or of a left-to-right system with its guide."""
+        return sum(parameter.numel() for parameter in self._network.parameters())
 
     @property
     def default_steps(self) -> int:
-        return self._stored.sampler.steps
+        return self._sampler[0].steps
 
     @property
     def default_temperature(self) -> float:
-        return self._stored.sampler.temperature
+        return self._sampler[0].temperature
 
     @property
     def default_candidates(self) -> int:
@@ -136,13 +134,12 @@ class Model:
     @property
     def training(self) -> dict[str, Any]:
         """The command, data, seed and budget that made the weights."""
-        return copy.deepcopy(self._stored.training)
+        return copy.deepcopy(self._training)
 
     @property
     def fields(self) -> dict[str, list[str]]:
         """The values that `content` can ask for, by field."""
-        known = self._steering.inventory.fields if self._steering else {}
-        return {field: list(values) for field, values in known.items()}
+        return {field: list(values) for field, values in self._blank.fields.items()}
 
     @property
     def steerable(self) -> bool:
@@ -162,6 +159,8 @@ class Model:
         compare: bool = False,
         judge: Analyser | None = None,
         on_progress: Callable[[Progress], None] | None = None,
+        search: str = "sample",
+        beam: int | None = None,
         **controls: object,
     ) -> list[Sample]:
         """Generate `n` sentences under the controls `length`, `template`, `content`, `pos`, `tree` and `span`.
@@ -170,8 +169,9 @@ class Model:
         the corpus. Each sample is the best of `candidates` runs; 1 means no selection. `steering` is default,
         paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run,
         and a `judge` its `verdicts`. `on_progress` is called at every step, and stops the work by raising.
+        A left-to-right system's `search` is sample, greedy, or beam with `beam` hypotheses.
         """
-        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
+        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare, search, beam)
         return [sample for _, sample in self._run([self._outline(controls)], request, judge, on_progress)]
 
     def generate_batch(
@@ -188,6 +188,8 @@ class Model:
         compare: bool = False,
         judge: Analyser | None = None,
         on_progress: Callable[[Progress], None] | None = None,
+        search: str = "sample",
+        beam: int | None = None,
     ) -> Iterator[tuple[int, Sample]]:
         """Yield (index of the target, sample), `n` for each mapping of controls. All are checked first."""
         outlines = []
@@ -196,7 +198,7 @@ class Model:
                 outlines.append(self._outline(controls))
             except InputError as error:
                 raise TargetError(index, str(error)) from error
-        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare)
+        request = self._request(n, seed, steps, temperature, candidates, steering, lambda_, compare, search, beam)
         return self._run(outlines, request, judge, on_progress)
 
     def check(self, **controls: object) -> Goal:
@@ -220,6 +222,8 @@ class Model:
         settings = {"n": request.n, "seed": request.seed, "steps": request.sampler.steps}
         asked = {"model": self.name, **settings, "temperature": request.sampler.temperature}
         asked |= {"candidates": request.candidates, "steering": request.mode, "lambda_": request.fluency}
+        asked |= {} if request.search == "sample" else {"search": request.search}
+        asked |= {"beam": request.beam} if request.search == "beam" else {}
         if on_progress:
             runs = sum(request.candidates + bool(request.compare and outline.goal) for outline in outlines) * request.n
             request = replace(request, stepped=_reporter(runs * request.sampler.steps, on_progress))
@@ -244,17 +248,50 @@ class Model:
         mode: str,
         fluency: float,
         compare: bool,
+        search: str,
+        beam: int | None,
     ) -> Request:
-        sampler = self._stored.sampler
+        sampler, most_steps = self._sampler
         if steps is not None:
-            sampler = replace(sampler, steps=whole_number("Steps", steps, 1, self._stored.diffusion.schedule.horizon))
+            sampler = replace(sampler, steps=whole_number("Steps", steps, 1, most_steps))
         if temperature is not None:
             sampler = replace(sampler, temperature=number("The temperature", temperature, 0, MAX_TEMPERATURE))
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
         candidates = self.default_candidates if candidates is None else candidates
         candidates = whole_number("The number of candidates", candidates, 1, MAX_CANDIDATES)
-        if candidates > 1 and not self._stored.proofreader:
-            raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
         seed = secrets.randbelow(10**6) if seed is None else whole_number("The seed", seed, 0, MAX_SEED)
         fluency = number("The fluency weight λ", fluency, MIN_LAMBDA, MAX_LAMBDA)
-        return Request(n, seed, candidates, sampler, one_of("The steering", mode, MODES), fluency, bool(compare))
+        request = Request(n, seed, candidates, sampler, one_of("The steering", mode, MODES), fluency, bool(compare))
+        return self._completed(replace(request, search=one_of("The search", search, SEARCHES)), beam)
+
+    @property
+    def _sampler(self) -> tuple[SamplerSettings, int]:
+        """The default settings, and the most steps."""
+        return self._stored.sampler, self._stored.diffusion.schedule.horizon
+
+    def _completed(self, request: Request, beam: int | None) -> Request:
+        """The checks that depend on the kind of system."""
+        if request.search != "sample" or beam is not None:
+            raise InputError(
+                f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq."
+            )
+        if request.candidates > 1 and not self._stored.proofreader:
+            raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
+        return request
+
+
+def texts_for(
+    model: Model,
+    targets: Sequence[Mapping[str, object]],
+    n: int,
+    seed: int,
+    steering: str,
+    candidates: int,
+    search: str,
+    beam: int | None,
+) -> list[list[str]]:
+    """The tokens of `generate_batch`'s samples, without the work that only explains them."""
+    request = replace(
+        model._request(n, seed, None, None, candidates, steering, 1, False, search, beam), explained=False
+    )
+    return [sample.tokens for _, sample in model._generation.run([*map(model._outline, targets)], request)]

@@ -15,7 +15,7 @@ from softmask.goal import Goal
 from softmask.reading.decoding import open_text
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_TOKENS
-from softmask.trajectory import Candidate, Frame, Position, Rival, Sample
+from softmask.trajectory import Candidate, Frame, Hypothesis, Position, Rival, Sample
 
 KIND, FORMAT = "softmask trajectory", 1
 MAX_SAVED_BYTES, _MAX_FRAMES, _MAX_TEXT = 30 * 10**6, 1001, 20_000
@@ -40,7 +40,11 @@ def _dumped(sample: Sample) -> dict[str, Any]:
         "verdicts": [asdict(verdict) | {"tree": verdict.tree and str(verdict.tree)} for verdict in sample.verdicts],
         "rivals": [rival._asdict() for rival in sample.rivals],
         "confidence": sample.confidence,
-        "trajectory": [{"t": frame.t, "positions": _rounded(frame.positions)} for frame in sample.trajectory],
+        "trajectory": [
+            {"t": frame.t, "positions": _rounded(frame.positions)}
+            | ({"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {})
+            for frame in sample.trajectory
+        ],
         "unsteered": sample.unsteered and _dumped(sample.unsteered),
     }
 
@@ -131,6 +135,10 @@ def _sample(saved: dict[str, Any], nested: bool = False) -> Sample:
         Frame(
             whole_number("A time", frame["t"], 0, 10**6),
             tuple(_position(*position) for position in _listed(frame["positions"], length, length)),
+            tuple(
+                Hypothesis(_text(text), number("A score", score, -1e6, 0), bool(ended))
+                for text, score, ended in _listed(frame.get("hypotheses", []), 0, 100)
+            ),
         )
         for frame in _listed(saved["trajectory"], 2, _MAX_FRAMES)
     ]

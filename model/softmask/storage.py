@@ -15,20 +15,24 @@ from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
 from softmask.diffusion.denoiser import Architecture
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import SamplerSettings
-from softmask.diffusion.schedule import Schedule
+from softmask.diffusion.schedule import NOISES, Schedule
+from softmask.diffusion.variant import Variant
 from softmask.errors import InputError, shown
 from softmask.files import write_whole
 from softmask.tensors import read_tensors, write_tensors
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
-FORMAT = 1
+# 2 added the variant, and the left-to-right systems.
+FORMAT = 2
 CONFIG, WORDS = "config.json", "words.json"
 WEIGHTS, PROOFREADER = "weights.safetensors", "proofreader.safetensors"
 # A folder within the model's, with a whole model of the other noise.
 TWIN = "twin"
-DEFAULT_MODEL = "soft-mask"
+DEFAULT_MODEL, DIFFUSION = "soft-mask", "diffusion"
 _SHIPPED = Path(str(files("softmask_assets"))) / "models"
+_BASELINES = _SHIPPED.with_name("baselines")
+_COPY_AGAIN = "Copy the folder again, or train it anew"
 Network = TypeVar("Network", bound=nn.Module)
 Settings = TypeVar("Settings")
 
@@ -49,27 +53,42 @@ class StoredModel:
 
 
 def shipped_models() -> list[str]:
-    """The names that `load` accepts in place of a folder, the default first."""
+    """The diffusion models that `load` accepts by name in place of a folder, the default first."""
     names = [config.parent.name for config in _SHIPPED.glob(f"*/{CONFIG}")]
-    return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name))
+    return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name != "gaussian", name))
+
+
+def shipped_baselines() -> list[str]:
+    """The left-to-right systems that `load` accepts by name."""
+    return sorted(config.parent.name for config in _BASELINES.glob(f"*/{CONFIG}"))
 
 
 def find_model(model: str | Path) -> Path:
-    """A shipped model's name wins over a folder of that name, which is reached as `./name`."""
-    if isinstance(model, str) and model in shipped_models():
-        return _SHIPPED / model
+    """`soft-mask` and `gaussian` win over a folder of that name, which is reached as `./name`.
+
+    The other shipped names came later, so a user's own model of such a name keeps it.
+    """
     folder = Path(model).expanduser()
+    if isinstance(model, str) and (model in NOISES or not (folder / CONFIG).is_file()):
+        for place, listed in ((_SHIPPED, shipped_models), (_BASELINES, shipped_baselines)):
+            if model in listed():
+                return place / model
     if not (folder / CONFIG).is_file():
         if any(folder.glob("*.safetensors")):
             raise InputError(
                 f"{folder} is damaged or incomplete: it has no {CONFIG}. Copy the folder again or, if its training "
                 "had only just begun, continue that with --resume."
             )
+        names = ", ".join(shipped_models() + shipped_baselines())
         raise InputError(
-            f"{shown(str(model), 200)} is neither a shipped model ({', '.join(shipped_models())}) nor a "
+            f"{shown(str(model), 200)} is neither a shipped model ({names}) nor a "
             f"folder with a {CONFIG}. `softmask train` makes such a folder."
         )
     return folder
+
+
+def is_shipped(folder: Path) -> bool:
+    return folder.parent in (_SHIPPED, _BASELINES)
 
 
 def write_network(path: Path, network: nn.Module) -> None:
@@ -82,6 +101,7 @@ def write_networks(folder: Path, model: StoredModel) -> None:
         "format": FORMAT,
         "schedule": asdict(model.diffusion.schedule),
         "architecture": asdict(model.diffusion.denoiser.shape),
+        "variant": asdict(model.diffusion.variant),
         "sampler": asdict(model.sampler),
         "proofreader": asdict(model.proofreader.shape) if model.proofreader else None,
         "training": model.training,
@@ -92,13 +112,13 @@ def write_networks(folder: Path, model: StoredModel) -> None:
     write_whole(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
 
 
-def write_model(folder: Path, model: StoredModel) -> None:
-    words = {
-        "vocabulary": model.vocabulary.words[1:],
-        "occurrences": model.statistics.words,
-        "lengths": model.statistics.lengths,
-    }
+def write_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatistics) -> None:
+    words = {"vocabulary": vocabulary.words[1:], "occurrences": statistics.words, "lengths": statistics.lengths}
     write_whole(folder / WORDS, json.dumps(words, ensure_ascii=False).encode() + b"\n")
+
+
+def write_model(folder: Path, model: StoredModel) -> None:
+    write_words(folder, model.vocabulary, model.statistics)
     write_networks(folder, model)
 
 
@@ -109,9 +129,9 @@ def copy_model(source: Path, folder: Path) -> None:
             write_whole(folder / name, (source / name).read_bytes())
 
 
-def _damaged(path: Path, error: Exception) -> InputError:
+def _damaged(path: Path, error: Exception, advice: str = _COPY_AGAIN) -> InputError:
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".:")
-    return InputError(f"{path} is damaged or incomplete ({cause}). Copy the folder again, or train it anew.")
+    return InputError(f"{path} is damaged or incomplete ({cause}). {advice}.")
 
 
 def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
@@ -142,7 +162,7 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
 
 
 @contextmanager
-def reading_config(path: Path, newest: int) -> Iterator[dict[str, Any]]:
+def reading_config(path: Path, newest: int, advice: str = _COPY_AGAIN) -> Iterator[dict[str, Any]]:
     """A JSON file of format `newest` or earlier. Whatever the block finds missing or malformed is named as damage."""
     try:
         config = json.loads(path.read_bytes())
@@ -154,7 +174,7 @@ def reading_config(path: Path, newest: int) -> Iterator[dict[str, Any]]:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise _damaged(path, error) from error
+        raise _damaged(path, error, advice) from error
 
 
 def read_settings(kind: Callable[..., Settings], values: dict[str, Any]) -> Settings:
@@ -167,7 +187,21 @@ def read_settings(kind: Callable[..., Settings], values: dict[str, Any]) -> Sett
     return kind(**values)
 
 
+def _read_variant(values: dict[str, Any]) -> Variant:
+    try:
+        return Variant(**values)
+    except InputError as error:  # Here it is damage, and not a wrong argument.
+        raise ValueError(str(error)) from error
+
+
+def system_in(folder: Path) -> str:
+    with reading_config(folder / CONFIG, FORMAT) as config:
+        return str(config.get("system", DIFFUSION))
+
+
 def read_model(folder: Path) -> StoredModel:
+    if (system := system_in(folder)) != DIFFUSION:
+        raise InputError(f"{folder.name} is a left-to-right system, {shown(system)}. This needs a diffusion model.")
     with reading_config(folder / CONFIG, FORMAT) as config:
         shape = read_settings(Architecture, config["architecture"])
         schedule, sampler = (
@@ -175,9 +209,9 @@ def read_model(folder: Path) -> StoredModel:
             read_settings(SamplerSettings, config["sampler"]),
         )
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
-        training = dict(config["training"])
+        training, variant = dict(config["training"]), _read_variant(config.get("variant", {}))
     vocabulary, statistics = read_words(folder)
-    diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule))
+    diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(vocabulary, statistics, shape, schedule, variant))
     proofreader = None
     if reader:
         proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))

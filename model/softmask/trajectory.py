@@ -43,10 +43,21 @@ class Position(NamedTuple):
         return not (self.signal >= CLEAR_SIGNAL or (self.signal > 0 and (self.confidence or 0) >= SURE))
 
 
+class Hypothesis(NamedTuple):
+    """One of the texts that a beam search holds, with its log-probability in nats."""
+
+    text: str
+    score: float
+    ended: bool
+
+
 @dataclass(frozen=True)
 class Frame:
+    """Only a beam search has `hypotheses`, the best first. The positions then follow that one."""
+
     t: int
     positions: tuple[Position, ...]
+    hypotheses: tuple[Hypothesis, ...] = ()
 
     @property
     def tokens(self) -> list[str | None]:

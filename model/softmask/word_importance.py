@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from softmask.diffusion.schedule import Schedule
 from softmask.errors import MAX_SEED, InputError, one_of, shown, whole_number
@@ -15,20 +14,21 @@ from softmask.storage import DEFAULT_MODEL, find_model, read_words
 from softmask.syntax.analyser import Analyser
 from softmask.text.corpus import read_corpus
 from softmask.text.english import EnglishStatistics
-from softmask.text.ranking import ENTROPIES, Ranker, bucket_by_rank, shares
+from softmask.text.ranking import (
+    BY_TAG,
+    ENTROPIES,
+    ORDER_NAMES,
+    ORDERS,
+    TAG_CLASSES,
+    Ranker,
+    bucket_by_class,
+    bucket_by_rank,
+    shares,
+)
 from softmask.text.statistics import UNSEEN, CorpusStatistics, Statistics
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentence_tokens
 from softmask.trajectory import Frame, Position
 
-# The orders of the paper's Table 4, from a word's two shares of Eq. 8 and a random number.
-ORDERS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
-    "both": lambda tfidf, entropy, chance: tfidf + entropy,
-    "relevance": lambda tfidf, entropy, chance: tfidf,
-    "entropy": lambda tfidf, entropy, chance: entropy,
-    "random": lambda tfidf, entropy, chance: chance,
-}
-# Its remaining order needs a tagger: nouns first, then verbs, then the rest. These are their scores.
-_BY_TAG, _TAG_SCORES = "pos", {"NOUN": 2, "PROPN": 2, "VERB": 1, "AUX": 1}
 CORPORA: dict[str, Callable[[], Statistics]] = {
     "e2e": cache(lambda: read_words(find_model(DEFAULT_MODEL))[1]),
     "english": EnglishStatistics,
@@ -103,7 +103,7 @@ def importance(
 
     `corpus` is e2e, english, a corpus file, a model's folder, or the `statistics` of a `Corpus` or a `Model`.
     """
-    order = one_of("The order", order, [*ORDERS, _BY_TAG])
+    order = one_of("The order", order, ORDER_NAMES)
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
     generator = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
@@ -118,10 +118,10 @@ def importance(
     tfidf, information = Ranker(forms, statistics, entropy, torch.float64).measures(ids, valid)
     parts = shares(tfidf), shares(information)
     tags: Sequence[str | None] = [None] * len(tokens)
-    if order == _BY_TAG:  # Its three classes stay whole, however unequal: the first, middle and last bucket.
+    if order == BY_TAG:
         tags = (analyser or Analyser()).tags([tokens])[0]
-        classes = torch.tensor([[_TAG_SCORES.get(tag, 0) for tag in tags]])
-        scores, ranks = classes.double(), (2 - classes) * (buckets - 1) // 2
+        classes = torch.tensor([[TAG_CLASSES.get(tag, 0) for tag in tags]])
+        scores, ranks = classes.double(), bucket_by_class(classes, buckets)
     else:
         scores = ORDERS[order](*parts, torch.rand(ids.shape, generator=generator))
         ranks = bucket_by_rank(scores, valid, buckets)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softmask.diffusion.choosing import among_all, among_few, choose
-from softmask.diffusion.process import draw
 from softmask.diffusion.sampler import SamplerSettings, discourage, take_turns, times
+from softmask.drawing import draw
 
 
 @given(st.integers(1, 500))

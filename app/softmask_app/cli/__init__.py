@@ -11,6 +11,7 @@ from softmask_app.cli import (
     bench,
     corpus,
     download,
+    evaluate,
     export,
     generate,
     importance,
@@ -19,6 +20,7 @@ from softmask_app.cli import (
     train,
     train_parser,
     train_steering,
+    train_teacher,
 )
 
 COMMANDS = {
@@ -31,6 +33,8 @@ COMMANDS = {
     "label": label,
     "train-steering": train_steering,
     "train-parser": train_parser,
+    "train-teacher": train_teacher,
+    "evaluate": evaluate,
     "download-e2e": download,
     "bench": bench,
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import softmask
-from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model
+from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_search
 from softmask_app.cli.unmasking import play
 from softmask_app.summary import key_frames, masked_text
 
@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=1.0,
         help="the fluency weight: lower steers harder (default 1)",
     )
+    add_search(parser)
     parser.add_argument("--judge", action="store_true", help="say whether each control was met")
     add_analyser(parser)
     parser.add_argument("--rivals", action="store_true", help="show every candidate and its risk")
@@ -61,7 +62,11 @@ def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
     if arguments.rivals:
         line["rivals"] = [rival._asdict() for rival in sample.rivals]
     if arguments.trace:
-        line["trajectory"] = [{"t": frame.t, "tokens": frame.tokens} for frame in sample.trajectory]
+        line["trajectory"] = [
+            {"t": frame.t, "tokens": frame.tokens}
+            | ({"hypotheses": [one._asdict() for one in frame.hypotheses]} if frame.hypotheses else {})
+            for frame in sample.trajectory
+        ]
     return json.dumps(line)
 
 
@@ -82,7 +87,7 @@ def run(arguments: Namespace) -> None:
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
-    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_")
+    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", "search", "beam")
     settings = {name: getattr(arguments, name) for name in names}
     settings["judge"] = analyser if arguments.judge else None
     try:

@@ -8,7 +8,16 @@ READING = ("column", "fields", "sentences", "format", "encoding")
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", default="soft-mask", help="soft-mask (default), gaussian, or a model folder")
+    parser.add_argument(
+        "--model", default="soft-mask", help="soft-mask (default), another shipped model's name, or a folder"
+    )
+
+
+def add_search(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--search", default="sample", help="of a left-to-right system: sample (default), greedy or beam"
+    )
+    parser.add_argument("--beam", type=int, help="the hypotheses of a beam search (default: the model's)")
 
 
 def add_device(parser: ArgumentParser) -> None:

@@ -11,7 +11,21 @@ from softmask_app.cli.options import add_analyser, add_reading, add_run, add_voc
 from softmask_app.cli.progress import RESUME, progress_bar
 
 _OPTIONS = (
-    *("dev", "noise", "loss", "preset", "twin", "classifiers", "min_count", "max_words", "batch_tokens"),
+    *(
+        "dev",
+        "noise",
+        "loss",
+        "order",
+        "entropy",
+        "encoder",
+        "preset",
+        "twin",
+        "classifiers",
+        "min_count",
+        "max_words",
+        "batch_tokens",
+    ),
+    *("system", "reverse", "ensemble", "base", "labels"),
     *("steps", "minutes", "seed", "resume", "device"),
 )
 
@@ -28,8 +42,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--dev", help="texts for the dev loss (default: held out from the file)")
     parser.add_argument("--preset", help="small, standard or paper (default: small or standard, by the corpus's size)")
     parser.add_argument("--noise", default="soft-mask", help="soft-mask (default) or gaussian")
-    parser.add_argument("--loss", help="plain, or two-term, the paper's (default: the preset's)")
+    parser.add_argument("--loss", help="plain, two-term (the paper's), or l2 (Diffusion-LM's); default: the preset's")
+    parser.add_argument("--order", default="both", help="of masking: both (default), relevance, entropy, pos or random")
+    parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
+    parser.add_argument(
+        "--encoder", help="a masked language model for the latents, such as google-bert/bert-base-cased"
+    )
     parser.add_argument("--batch-tokens", type=int, help="of a step, over all processes (default: the preset's)")
+    group = parser.add_argument_group("left-to-right systems")
+    systems = "transformer, fudge, pplm, lstm-seq2seq, csm-rnn, ngram-additive or ngram-multiplicative"
+    group.add_argument("--system", default="diffusion", help=f"diffusion (default), {systems}")
+    group.add_argument("--reverse", action="store_true", help="lstm-seq2seq reads its record backwards")
+    group.add_argument("--ensemble", type=int, default=1, metavar="J", help="this many conditional models in one")
+    group.add_argument("--base", help="for fudge and pplm: the model whose transformer they steer")
+    group.add_argument("--labels", help="for fudge: the file that `softmask label` made from the corpus")
     add_vocabulary(parser)
     add_run(parser)
     add_reading(parser)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from softmask.devices import send
 from softmask.text.statistics import UNSEEN, Statistics
 from softmask.text.vocabulary import Vocabulary
 
@@ -36,7 +37,7 @@ class Proofreader(nn.Module):
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The surprisal of each word and of the end, in context and by frequency alone: (batch, length + 1) each."""
-        marked = functional.pad(ids.to(self.bias.device), (1, 1), value=self.boundary)
+        marked = functional.pad(send(ids, self.bias.device), (1, 1), value=self.boundary)
         state, _ = self.reader(3 * functional.embedding(marked[:, :-1], self.embeddings))
         logits = functional.linear(self.exit(state), self.embeddings, self.bias)
         targets = marked[:, 1:]

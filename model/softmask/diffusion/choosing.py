@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.diffusion.process import draw
+from softmask.drawing import draw
 
 
 def choose(logits: Tensor, masked: Tensor, bonus: Tensor, margin: float, temperature: float, uniform: Tensor) -> Tensor:

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from softmask.diffusion.readouts import FrozenHead, Rounding
+from softmask.diffusion.variant import PLAIN, Variant
 from softmask.text.tokens import MAX_TOKENS
 
 
@@ -25,10 +27,14 @@ class Architecture:
 
 
 class Prediction(NamedTuple):
-    """`logits` is (batch, position, words), and `state` (batch, position, width) is the last layer's output."""
+    """`logits` is (batch, position, words), and `state` (batch, position, width) is the last layer's output.
+
+    Only a variant that reads its words from a predicted latent has that, `clean` (batch, position, latent).
+    """
 
     logits: Tensor
     state: Tensor
+    clean: Tensor | None = None
 
 
 def places(valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -58,9 +64,6 @@ class Block(nn.Module):
         head = torch.arange(shape.heads)[:, None]
         self.distance_bias = nn.Parameter(-(distance - (-1) ** head).abs() * 1.5 * 0.15 ** (head // 2))
 
-    def forward(self, state: Tensor, distance: Tensor, valid: Tensor) -> Tensor:
-        return self.prepare(distance, valid)(state.flatten(0, 1)).view_as(state)
-
     def prepare(self, distance: Tensor, valid: Tensor, lasting: bool = False) -> Callable[[Tensor], Tensor]:
         """The layer for one batch's shape, as a function of its state (batch × position, width).
 
@@ -69,7 +72,12 @@ class Block(nn.Module):
         """
         (batch, length), heads, dropout = valid.shape, self.heads, self.dropout if self.training else 0
         width = self.feed_in.in_features
-        bias = self.distance_bias[:, distance].masked_fill(~valid[:, None, None, :], -math.inf)
+        bias = (
+            functional.embedding(distance, self.distance_bias.T)
+            .permute(2, 0, 1)
+            .contiguous()
+            .masked_fill(~valid[:, None, None, :], -math.inf)
+        )
         attention_norm, feed_norm = _norm(self.attention_norm), _norm(self.feed_norm)
         layers = (self.attention_in, self.attention_out, self.feed_in, self.feed_out)
         weights = (layer.weight.T.contiguous() if lasting else layer.weight.T for layer in layers)
@@ -93,6 +101,20 @@ class Block(nn.Module):
             return added(state, mixed.mm(feed_in).relu_(), feed_out)
 
         return layer
+
+
+def stack(blocks: nn.ModuleList, valid: Tensor, lasting: bool = False) -> Callable[[Tensor], Tensor]:
+    """All of `blocks` in turn, prepared for one batch's shape."""
+    distance = places(valid)[2]
+    layers = [cast(Block, block).prepare(distance, valid, lasting) for block in blocks]
+
+    def through(state: Tensor) -> Tensor:
+        flat = state.flatten(0, -2)
+        for layer in layers:
+            flat = layer(flat)
+        return flat.view_as(state)
+
+    return through
 
 
 def _norm(layer: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
@@ -131,12 +153,15 @@ def _mixer(kernel: Tensor, present: Tensor) -> Callable[[Tensor], Tensor]:
 
 
 class Denoiser(nn.Module):
-    """Holds the embeddings e(·) of Eq. 5, the transformer, and the linear layer f(·) of §4.3."""
+    """Holds the embeddings e(·) of Eq. 5, the transformer, and the linear layer f(·) of §4.3.
 
-    def __init__(self, words: int, shape: Architecture) -> None:
+    With an encoder, the embeddings are frozen. With an encoder or rounding, a `readout` takes the place of f(·).
+    """
+
+    def __init__(self, words: int, shape: Architecture, variant: Variant = PLAIN) -> None:
         super().__init__()
         self.shape = shape
-        self.directions = nn.Parameter(torch.randn(words, shape.latent) * 0.3)
+        self.directions = nn.Parameter(torch.randn(words, shape.latent) * 0.3, requires_grad=not variant.encoder)
         self.features = nn.Parameter(torch.randn(words, shape.width) * 0.3)
         self.prior = nn.Parameter(torch.zeros(words))
         self.from_start = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
@@ -148,6 +173,10 @@ class Denoiser(nn.Module):
         self.norm = nn.LayerNorm(shape.width)
         self.gate = nn.Linear(shape.width, 1)
         nn.init.zeros_(self.gate.weight)
+        self.readout: nn.Module | None = None
+        if variant.rounds or variant.encoder:
+            self.exit = nn.Linear(shape.width, shape.latent)
+            self.readout = Rounding(shape.width) if variant.rounds else FrozenHead(words, shape.latent)
 
     def embeddings(self) -> Tensor:
         """e(w) for every word: (words, latent). They are short, so that noise really hides a word."""
@@ -166,10 +195,10 @@ class Denoiser(nn.Module):
 
     def prepare(self, given: Tensor, valid: Tensor, lasting: bool = True) -> Callable[[Tensor, Tensor], Prediction]:
         """`read` for every step of one run, as a function of the latents and the `time_cues`."""
-        (batch, length), (position, remaining, distance) = valid.shape, places(valid)
+        (batch, length), (position, remaining, _) = valid.shape, places(valid)
         place = (self.from_start[position] + functional.embedding(remaining, self.from_end)).flatten(0, 1)
         fixed, ones = 2 * given[..., None].float(), place.new_ones(batch * length, 1)
-        layers = [cast(Block, block).prepare(distance, valid, lasting) for block in self.blocks]
+        layers = stack(self.blocks, valid, lasting)
         norm, hear = _norm(self.norm), _linear(cast(nn.Linear, self.level[0]))
         sharpness, entry, gate = map(_linear, (self.sharpness, self.entry, self.gate))
         # Each sum over the vocabulary is one product with rows of this table, which spares passes over its result.
@@ -189,11 +218,15 @@ class Denoiser(nn.Module):
             # Read each latent alone first: a mixture of the words that it resembles.
             reading = torch.cat([functional.softplus(sharpness(level)) * latents, ones], -1).mm(own_table).softmax(-1)
             state = place.add(reading.mm(features), alpha=3).add(entry(torch.cat([latents, level], -1)), alpha=0.3)
-            for layer in layers:
-                state = layer(state)
-            state = norm(state)
+            state = norm(layers(state))
 
             # The context's opinion, plus the latent's own evidence as far as the context trusts it.
+            if self.readout:
+                clean = torch.addcmul(
+                    self.exit(state) * self.shape.latent**-0.5, gate(state).sigmoid(), reading.mm(embeddings)
+                )
+                logits = self.readout(clean, state, embeddings[:words])
+                return Prediction(*(part.unflatten(0, valid.shape) for part in (logits, state, clean)))
             logits = torch.cat([state, functional.softplus(gate(state)) * latents, ones], -1).mm(table)
             return Prediction(*(part.contiguous().unflatten(0, valid.shape) for part in (logits[:, :words], state)))
 

@@ -33,7 +33,8 @@ def corrupt_sentence(
 ) -> Corruption:
     """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
     ids = torch.tensor([vocabulary.encode(tokens)], device=model.device)
-    buckets = model.ranker(ids, torch.ones_like(ids, dtype=torch.bool), Schedule().buckets)[0].cpu()
+    lots = model.ranker.lots(lambda: torch.from_numpy(random.random(ids.shape, np.float32)).to(ids.device))
+    buckets = model.ranker(ids, torch.ones_like(ids, dtype=torch.bool), Schedule().buckets, lots)[0].cpu()
     embeddings = model.denoiser.embeddings().cpu()
     clean = embeddings[ids[0].cpu()]
     times, signal = schedule.course(buckets)
@@ -41,7 +42,7 @@ def corrupt_sentence(
 
     # Bayes' rule, with the words' frequencies as the prior. All embeddings have one length, which cancels.
     evidence = (latents @ embeddings.T) * (signal.sqrt() / (1 - signal))[..., None]
-    top = (evidence - model.ranker.entropy.cpu()).softmax(-1).topk(min(TOP, len(vocabulary)))
+    top = (evidence - model.surprisal.cpu()).softmax(-1).topk(min(TOP, len(vocabulary)))
 
     frames = []
     for t, *rows in zip(times, signal.tolist(), top.indices.tolist(), top.values.tolist(), strict=True):

@@ -7,7 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.diffusion.process import Diffusion, Predictor, draw
+from softmask.devices import send
+from softmask.diffusion.process import Diffusion, Predictor
+from softmask.diffusion.schedule import corrupt
+from softmask.drawing import draw
 
 
 def two_term_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
@@ -19,7 +22,28 @@ def plain_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
     return torch.ones_like(signal_before)
 
 
-LOSSES: dict[str, Callable[[Tensor, int, Tensor], Tensor]] = {"plain": plain_weights, "two-term": two_term_weights}
+L2 = "l2"
+LOSSES: dict[str, Callable[[Tensor, int, Tensor], Tensor]] = {
+    "plain": plain_weights,
+    "two-term": two_term_weights,
+    L2: plain_weights,
+}
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    return functional.cross_entropy(logits.float().flatten(0, 1), truth.flatten(), reduction="none").view_as(truth)
+
+
+def l2_errors(model: Diffusion, predicted: Tensor, clean: Tensor, truth: Tensor) -> Tensor:
+    """Diffusion-LM's objective at each position: ‖f(x_t) − x_0‖², over the latents' squared length.
+
+    Learned embeddings would all become one, so its rounding term, −log p(w | x_0), keeps them apart.
+    """
+    errors = (predicted.float() - clean).square().sum(-1) / model.denoiser.shape.embedding_length**2
+    if model.variant.encoder:
+        return errors
+    with torch.autocast(clean.device.type, enabled=False):
+        return errors + _cross_entropy(clean @ model.denoiser.embeddings().T, truth)
 
 
 @dataclass(frozen=True)
@@ -43,32 +67,43 @@ def training_loss(
     generator: torch.Generator,
     predict: Predictor | None = None,
     rows: slice = slice(None),
+    encodings: Tensor | None = None,
 ) -> Tensor:
     """The mean loss a position, for texts of equal length. `generator` is on the CPU for every device.
 
     `predict` stands in for the denoiser. It is called on all the rows, and then on the first few with mistakes.
     With `rows`, the result is those rows' part of the loss: they get the random numbers that they have in the whole.
+    An encoder's `encodings` of those rows are the first call's latents. The second has the sampler's stand-ins.
     """
-    predict = predict or model
     batch, length = ids.shape
     horizon = model.schedule.horizon
 
-    def uniform(*shape: int) -> Tensor:
-        return torch.rand(shape, generator=generator)[rows].to(ids.device)
+    def mine(numbers: Tensor) -> Tensor:
+        return send(numbers[rows], ids.device)
 
-    def denoise(count: int, seen: Tensor, truth: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
-        valid = torch.ones_like(given)
-        noise = torch.randn((count, length, model.denoiser.shape.latent), generator=generator)[rows].to(ids.device)
-        logits = predict(model.latents(seen, model.signal(seen, t, given, valid), noise), t, given, valid).float()
-        errors = functional.cross_entropy(logits.flatten(0, 1), truth.flatten(), reduction="none")
-        weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, given, valid))
-        return (errors * (weights * ~given).flatten()).sum(), logits.detach()
+    def uniform(*shape: int) -> Tensor:
+        return mine(torch.rand(shape, generator=generator))
+
+    def denoise(count: int, seen: Tensor, start: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
+        valid, truth, order = torch.ones_like(given), ids[rows][: len(t)], None if lots is None else lots[: len(t)]
+        noise = mine(torch.randn((count, length, model.denoiser.shape.latent), generator=generator))
+        latents = corrupt(start, model.signal(seen, t, given, valid, order), noise)
+        if objective.loss == L2:  # Here the cross-entropy reaches only the rounding's sharpness.
+            logits, _, predicted = model.read(latents, t, given, valid)
+            errors = l2_errors(model, predicted, clean[: len(t)], truth) + _cross_entropy(logits, truth) / 10
+        else:
+            logits = (predict or model)(latents, t, given, valid)
+            errors = _cross_entropy(logits, truth)
+        weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, given, valid, order))
+        return (errors * (weights * ~given)).sum(), logits.detach().float()
 
     # Times are spread evenly over the batch, which steadies the gradient.
-    strata = torch.randperm(batch, generator=generator)[rows].to(ids.device)
+    strata = mine(torch.randperm(batch, generator=generator))
     t = ((strata + uniform(batch)) / batch * horizon).floor().clamp_max(horizon - 1) + 1
     given = (uniform(batch, 1) < objective.blanks) & (uniform(batch, length) < 0.9 * uniform(batch, 1))
-    total, logits = denoise(batch, ids[rows], ids[rows], t, given)
+    lots = model.ranker.lots(lambda: uniform(batch, length))
+    clean = model.embed(ids[rows]) if encodings is None else encodings
+    total, logits = denoise(batch, ids[rows], clean, t, given)
 
     again = round(batch * objective.mistakes)
     if again:
@@ -78,7 +113,8 @@ def training_loss(
         swapped = (uniform(again, length) < uniform(again, 1)) & ~given
         later = t - uniform(again) * objective.reach * horizon
         later = torch.where(later < 1, t * uniform(again), later).ceil()
-        total = total + denoise(again, torch.where(swapped, drawn, truth), truth, later, given)[0]
+        seen = torch.where(swapped, drawn, truth)
+        total = total + denoise(again, seen, model.embed(seen), later, given)[0]
     return total / ((batch + again) * length)
 
 
@@ -87,5 +123,5 @@ def held_out_loss(model: Diffusion, batches: list[Tensor]) -> float:
     """Plain cross-entropy in nats a token, at the same times and noise on every call."""
     generator = torch.Generator().manual_seed(0)
     plain = Objective(loss="plain", blanks=0, mistakes=0)
-    total = sum(float(training_loss(model, ids.to(model.device), plain, generator)) * ids.numel() for ids in batches)
-    return total / sum(ids.numel() for ids in batches)
+    losses = [training_loss(model, send(ids, model.device), plain, generator) * ids.numel() for ids in batches]
+    return float(torch.stack(losses).sum()) / sum(ids.numel() for ids in batches)

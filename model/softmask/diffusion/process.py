@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from softmask.diffusion.denoiser import Architecture, Denoiser, Prediction
-from softmask.diffusion.schedule import Schedule, corrupt
+from softmask.diffusion.schedule import Schedule
+from softmask.diffusion.variant import PLAIN, Variant
 from softmask.text.ranking import Ranker
 from softmask.text.statistics import Statistics
 from softmask.text.vocabulary import Vocabulary
@@ -21,36 +22,39 @@ class Diffusion(nn.Module):
     `ids`, `given` and `valid` are (batch, position); `t` is (batch), from 0 to T.
     """
 
-    def __init__(self, vocabulary: Vocabulary, statistics: Statistics, shape: Architecture, schedule: Schedule) -> None:
+    surprisal: Tensor
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        statistics: Statistics,
+        shape: Architecture,
+        schedule: Schedule,
+        variant: Variant = PLAIN,
+    ) -> None:
         super().__init__()
-        self.schedule = schedule
-        self.denoiser = Denoiser(len(vocabulary), shape)
-        self.ranker = Ranker(vocabulary.words, statistics)
+        self.schedule, self.variant = schedule, variant
+        self.denoiser = Denoiser(len(vocabulary), shape, variant)
+        self.ranker = Ranker(vocabulary.words, statistics, variant.entropy, order=variant.order)
+        self.register_buffer("surprisal", Ranker(vocabulary.words, statistics).entropy, persistent=False)
         with torch.no_grad():  # Start from the words' log frequencies, roughly centred.
-            self.denoiser.prior.copy_(7 - self.ranker.entropy)
+            self.denoiser.prior.copy_(7 - self.surprisal)
 
     @property
     def device(self) -> torch.device:
         return self.denoiser.prior.device
 
-    def signal(self, ids: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
+    def signal(self, ids: Tensor, t: Tensor, given: Tensor, valid: Tensor, lots: Tensor | None = None) -> Tensor:
         """ᾱ of each word at time t, by its bucket in this sentence. A given word is never noised."""
-        buckets = self.ranker(ids, valid, self.schedule.buckets)
+        buckets = self.ranker(ids, valid, self.schedule.buckets, lots)
         return self.schedule.signal(t[:, None], buckets).masked_fill(given, 1.0)
 
-    def latents(self, ids: Tensor, signal: Tensor, noise: Tensor) -> Tensor:
-        return corrupt(nn.functional.embedding(ids, self.denoiser.embeddings()), signal, noise)
+    def embed(self, ids: Tensor) -> Tensor:
+        """The clean latents. With an encoder, a word's mean encoding stands in for its encoding in this sentence."""
+        return nn.functional.embedding(ids, self.denoiser.embeddings())
 
     def forward(self, latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
         return self.read(latents, t, given, valid).logits
 
     def read(self, latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Prediction:
         return self.denoiser.read(latents, t / self.schedule.horizon, given, valid)
-
-
-def draw(probabilities: Tensor, uniform: Tensor) -> Tensor:
-    """Draw from the last axis by inverting its distribution at `uniform`, which lies in [0, 1)."""
-    cumulative = probabilities.cumsum(-1)
-    # 1 − u lies in (0, 1], so a word of probability 0 is never the answer, at either end.
-    point = (1 - uniform[..., None]) * cumulative[..., -1:]
-    return torch.searchsorted(cumulative, point)[..., 0].clamp_max(probabilities.shape[-1] - 1)

@@ -7,7 +7,7 @@ from typing import overload
 import numpy as np
 import torch
 
-from softmask.devices import without_denormals
+from softmask.devices import send, without_denormals
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import SamplerSettings, Steer, sample, times
 from softmask.text.vocabulary import Vocabulary
@@ -85,7 +85,7 @@ def record(
     for row, start in enumerate(starts):
         ids[row, list(start.words)] = torch.tensor(vocabulary.encode(start.words.values()), dtype=torch.long)
         given[row, list(start.words)] = True
-    ids, given, valid = ids.to(model.device), given.to(model.device), valid.to(model.device)
+    ids, given, valid = (send(part, model.device) for part in (ids, given, valid))
 
     steps = []
     # Inference mode makes each call cheaper, but steering takes gradients.

@@ -1,7 +1,8 @@
 """The reverse process, which the paper leaves open.
 
 At each step: predict every word, draw a sentence from that prediction, rank its words by Eq. 8, and
-noise it to the next time. No word is ever locked.
+noise it to the next time. No word is ever locked. A model that rounds takes the nearest words instead of drawing,
+and a posterior step from their embeddings: Diffusion-LM's clamping.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from softmask.devices import send
 from softmask.diffusion.choosing import choose
 from softmask.diffusion.denoiser import Prediction, time_cues
 from softmask.diffusion.process import Diffusion
-from softmask.diffusion.schedule import Schedule, corrupt
+from softmask.diffusion.schedule import Schedule, corrupt, posterior_step
 from softmask.text.vocabulary import UNKNOWN
 
 # Below this signal level the network can't tell what a neighbour holds, so taking turns gains nothing.
@@ -32,7 +34,10 @@ Steer = Callable[[Prediction, Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class SamplerSettings:
-    """How a sentence is drawn from the network's logits. Bonuses and margins are in nats."""
+    """How a sentence is drawn from the network's logits. Bonuses and margins are in nats.
+
+    A model that rounds uses only `steps`, `pace` and `temperature`, which scales the new noise of its steps.
+    """
 
     steps: int = 55
     # Above 1, the steps crowd towards t = 0, where the important words are decided.
@@ -51,6 +56,15 @@ class SamplerSettings:
     echo: float = 5.0
     # The correlation of one step's noise with the next one's.
     persistence: float = 0.7
+
+
+def settings_for(model: Diffusion) -> SamplerSettings:
+    """Each was tuned on E2E's dev set, for the cleanest text at about human variety."""
+    if model.variant.rounds:
+        return SamplerSettings(pace=1.0)
+    if model.schedule.buckets == 1:
+        return SamplerSettings(pace=1.0, margin=2.3, rarity=0.8, revision=2.2, persistence=0.4)
+    return SamplerSettings()
 
 
 @dataclass(frozen=True)
@@ -90,6 +104,32 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, audible: T
     return torch.where(waits, held, proposed)
 
 
+class _Chance:
+    """A run's random numbers, as padded (batch, position, ...). An encoder's noise is too large to draw in advance."""
+
+    def __init__(
+        self, model: Diffusion, randoms: Sequence[np.random.Generator], lengths: list[int], steps: int
+    ) -> None:
+        self._sources, self._device = list(zip(randoms, lengths, strict=True)), model.device
+        self._size, normal, uniform = (
+            model.denoiser.shape.latent,
+            np.random.Generator.standard_normal,
+            np.random.Generator.random,
+        )
+        self._noise = None if model.variant.encoder else self._rows(normal, steps, self._size)
+        self.uniform = self._rows(uniform, steps)
+        self.lots = model.ranker.lots(lambda: self._rows(uniform))
+
+    def _rows(self, draw: Callable[..., np.ndarray], *shape: int) -> Tensor:
+        rows = [torch.from_numpy(draw(random, (length, *shape), np.float32)) for random, length in self._sources]
+        return send(pad_sequence(rows, batch_first=True), self._device)
+
+    def noise(self, step: int) -> Tensor:
+        if self._noise is None:
+            return self._rows(np.random.Generator.standard_normal, self._size)
+        return self._noise[:, :, step]
+
+
 def sample(
     model: Diffusion,
     ids: Tensor,
@@ -104,40 +144,40 @@ def sample(
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the
     other rows nor on anything else that is running.
     """
-    horizon, size = model.schedule.horizon, model.denoiser.shape.latent
-    lengths = valid.sum(-1).tolist()
-
-    def rows(arrays: list[np.ndarray]) -> Tensor:
-        return pad_sequence([torch.from_numpy(array) for array in arrays], batch_first=True).to(model.device)
-
-    sources = list(zip(randoms, lengths, strict=True))
-    fresh = rows([random.standard_normal((n, settings.steps, size), np.float32) for random, n in sources])
-    uniform = rows([random.random((n, settings.steps), np.float32) for random, n in sources])
-
+    horizon, rounds = model.schedule.horizon, model.variant.rounds
+    chance = _Chance(model, randoms, valid.sum(-1).tolist(), settings.steps)
     grid = times(horizon, settings)
-    t = torch.tensor(grid, dtype=torch.float32, device=model.device)
+    t = send(torch.tensor(grid, dtype=torch.float32), model.device)
     # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
     count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
-    levels = model.schedule.signal(t[:, None], torch.arange(count).clamp_max(model.schedule.buckets - 1).to(t))
+    levels = model.schedule.signal(t[:, None], torch.arange(count, device=model.device))
     read, clock, embeddings = model.denoiser.prepare(given, valid), time_cues(t / horizon), model.denoiser.embeddings()
-    bonus = settings.rarity * model.ranker.entropy.clamp_max(_MAX_SURPRISAL)
+    bonus = settings.rarity * model.surprisal.clamp_max(_MAX_SURPRISAL)
     margin = settings.margin * settings.temperature
-    signal, noise = given.float(), fresh[:, :, 0]
+    signal, noise = given.float(), chance.noise(0)
+    latents = corrupt(functional.embedding(ids, embeddings), signal, noise)
     for step in range(settings.steps):
-        if step:
-            noise = (settings.persistence * noise).add_(fresh[:, :, step], alpha=(1 - settings.persistence**2) ** 0.5)
-        prediction = read(corrupt(functional.embedding(ids, embeddings), signal, noise), clock[step])
+        prediction, last = read(latents, clock[step]), step == settings.steps - 1
         logits = steer(prediction, given, valid) if steer else prediction.logits
-        logits[..., UNKNOWN] = -torch.inf
+        logits[..., UNKNOWN].fill_(-torch.inf)
         probabilities = logits.softmax(-1)
         temperature = settings.temperature * (settings.cooling + (1 - settings.cooling) * grid[step] / horizon)
-        if temperature < 1e-3 or step == settings.steps - 1:
+        if rounds or temperature < 1e-3 or last:
             proposed = logits.argmax(-1)
         else:
             readable = signal > _READABLE
             discourage(logits, ids, readable, settings)
-            proposed = choose(logits, ~readable, bonus, margin, temperature, uniform[:, :, step])
-        ids = take_turns(ids, torch.where(given, ids, proposed), probabilities, valid & (signal > _AUDIBLE))
-        buckets = model.ranker(ids, valid, count)
-        signal = levels[step + 1][buckets].masked_fill_(given, 1.0)
+            proposed = choose(logits, ~readable, bonus, margin, temperature, chance.uniform[:, :, step])
+        proposed = torch.where(given, ids, proposed)
+        ids = proposed if rounds else take_turns(ids, proposed, probabilities, valid & (signal > _AUDIBLE))
+        buckets = model.ranker(ids, valid, count, chance.lots)
+        before, signal = signal, levels[step + 1][buckets].masked_fill_(given, 1.0)
         yield Step(grid[step + 1], ids, signal, buckets, probabilities)
+        if last:
+            return
+        clean, fresh = functional.embedding(ids, embeddings), chance.noise(step + 1)
+        if rounds:
+            latents = posterior_step(latents, clean, before, signal, settings.temperature * fresh)
+        else:
+            noise = (settings.persistence * noise).add_(fresh, alpha=(1 - settings.persistence**2) ** 0.5)
+            latents = corrupt(clean, signal, noise)

@@ -18,14 +18,17 @@ class Schedule:
     offset: float = 1e-4
 
     def signal(self, t: Tensor, bucket: Tensor) -> Tensor:
-        """ᾱ = 1 − √(u + s), with u = clip(m·t/T − b, 0, 1) and b counted from 0. The arguments broadcast."""
-        progress = (self.buckets * t / self.horizon - bucket).clamp(0, 1)
+        """ᾱ = 1 − √(u + s), with u = clip(m·t/T − b, 0, 1) and b counted from 0. The arguments broadcast.
+
+        A bucket beyond the last counts as the last, so Gaussian noise can be given words that are ranked all the same.
+        """
+        progress = (self.buckets * t / self.horizon - bucket.clamp_max(self.buckets - 1)).clamp(0, 1)
         return (1 - torch.sqrt(progress + self.offset)).clamp(0, 1)
 
     def course(self, buckets: Tensor) -> tuple[list[int], Tensor]:
         """101 evenly spaced times from 0 to T, and the signal (time, position) of words in `buckets`."""
         t = torch.linspace(0, self.horizon, 101).round()
-        return t.long().tolist(), self.signal(t[:, None], buckets.clamp_max(self.buckets - 1))
+        return t.long().tolist(), self.signal(t[:, None], buckets)
 
 
 NOISES = {"soft-mask": Schedule(buckets=3), "gaussian": Schedule(buckets=1)}
@@ -35,3 +38,15 @@ def corrupt(clean: Tensor, signal: Tensor, noise: Tensor) -> Tensor:
     """x = √ᾱ·e(w) + √(1 − ᾱ)·ε, for `clean` and `noise` of (..., latent) and `signal` of (...)."""
     signal = signal[..., None]
     return signal.sqrt() * clean + (1 - signal).sqrt() * noise
+
+
+def posterior_step(latents: Tensor, clean: Tensor, before: Tensor, after: Tensor, fresh: Tensor) -> Tensor:
+    """Draw from q(x_s | x_t, x_0) (Ho et al., 2020), given the signal levels at t and s, and new noise.
+
+    The noise that `latents` imply is kept with a correlation of √(SNR_t / SNR_s). Where the level falls, because a
+    word changed its bucket, the inverse of that ratio makes this the forward process.
+    """
+    implied = (latents - before.sqrt()[..., None] * clean) * (1 - before).clamp_min(1e-6).rsqrt()[..., None]
+    odds = before * (1 - after), after * (1 - before)
+    kept = (torch.minimum(*odds) / torch.maximum(*odds).clamp_min(1e-12))[..., None]
+    return corrupt(clean, after, kept.sqrt() * implied + (1 - kept).sqrt() * fresh)

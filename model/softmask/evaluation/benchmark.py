@@ -11,8 +11,11 @@ import torch
 from torch import nn
 
 from softmask.devices import choose_device, seeded, without_denormals
-from softmask.errors import InputError, whole_number
-from softmask.model import Model, load
+from softmask.diffusion.losses import L2, Objective
+from softmask.errors import whole_number
+from softmask.loading import load
+from softmask.model import Model
+from softmask.pretrained import load_pretrained
 from softmask.storage import DEFAULT_MODEL, find_model, read_model
 from softmask.training.batches import Batches
 from softmask.training.budget import MAX_STEPS
@@ -38,13 +41,7 @@ Work = Callable[[], object]
 
 
 def _gpt2(name: str, device: torch.device) -> tuple[Callable[[int], object], int]:
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    try:
-        network: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Can't load {name}. The benchmark downloads it once, so it needs the network.") from error
+    network = load_pretrained("AutoModelForCausalLM", name)
     network, end = network.to(device).eval(), network.config.eos_token_id
 
     def sample(count: int) -> object:
@@ -74,10 +71,12 @@ def _useful_flops(folder: Path, steps: int) -> int:
     return 2 * products * MANY * TOKENS * steps
 
 
-def _training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
+def training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
     """On random words, since their choice doesn't change the work."""
     stored = read_model(folder)
-    recipe = Recipe(stored.diffusion.schedule, stored.diffusion.denoiser.shape)
+    diffusion = stored.diffusion
+    objective = Objective(L2) if diffusion.variant.rounds else Objective()
+    recipe = Recipe(diffusion.schedule, diffusion.denoiser.shape, objective, variant=diffusion.variant)
     ids = torch.randint(len(stored.vocabulary), (recipe.batch_tokens // TOKENS, TOKENS))
     batches = Batches(ids.tolist(), recipe.batch_tokens, 0)
     run = DenoiserRun(TrainingData(stored.statistics, stored.vocabulary, batches, batches), recipe, 0, device, ALONE)
@@ -119,12 +118,13 @@ def benchmark(
 ) -> dict[str, Any]:
     """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded."""
     rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
+    read_model(folder)  # It refuses a left-to-right system, before the download.
     ours = load(model, device)
     generate = partial(ours.generate, seed=0, candidates=1)
     with seeded(0):
         theirs, gpt2_size = _gpt2(gpt2, target)
         step, diffusion_lm_size = _diffusion_lm_step(target)
-        training, tokens = _training_step(folder, target)
+        training, tokens = training_step(folder, target)
         matrix, flops = torch.randn(_MATRIX, _MATRIX, device=target), _useful_flops(folder, ours.default_steps)
         works: dict[str, Work] = {
             "one": partial(generate, length=TOKENS),

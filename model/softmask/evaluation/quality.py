@@ -23,7 +23,7 @@ _HUMAN_DRAWS = 20
 def variety(texts: Iterable[Text]) -> float:
     """The share of distinct trigrams, lower-cased, over all texts together."""
     trigrams = [tuple(word.lower() for word in text[i : i + 3]) for text in texts for i in range(len(text) - 2)]
-    return len(set(trigrams)) / len(trigrams)
+    return len(set(trigrams)) / max(1, len(trigrams))
 
 
 def doubles_a_word(text: Text) -> bool:
@@ -67,8 +67,12 @@ class Judge:
             "distinct_trigrams": variety(texts),
             "blended_names": fmean(map(self._venues.blended_in, texts)),
             "doubled_words": fmean(map(doubles_a_word, texts)),
-            "copies": fmean(tuple(word.lower() for word in text) in self._training for text in texts),
+            "copies": self.copies(texts),
         }
+
+    def copies(self, texts: Sequence[Text]) -> float:
+        """The share of `texts` that are in the training set, letter case aside."""
+        return fmean(tuple(word.lower() for word in text) in self._training for text in texts)
 
     def compare(self, texts: Sequence[Text]) -> dict[str, dict[str, float]]:
         """The measures of `texts`, and their means over 20 draws of dev texts of the same lengths."""

@@ -4,11 +4,13 @@ It reads the noisy latents through the frozen denoiser, as the distribution over
 gradient says how much each word would help at each position.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from softmask.diffusion.denoiser import Architecture, Block, places
+from softmask.diffusion.denoiser import Architecture, Block, places, stack
 from softmask.steering.goals import Goals, Inventory
 from softmask.text.tokens import MAX_TOKENS
 
@@ -40,12 +42,17 @@ class Classifier(nn.Module):
         return probabilities @ self.features
 
     def forward(self, embedded: Tensor, valid: Tensor) -> Tensor:
-        position, remaining, distance = places(valid)
-        state = 3 * embedded + self.from_start[position] + self.from_end[remaining]
-        for block in self.blocks:
-            state = block(state, distance, valid)
-        normed: Tensor = self.norm(state)
-        return normed
+        return self.prepare(valid)(embedded)
+
+    def prepare(self, valid: Tensor) -> Callable[[Tensor], Tensor]:
+        """`forward` for every step of one run."""
+        position, remaining, _ = places(valid)
+        start, end, layers = (
+            self.from_start[position],
+            functional.embedding(remaining, self.from_end),
+            stack(self.blocks, valid),
+        )
+        return lambda embedded: self.norm(layers(3 * embedded + start + end))
 
     def tag_logs(self, state: Tensor, goals: Goals) -> Tensor:
         """log p of each wanted tag: (batch, position)."""
@@ -83,7 +90,7 @@ class Classifier(nn.Module):
         span = zeros.index_add(0, row, functional.logsigmoid(wanted) * ~goals.tree[row])
         # log σ(x) = x + log σ(−x), and the second term comes with all the tree's other spans.
         tree = zeros.index_add(0, row, wanted * goals.tree[row])
-        row, first, last = _tree_spans(valid, goals)
+        row, first, last = goals.possible.T
         tree = tree.index_add(0, row, -functional.softplus(self.span_logits(state, row, first, last)).sum(-1))
         values = self.value_logits(state, valid)
         content = goals.values * values - functional.softplus(values) * (goals.values @ self.same_field)
@@ -97,9 +104,3 @@ class Classifier(nn.Module):
         values = (self.value_logits(state, valid).sigmoid() * goals.values).sum(-1) / goals.values.sum(-1)
         tags = (self.tag_logs(state, goals).exp() * valid).sum(-1) / valid.sum(-1)
         return {"content": values, "pos": tags, "tree": phrases, "span": phrases}
-
-
-def _tree_spans(valid: Tensor, goals: Goals) -> tuple[Tensor, ...]:
-    """The row, first and last position of every possible span in the rows that want a whole tree."""
-    rows = valid & goals.tree[:, None]
-    return (rows[:, :, None] & rows[:, None, :]).triu().nonzero(as_tuple=True)

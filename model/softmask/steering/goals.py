@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from softmask.devices import send
 from softmask.goal import Fields, Goal
 from softmask.syntax.trees import Tree
 
@@ -56,7 +57,8 @@ class Goals:
     """`tags` is (batch, position), with -1 for any tag; `values` (batch, value) is 1 where one is wanted.
 
     `spans` lists (row, first, last, label), from 0. In a row where `tree` is true they are all its phrases.
-    `phrases` (batch, position, role × label) tells each position about them.
+    `phrases` (batch, position, role × label) tells each position about them. `possible` lists (row, first, last) for
+    every span that such a row could have.
     """
 
     tags: Tensor
@@ -64,6 +66,7 @@ class Goals:
     spans: Tensor
     tree: Tensor
     phrases: Tensor
+    possible: Tensor
 
 
 def _describe_tree(roles: np.ndarray, tree: Tree, label: dict[str, int]) -> None:
@@ -88,12 +91,13 @@ def encode_goals(goals: Sequence[Goal], length: int, inventory: Inventory, devic
     tags = np.full((len(goals), length), -1)
     values = np.zeros((len(goals), len(value)), np.float32)
     roles = np.zeros((len(goals), length, len(ROLES), len(label)), np.float32)
-    spans = []
+    spans, within = [], np.zeros((len(goals), length), bool)
     for row, goal in enumerate(goals):
         tags[row, : len(goal.tags)] = [inventory.tags.index(tag) for tag in goal.tags]
         values[row, [value[pair] for pair in goal.content.items()]] = 1
         if goal.tree:
             _describe_tree(roles[row, : goal.tree.length], goal.tree, label)
+            within[row, : goal.tree.length] = True
         for span in dict.fromkeys(goal.tree.spans if goal.tree else goal.spans):
             first, last, name = span.first - 1, span.last - 1, label[span.label]
             spans.append((row, first, last, name))
@@ -107,4 +111,5 @@ def encode_goals(goals: Sequence[Goal], length: int, inventory: Inventory, devic
                 mine[max(0, first - 1) : first, _LONE_BEFORE] = mine[last + 1 : last + 2, _LONE_AFTER] = 1
     trees = np.array([goal.tree is not None for goal in goals])
     arrays = (tags, values, np.array(spans, np.int64).reshape(-1, 4), trees, roles.reshape(len(goals), length, -1))
-    return Goals(*(torch.from_numpy(array).to(device) for array in arrays))
+    possible = np.argwhere(np.triu(within[:, :, None] & within[:, None, :]))
+    return Goals(*(send(torch.from_numpy(array), device) for array in (*arrays, possible)))

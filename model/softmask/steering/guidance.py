@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.diffusion.denoiser import Prediction
+from softmask.devices import send
+from softmask.diffusion.denoiser import Prediction, stack
 from softmask.diffusion.process import Diffusion
 from softmask.goal import Goal
 from softmask.steering.goals import encode_goals
@@ -35,8 +36,19 @@ class Guide:
     """Steers one run of one batch. In the mode `none`, it only watches."""
 
     def __init__(
-        self, model: Diffusion, steering: Steering, goals: Sequence[Goal], length: int, mode: str, fluency: float
+        self,
+        model: Diffusion,
+        steering: Steering,
+        goals: Sequence[Goal],
+        lengths: Sequence[int],
+        mode: str,
+        fluency: float,
     ) -> None:
+        valid = send(torch.arange(length := max(lengths)) < torch.tensor(lengths)[:, None], model.device)
+        with torch.no_grad():
+            self._layers = stack(steering.prior.blocks, valid, lasting=True)
+        with torch.enable_grad():
+            self._classify = steering.classifier.prepare(valid)
         self._model, self._classifier, self._prior = model, steering.classifier, steering.prior
         self._goals, self._fluency = encode_goals(goals, length, steering.inventory, model.device), fluency
         self._briefing = steering.prior.brief(self._goals) if mode == "default" else None
@@ -49,7 +61,9 @@ class Guide:
         logits = prediction.logits
         self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
         if self._briefing:  # The prior already is p(words | goal) in full, so λ can only weaken it.
-            logits = logits.lerp(self._prior(prediction, valid, self._briefing), min(1, 1 / self._fluency))
+            logits = logits.lerp(
+                self._prior(prediction, valid, self._briefing, self._layers), min(1, 1 / self._fluency)
+            )
         if not self._pulls:
             return logits
         self._tilts = {control: tilt * self._pulls[control].momentum for control, tilt in self._tilts.items()}
@@ -65,7 +79,7 @@ class Guide:
         """Add each control's gradient, with respect to each word's probability, to its tilt."""
         with torch.enable_grad():
             embedded = self._classifier.embed(logits.softmax(-1)).requires_grad_()
-            likelihoods = self._classifier.likelihoods(self._classifier(embedded, valid), valid, self._goals)
+            likelihoods = self._classifier.likelihoods(self._classify(embedded), valid, self._goals)
             for control, pull in self._pulls.items():
                 (gradient,) = torch.autograd.grad(likelihoods[control].sum(), embedded, retain_graph=True)
                 step = (pull.rate * gradient) @ self._classifier.features.T
@@ -76,7 +90,7 @@ class Guide:
     def conclude(self, texts: Sequence[Sequence[int]]) -> list[Opinion]:
         """Show the classifier the finished texts."""
         ids = pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=-1)
-        ids = ids.to(self._model.device)
+        ids = send(ids, self._model.device)
         embedded, valid = functional.embedding(ids.clamp_min(0), self._classifier.features), ids >= 0
         likelihoods = self._classifier.likelihoods(self._classifier(embedded, valid), valid, self._goals)
         doubts = (-torch.stack(list(likelihoods.values())).sum(0)).tolist()

@@ -3,7 +3,7 @@
 It reads the frozen denoiser's last state together with the goal, and adds to its logits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from softmask.diffusion.denoiser import Architecture, Block, Prediction, places
+from softmask.diffusion.denoiser import Architecture, Block, Prediction, stack
 from softmask.steering.goals import ROLES, Goals, Inventory
 from softmask.text.mentions import words_of
 
@@ -85,21 +85,22 @@ class Prior(nn.Module):
         overall = content + goals.tree[:, None] * self.tree
         state = functional.embedding(goals.tags + 1, self.tags) + goals.phrases @ self.phrases + overall[:, None]
         tag_bias = functional.embedding(goals.tags + 1, functional.pad(self.tag_bias, (0, 0, 1, 0)))
-        row, field, value = by_field.nonzero(as_tuple=True)
-        offers = self.slots.new_zeros(*by_field.shape[:2], *self.slots.shape[1:])
-        offers[row, field] = self.slots[value]
+        offers = (by_field @ self.slots.flatten(1)).unflatten(-1, self.slots.shape[1:])
         return Briefing(state, tag_bias, offers.flatten(1, 2))
 
-    def forward(self, prediction: Prediction, valid: Tensor, briefing: Briefing) -> Tensor:
-        """The logits of the words, given the goal."""
+    def forward(
+        self,
+        prediction: Prediction,
+        valid: Tensor,
+        briefing: Briefing,
+        layers: Callable[[Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """The logits of the words, given the goal. A run brings the `layers`, its `stack` of the blocks."""
         logs = prediction.logits.log_softmax(-1)
         # How far each slot's words are already being said, here and in the whole sentence.
         here = (logs.exp() @ briefing.offers.mT) * valid[..., None]
         said = torch.cat([2 * here.sqrt(), here.sum(1, keepdim=True).expand_as(here).tanh()], -1)
-        state = prediction.state + briefing.state + said @ self.coverage
-        distance = places(valid)[2]
-        for block in self.blocks:
-            state = block(state, distance, valid)
+        state = (layers or stack(self.blocks, valid))(prediction.state + briefing.state + said @ self.coverage)
         width = state.shape[-1]
         own, offered, trust, tags = self.exit(self.norm(state)).split([width, here.shape[-1], 1, 1], -1)
         logits = torch.addcmul(functional.linear(own * width**-0.5, self.features), 1 + 0.1 * trust, logs)

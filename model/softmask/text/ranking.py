@@ -13,6 +13,16 @@ ENTROPIES: dict[str, Callable[[float], float]] = {
     "surprisal": lambda p: -math.log(p),
     "printed": lambda p: -p * math.log(p),
 }
+# The orders of the paper's Table 4, from a word's two shares of Eq. 8 and a random number.
+ORDERS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "both": lambda tfidf, entropy, chance: tfidf + entropy,
+    "relevance": lambda tfidf, entropy, chance: tfidf,
+    "entropy": lambda tfidf, entropy, chance: entropy,
+    "random": lambda tfidf, entropy, chance: chance,
+}
+# Its remaining order needs a tagger: nouns first, then verbs, then the rest. These are their classes.
+BY_TAG, TAG_CLASSES = "pos", {"NOUN": 2, "PROPN": 2, "VERB": 1, "AUX": 1}
+ORDER_NAMES = (*ORDERS, BY_TAG)
 
 
 def shares(values: Tensor) -> Tensor:
@@ -27,11 +37,20 @@ def bucket_by_rank(scores: Tensor, valid: Tensor, buckets: int) -> Tensor:
     return (rank * buckets // valid.sum(-1, keepdim=True)).clamp_max(buckets - 1)
 
 
+def bucket_by_class(classes: Tensor, buckets: int) -> Tensor:
+    """The three `TAG_CLASSES` stay whole, however unequal: they are the first, middle and last bucket."""
+    return (2 - classes) * (buckets - 1) // 2
+
+
 class Ranker(nn.Module):
-    """Scores sentences given as indices into `words`. Shapes: `ids` and `valid` are (batch, position)."""
+    """Scores sentences given as indices into `words`. Shapes: `ids` and `valid` are (batch, position).
+
+    The order by tags reads each word's usual class from `classes`, which is stored with the weights.
+    """
 
     idf: Tensor
     entropy: Tensor
+    classes: Tensor
 
     def __init__(
         self,
@@ -39,8 +58,11 @@ class Ranker(nn.Module):
         statistics: Statistics,
         entropy: str = "surprisal",
         dtype: torch.dtype = torch.float32,
+        order: str = "both",
     ) -> None:
         super().__init__()
+        self.order = order
+        self.register_buffer("classes", torch.zeros(len(words), dtype=torch.long), persistent=order == BY_TAG)
         texts, tokens = statistics.texts, statistics.tokens
         seen = [statistics.find(word) or UNSEEN for word in words]
         # Eq. 6's logarithm is negative for a word that is in every text.
@@ -54,7 +76,13 @@ class Ranker(nn.Module):
         repeats = ((ids[:, :, None] == ids[:, None, :]) & valid[:, None, :]).sum(-1)
         return repeats * self.idf[ids] * valid / valid.sum(-1, keepdim=True), self.entropy[ids] * valid
 
-    def forward(self, ids: Tensor, valid: Tensor, buckets: int) -> Tensor:
-        """Each position's bucket by Eq. 8, counted from 0."""
-        tfidf, entropy = self.measures(ids, valid)
-        return bucket_by_rank(shares(tfidf) + shares(entropy), valid, buckets)
+    def lots(self, uniform: Callable[[], Tensor]) -> Tensor | None:
+        """A number for each position, if the order is random. No other order uses up random numbers."""
+        return uniform() if self.order == "random" else None
+
+    def forward(self, ids: Tensor, valid: Tensor, buckets: int, lots: Tensor | None = None) -> Tensor:
+        """Each position's bucket, counted from 0."""
+        if self.order == BY_TAG:
+            return bucket_by_class(self.classes[ids], buckets)
+        tfidf, entropy = map(shares, self.measures(ids, valid))
+        return bucket_by_rank(ORDERS[self.order](tfidf, entropy, tfidf if lots is None else lots), valid, buckets)

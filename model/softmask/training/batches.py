@@ -29,6 +29,10 @@ class Batches:
     def __len__(self) -> int:
         return sum(self._parts)
 
+    def groups(self) -> list[np.ndarray]:
+        """All texts, as an array (text, position) for each length, from the shortest."""
+        return self._groups
+
     def _drawn(self, number: int) -> list[np.ndarray]:
         random = np.random.default_rng([self._seed, number])
         batches = [

@@ -67,7 +67,7 @@ def _timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def _step_seconds(trainer: Trainer, seconds: float, team: Team = ALONE, tokens: float | None = None) -> float:
+def step_seconds(trainer: Trainer, seconds: float, team: Team = ALONE, tokens: float | None = None) -> float:
     """The first step warms up, and doesn't count. The rate is next to nothing, as in a long run's first step."""
     step = partial(trainer.step, 0, MAX_STEPS, trainer.batches.typical(tokens))
     step()
@@ -79,12 +79,12 @@ def _step_seconds(trainer: Trainer, seconds: float, team: Team = ALONE, tokens: 
 
 def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, team: Team) -> Costs:
     """Time a run that is then thrown away, for about `seconds` and one dev check."""
-    step = _step_seconds(spare.trainer, 0.9 * seconds, team)
+    step = step_seconds(spare.trainer, 0.9 * seconds, team)
 
     def the_rest() -> Costs:
         proofreader = proofreader_trainer(spare.model, spare.trainer.batches, 0)
         check = _timed(spare.dev_loss) + _timed(spare.samples)
-        return Costs(denoisers, step, check, _step_seconds(proofreader, 0.1 * seconds))
+        return Costs(denoisers, step, check, step_seconds(proofreader, 0.1 * seconds))
 
     return team.decide(the_rest)
 
@@ -106,7 +106,7 @@ def with_classifiers(
     run = SteeringRun(spare.model, corpus, labels, 0, spare.model.diffusion.device)
     setup = time.perf_counter() - began
     step, sharpening = (
-        (_step_seconds(trainer, 0, tokens=1), _step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS))
+        (step_seconds(trainer, 0, tokens=1), step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS))
         for trainer in (run.trainer, run.sharpener())
     )
     return replace(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
 from softmask.errors import InputError
 from softmask.text.corpus import Corpus, read_corpus
@@ -12,6 +13,7 @@ from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
+from softmask.training.encodings import Encodings
 from softmask.training.recipe import Recipe
 
 _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
@@ -19,11 +21,15 @@ _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
 
 @dataclass(frozen=True)
 class TrainingData:
+    """Only some variants need an encoder's `encodings`, or each word's `classes` for the order by tags."""
+
     statistics: CorpusStatistics
     vocabulary: Vocabulary
     batches: Batches
     dev: Batches
     notes: tuple[str, ...] = ()
+    encodings: Encodings | None = None
+    classes: Tensor | None = None
 
 
 def read_dev(file: str | Path, corpus: Corpus) -> Corpus:
@@ -33,8 +39,8 @@ def read_dev(file: str | Path, corpus: Corpus) -> Corpus:
     return read_corpus(file, **{name: value for name, value in corpus.options.items() if name in shared})
 
 
-def _split(corpus: Corpus, dev: Corpus | None) -> tuple[list[list[str]], list[list[str]]]:
-    """Training and dev texts. Without a dev file, a twentieth of the corpus is held out."""
+def split_numbers(corpus: Corpus, dev: Corpus | None) -> tuple[list[int], list[int]]:
+    """The numbers of the training and dev texts. Without a dev file, a twentieth of the corpus is held out."""
     usable = len(corpus.texts) - corpus.too_long.count
     if usable < _MIN_TEXTS:
         advice = "Add --sentences" if corpus.too_long.count else "Give it more, one a line or a row"
@@ -47,22 +53,29 @@ def _split(corpus: Corpus, dev: Corpus | None) -> tuple[list[list[str]], list[li
         raise InputError(f"{source.name} has no text of at most {MAX_TOKENS} tokens.")
     size = min(_MAX_DEV_TEXTS, len(fitting) if dev else len(fitting) // 20)
     held = set(np.random.default_rng(0).choice(fitting, size, replace=False).tolist())
-    kept = [text for index, text in enumerate(corpus.texts) if dev or index not in held]
-    return kept, [source.texts[index] for index in sorted(held)]
+    return [index for index in range(len(corpus.texts)) if dev or index not in held], sorted(held)
+
+
+def vocabulary_of(
+    corpus: Corpus, numbers: list[int], min_count: int | None, max_words: int | None
+) -> tuple[Vocabulary, CorpusStatistics, list[str]]:
+    """Of the training texts, with a summary for people."""
+    statistics = CorpusStatistics.count(corpus.texts[number] for number in numbers)
+    covered = coverage(statistics, min_count, max_words)
+    if len(covered.words) < 2:
+        few = f"{corpus.name} has under 2 words that occur {covered.min_count} times, so there is nothing to learn."
+        raise InputError(" ".join([few, *covered.warnings]))
+    return Vocabulary(covered.words), statistics, covered.summary()
 
 
 def prepare(
     corpus: Corpus, dev: Corpus | None, recipe: Recipe, min_count: int | None, max_words: int | None, seed: int
 ) -> TrainingData:
-    texts, dev_texts = _split(corpus, dev)
-    statistics = CorpusStatistics.count(texts)
-    covered = coverage(statistics, min_count, max_words)
-    if len(covered.words) < 2:
-        few = f"{corpus.name} has under 2 words that occur {covered.min_count} times, so there is nothing to learn."
-        raise InputError(" ".join([few, *covered.warnings]))
-    vocabulary = Vocabulary(covered.words)
+    kept, held_out = split_numbers(corpus, dev)
+    texts, dev_texts = [corpus.texts[n] for n in kept], [(dev or corpus).texts[n] for n in held_out]
+    vocabulary, statistics, summary = vocabulary_of(corpus, kept, min_count, max_words)
     fitting = (vocabulary.encode(text) for text in texts if len(text) <= MAX_TOKENS)
     batches = Batches(fitting, recipe.batch_tokens, seed, recipe.batch_texts)
     held = Batches(map(vocabulary.encode, dev_texts), recipe.batch_tokens, 0)
     split = f"{batches.texts:,} texts to train on, and {held.texts:,} held out for the dev loss."
-    return TrainingData(statistics, vocabulary, batches, held, (split, *covered.summary()))
+    return TrainingData(statistics, vocabulary, batches, held, (split, *summary))

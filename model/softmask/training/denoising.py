@@ -10,15 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from softmask.controls import Outline
-from softmask.devices import mixed_precision, seeded
+from softmask.devices import mixed_precision, seeded, send
 from softmask.diffusion.losses import Objective, held_out_loss, training_loss
 from softmask.diffusion.process import Diffusion
-from softmask.diffusion.sampler import SamplerSettings
+from softmask.diffusion.sampler import settings_for
 from softmask.generation import Generation, Request
 from softmask.storage import WORDS, StoredModel, write_model, write_networks
 from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.curve import write_curve
 from softmask.training.data import TrainingData
+from softmask.training.encodings import Encodings
 from softmask.training.fitting import fit
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import make_optimizers
@@ -33,14 +34,23 @@ _SAMPLES, _OVERFITTED = 2, 1.1
 class _Loss(nn.Module):
     """DistributedDataParallel expects one call for each backward pass, and the objective calls the denoiser twice."""
 
-    def __init__(self, diffusion: Diffusion, objective: Objective, team: Team, precision: torch.dtype | None) -> None:
+    def __init__(
+        self,
+        diffusion: Diffusion,
+        objective: Objective,
+        team: Team,
+        precision: torch.dtype | None,
+        encodings: Encodings | None,
+    ) -> None:
         super().__init__()
         self.diffusion, self.objective, self.team, self.precision = diffusion, objective, team, precision
+        self.encodings = encodings
 
     def forward(self, ids: Tensor, generator: torch.Generator) -> Tensor:
-        device = self.diffusion.device
+        device, rows = self.diffusion.device, self.team.rows
+        encoded = self.encodings.latents(ids[rows], self.diffusion) if self.encodings else None
         with torch.autocast(device.type, self.precision, enabled=self.precision is not None):
-            part = training_loss(self.diffusion, ids.to(device), self.objective, generator, rows=self.team.rows)
+            part = training_loss(self.diffusion, send(ids, device), self.objective, generator, None, rows, encoded)
         return part * self.team.size  # The parts add up to the batch's loss, but their gradients are averaged.
 
 
@@ -48,10 +58,16 @@ class DenoiserRun:
     def __init__(self, data: TrainingData, recipe: Recipe, seed: int, device: torch.device, team: Team) -> None:
         self._data, self._seed, self._team = data, seed, team
         with seeded(seed):
-            diffusion = Diffusion(data.vocabulary, data.statistics, recipe.architecture, recipe.schedule).to(device)
-        self.model = StoredModel(diffusion, data.vocabulary, data.statistics, SamplerSettings(), {})
+            diffusion = Diffusion(
+                data.vocabulary, data.statistics, recipe.architecture, recipe.schedule, recipe.variant
+            )
+        if data.encodings:
+            data.encodings.furnish(diffusion.denoiser)
+        if data.classes is not None:
+            diffusion.ranker.classes.copy_(data.classes)
+        self.model = StoredModel(diffusion.to(device), data.vocabulary, data.statistics, settings_for(diffusion), {})
         precision = mixed_precision(device)
-        loss = team.parallel(_Loss(diffusion, recipe.objective, team, precision))
+        loss = team.parallel(_Loss(diffusion, recipe.objective, team, precision, data.encodings))
         optimizers = make_optimizers(diffusion, recipe.muon_rate, recipe.adam_rate)
         scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
         self.trainer = Trainer(diffusion, optimizers, data.batches, loss, seed, recipe.rates, scaler)

@@ -1,9 +1,10 @@
 """What steering learns from: labelled texts, each with the content that is true of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from softmask.goal import Goal
+from softmask.goal import Fields, Goal
 from softmask.steering.goals import Inventory
 from softmask.text.corpus import Corpus
 from softmask.text.label_judge import LabelJudge
@@ -40,17 +41,19 @@ def label_judges(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, LabelJudge
     return judges
 
 
-def examples_of(labels: Labels, corpus: Corpus, inventory: Inventory, vocabulary: Vocabulary) -> list[Example]:
+def given_content(tokens: list[str], record: Mapping[str, str], spoken: Fields) -> dict[str, str]:
     """Writers often leave out a value or put it in other words, so a text has only those that it does mention."""
+    reading = Reading(tokens, spoken)
+    return {
+        field: value
+        for field, value in record.items()
+        if field not in spoken or not reading.mention(field, value).fault
+    }
+
+
+def examples_of(labels: Labels, corpus: Corpus, inventory: Inventory, vocabulary: Vocabulary) -> list[Example]:
     examples, spoken = [], inventory.spoken
     for number, text in labels.texts.items():
-        reading = Reading(text.tokens, spoken)
-        content = {
-            field: value
-            for field, value in corpus.record(number).items()
-            if field not in spoken or not reading.mention(field, value).fault
-        }
-        examples.append(
-            Example(text.tokens, vocabulary.encode(text.tokens), Goal(content, tuple(text.tags), text.tree))
-        )
+        truth = Goal(given_content(text.tokens, corpus.record(number), spoken), tuple(text.tags), text.tree)
+        examples.append(Example(text.tokens, vocabulary.encode(text.tokens), truth))
     return examples

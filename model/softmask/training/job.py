@@ -11,6 +11,7 @@ import torch
 
 from softmask.devices import describe_device
 from softmask.diffusion.schedule import NOISES
+from softmask.diffusion.variant import PLAIN
 from softmask.errors import InputError
 from softmask.storage import CONFIG, TWIN, read_model
 from softmask.syntax.analyser import Analyser
@@ -41,6 +42,11 @@ def record_in(folder: Path) -> dict[str, Any] | None:
     if not stored.proofreader:
         raise InputError(f"The run in {folder} is unfinished, but its {CHECKPOINT} is gone. Train in a new folder.")
     return stored.training
+
+
+def _with_variant(record: dict[str, Any]) -> dict[str, Any]:
+    """A run from before there were variants is of the plain one."""
+    return record | {"recipe": {"variant": asdict(PLAIN), **record.get("recipe", {})}}
 
 
 def _duration(seconds: float) -> str:
@@ -94,7 +100,7 @@ class Job:
             if record is None:
                 done[folder] = None
                 continue
-            require_same_run(folder, record, self._setup(folder), self.steps)
+            require_same_run(folder, _with_variant(record), self._setup(folder), self.steps)
             self.steps = record["steps"]
             if self.team.decide((folder / CHECKPOINT).exists):
                 done[folder] = record["step"]

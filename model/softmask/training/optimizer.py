@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
-    """Bring every singular value near 1, by five Newton-Schulz steps."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
-    x = x / (x.norm() + 1e-7)
+    """Bring every singular value near 1, by five Newton-Schulz steps. A stack of matrices is done at once."""
+    tall = matrix.shape[-2] > matrix.shape[-1]
+    x = matrix.reshape(-1, *matrix.shape[-2:])
+    x = (x.mT if tall else x) / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+    return (x.mT if tall else x).reshape_as(matrix)
 
 
 class Muon(torch.optim.Optimizer):
@@ -31,12 +31,18 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for matrix in group["params"]:
-                velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
-                velocity.lerp_(matrix.grad, 1 - group["momentum"])
-                update = orthogonalize(matrix.grad.lerp(velocity, group["momentum"]))
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.add_(update, alpha=-group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5)
+            for shape in dict.fromkeys(matrix.shape for matrix in group["params"]):
+                matrices = [matrix for matrix in group["params"] if matrix.shape == shape]
+                for matrix in matrices:
+                    if not self.state[matrix]:
+                        self.state[matrix]["velocity"] = torch.zeros_like(matrix)
+                velocities = [self.state[matrix]["velocity"] for matrix in matrices]
+                gradients = [matrix.grad for matrix in matrices]
+                torch._foreach_lerp_(velocities, gradients, 1 - group["momentum"])
+                updates = orthogonalize(torch.stack(gradients).lerp(torch.stack(velocities), group["momentum"]))
+                torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+                rate = group["lr"] * max(1, shape[0] / shape[1]) ** 0.5
+                torch._foreach_add_(matrices, updates.contiguous().unbind(), alpha=-rate)
 
 
 def make_optimizers(network: nn.Module, muon_rate: float | None, adam_rate: float) -> list[torch.optim.Optimizer]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from softmask.diffusion.denoiser import Architecture
 from softmask.diffusion.losses import Objective
 from softmask.diffusion.schedule import Schedule
+from softmask.diffusion.variant import PLAIN, Variant
 from softmask.training.optimizer import Rates
 
 # Below this many tokens, the standard network is slower and no better.
@@ -28,6 +29,7 @@ class Recipe:
     adam_rate: float = 0.012
     rates: Rates = field(default_factory=Rates)
     steps: int | None = None
+    variant: Variant = PLAIN
 
 
 PRESETS = {

@@ -1,26 +1,33 @@
 """`softmask train`: from a corpus file to a model folder, with its twin and classifiers if they are asked for."""
 
+import os
 import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from softmask.autoregressive.systems import SYSTEMS
 from softmask.devices import choose_device, without_denormals
-from softmask.diffusion.losses import LOSSES
+from softmask.diffusion.losses import L2, LOSSES
 from softmask.diffusion.schedule import NOISES
+from softmask.diffusion.variant import PLAIN, Variant
 from softmask.errors import MAX_SEED, InputError, number, one_of, whole_number
-from softmask.storage import TWIN
+from softmask.storage import DIFFUSION, TWIN
 from softmask.syntax.analyser import Analyser
 from softmask.text.corpus import Corpus, as_corpus
+from softmask.text.ranking import BY_TAG
+from softmask.training.baselines import Options, train_baseline
 from softmask.training.budget import MAX_STEPS
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare, read_dev
+from softmask.training.encodings import encode_corpus
 from softmask.training.fitting import flags, require_new_folder
 from softmask.training.job import Job, record_in
 from softmask.training.progress import Progress
 from softmask.training.recipe import PRESETS, preset_for
 from softmask.training.team import assembled
+from softmask.training.word_classes import word_classes
 
 DEFAULT_MINUTES = 20
 
@@ -37,8 +44,16 @@ def train(
     out: str | Path,
     *,
     dev: str | Path | None = None,
+    system: str = DIFFUSION,
+    reverse: bool = False,
+    ensemble: int = 1,
+    base: str | Path | None = None,
+    labels: str | Path | None = None,
     noise: str = "soft-mask",
     loss: str | None = None,
+    order: str = "both",
+    entropy: str = "surprisal",
+    encoder: str | None = None,
     preset: str | None = None,
     twin: bool = False,
     classifiers: bool = False,
@@ -58,6 +73,12 @@ def train(
     `twin` adds a model with the other noise, and `classifiers` the steering, on labels by `analyser`. `minutes`
     is for all of it, and becomes a step count. With `resume`, the same call continues an interrupted run to the
     result of an unbroken one, or adds the twin or the classifiers to a finished model.
+
+    `order` and `entropy` rank the words as in `importance`. The loss `l2` is Diffusion-LM's, and comes with its
+    rounding. `encoder` names a masked language model whose frozen encodings are the latents.
+
+    Any `system` but diffusion writes left to right. lstm-seq2seq can read its record in `reverse`, and a conditional
+    one can be an `ensemble`. fudge and pplm steer the transformer of the model `base`, and fudge needs `labels`.
     """
     began = time.perf_counter() - (file.seconds if isinstance(file, Corpus) else 0)
     folder, seed = Path(out).expanduser(), whole_number("The seed", seed, 0, MAX_SEED)
@@ -70,8 +91,41 @@ def train(
         if value is not None:
             one_of(name, value, choices)
     batch_tokens = None if batch_tokens is None else whole_number("Tokens a batch", batch_tokens, 64, 10**6)
-    analyser = analyser or Analyser()
+    analyser, variant = analyser or Analyser(), Variant(order, entropy, loss == L2, encoder)
     target = choose_device(device)
+    left_to_right = {"reverse": reverse, "ensemble": ensemble != 1, "base": base, "labels": labels}
+    diffusing = {
+        "noise": noise != "soft-mask",
+        "loss": loss,
+        "order": order != PLAIN.order,
+        "entropy": entropy != PLAIN.entropy,
+    }
+    diffusing |= {"encoder": encoder, "preset": preset, "twin": twin, "classifiers": classifiers}
+    for name, given in (
+        left_to_right if one_of("The system", system, [DIFFUSION, *SYSTEMS]) == DIFFUSION else diffusing
+    ).items():
+        if given:
+            raise InputError(f"The system {system} takes no --{name}. Leave it out, or choose another --system.")
+    if system != DIFFUSION:
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise InputError(f"{system} trains in one process. Leave out torchrun.")
+        chosen, corpus = (
+            Options(system, reverse, ensemble, base, labels, batch_tokens, min_count, max_words),
+            as_corpus(file),
+        )
+        train_baseline(
+            corpus,
+            None if dev is None else read_dev(dev, corpus),
+            folder,
+            chosen,
+            steps,
+            budget,
+            seed,
+            resume,
+            target,
+            on_progress,
+        )
+        return folder
 
     with assembled(target) as team:
         begun = team.decide(lambda: _begun_with(folder) if resume else require_new_folder(folder)) or []
@@ -85,15 +139,29 @@ def train(
         report(Progress(0, 0, float("nan"), None, "\n".join(corpus.summary())))
         preset = preset or preset_for(corpus.tokens)
         recipe = PRESETS[preset]
-        recipe = replace(recipe, objective=replace(recipe.objective, loss=loss or recipe.objective.loss))
+        recipe = replace(
+            recipe, objective=replace(recipe.objective, loss=loss or recipe.objective.loss), variant=variant
+        )
         recipe = replace(recipe, batch_tokens=batch_tokens, batch_texts=None) if batch_tokens else recipe
         data = prepare(corpus, dev_corpus, recipe, min_count, max_words, seed)
+        if order == BY_TAG:
+            data = replace(data, classes=word_classes(corpus, data.vocabulary, analyser))
+        if encoder:
+            data = replace(
+                data, encodings=(found := encode_corpus(encoder, data.vocabulary, data.batches, target, report))
+            )
+            recipe = replace(recipe, architecture=replace(recipe.architecture, latent=found.size))
         options = {
             **corpus.options,
             **{"dev": dev_corpus and dev_corpus.name, "out": folder.resolve().name, "noise": noise},
             **{"loss": recipe.objective.loss, "preset": preset, "batch_tokens": batch_tokens},
+            **{
+                name: value
+                for name in ("order", "entropy", "encoder")
+                if (value := getattr(variant, name)) != getattr(PLAIN, name)
+            },
             **{"min_count": min_count, "max_words": max_words, "twin": twin, "classifiers": classifiers},
-            **(asdict(analyser) if classifiers and analyser != Analyser() else {}),
+            **(asdict(analyser) if (classifiers or order == BY_TAG) and analyser != Analyser() else {}),
             **{"steps": None, "seed": seed},
         }
         source = {"file": corpus.name, "sha256": corpus.sha256, "texts": data.batches.texts}

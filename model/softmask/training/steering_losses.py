@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from softmask.devices import send
 from softmask.diffusion.losses import Objective, training_loss
 from softmask.diffusion.process import Diffusion
+from softmask.diffusion.schedule import corrupt
 from softmask.goal import Goal
 from softmask.steering.classifier import Classifier
 from softmask.steering.goals import Goals, Inventory, encode_goals
@@ -43,7 +45,7 @@ def joint_loss(
 ) -> Tensor:
     """The prior's denoising loss plus the classifier's, on the same noisy latents. Both are in nats a token."""
     device, inventory, classifier = diffusion.device, steering.inventory, steering.classifier
-    ids = torch.tensor([example.ids for example in examples], device=device)
+    ids = send(torch.tensor([example.ids for example in examples]), device)
     random = np.random.default_rng(generator.initial_seed())
     truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
     asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
@@ -57,9 +59,9 @@ def joint_loss(
         return logits
 
     denoising = training_loss(diffusion, ids, Objective(blanks=0.1), generator, predict)
-    probabilities, clean = seen[0].softmax(-1), torch.from_numpy(random.random(len(ids)) < _CLEAN).to(device)
-    probabilities[clean] = functional.one_hot(ids[clean], probabilities.shape[-1]).float()
-    return denoising + _classifier_loss(classifier, classifier.embed(probabilities), truths) / 2
+    clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
+    embedded = torch.where(clean, functional.embedding(ids, classifier.features), classifier.embed(seen[0].softmax(-1)))
+    return denoising + _classifier_loss(classifier, embedded, truths) / 2
 
 
 def sharpening_loss(
@@ -77,13 +79,14 @@ def sharpening_loss(
         tamper(example.tokens, example.truth, random) if tamper and kind == 0 else (example.tokens, example.truth)
         for example, kind in zip(examples, kinds, strict=True)
     ]
-    ids = torch.tensor([model.vocabulary.encode(tokens) for tokens, _ in texts], device=diffusion.device)
+    ids = send(torch.tensor([model.vocabulary.encode(tokens) for tokens, _ in texts]), diffusion.device)
     embedded = functional.embedding(ids, classifier.features)
-    if len(rows := torch.from_numpy(np.flatnonzero(kinds == 2)).to(ids.device)):
-        t = torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float().to(ids.device)
+    if len(rows := send(torch.from_numpy(np.flatnonzero(kinds == 2)), ids.device)):
+        t = send(torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float(), ids.device)
         valid = torch.ones_like(ids[rows], dtype=torch.bool)
-        noise = torch.randn((*valid.shape, diffusion.denoiser.shape.latent), generator=generator).to(ids.device)
-        latents = diffusion.latents(ids[rows], diffusion.signal(ids[rows], t, ~valid, valid), noise)
+        noise = send(torch.randn((*valid.shape, diffusion.denoiser.shape.latent), generator=generator), ids.device)
+        lots = diffusion.ranker.lots(lambda: send(torch.rand(valid.shape, generator=generator), ids.device))
+        latents = corrupt(diffusion.embed(ids[rows]), diffusion.signal(ids[rows], t, ~valid, valid, lots), noise)
         embedded = embedded.index_copy(0, rows, classifier.embed(diffusion(latents, t, ~valid, valid).softmax(-1)))
     truths = encode_goals([truth for _, truth in texts], ids.shape[1], inventory, ids.device)
     return _classifier_loss(classifier, embedded, truths, _CONTENT_WEIGHT)

@@ -1,0 +1,111 @@
+"""The left-to-right systems. A new one is its network, and a line in `SYSTEMS`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import cast
+
+import torch
+from torch import nn
+
+from softmask.autoregressive.fudge import Discriminators, Fudge
+from softmask.autoregressive.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
+from softmask.autoregressive.pplm import Pplm
+from softmask.autoregressive.records import Records
+from softmask.autoregressive.search import Plain, Stepper
+from softmask.autoregressive.transformer import Transformer
+from softmask.controls import Outline
+from softmask.goal import Fields
+from softmask.steering.goals import Inventory, encode_goals
+from softmask.syntax.labels import PHRASES, TAGS
+from softmask.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The defaults of a search. A beam of `beam` hypotheses gives each word a `reward`, in nats."""
+
+    temperature: float = 0.8
+    beam: int = 5
+    reward: float = 0.5
+
+
+@dataclass(frozen=True)
+class System:
+    """A system with `strengths` steers a frozen transformer. Otherwise one that takes content reads the record."""
+
+    network: Callable[[Records, Shape], Writer]
+    shape: Shape
+    controls: tuple[str, ...] = ("content",)
+    strengths: Mapping[str, float] = field(default_factory=dict)
+    decoding: Decoding = field(default_factory=Decoding)
+
+    @property
+    def conditional(self) -> bool:
+        return bool(self.controls) and not self.strengths
+
+
+def _ngram(multiplicative: bool) -> Callable[[Records, Shape], Writer]:
+    return lambda records, shape: Ngram(records.outputs, records.symbols, shape, multiplicative)
+
+
+_TRANSFORMER = Shape(width=144, embedding=144, layers=6, heads=6, dropout=0.0)
+# Strengths and decodings were tuned on E2E's dev set.
+SYSTEMS = {
+    "transformer": System(Transformer, _TRANSFORMER, ()),
+    "fudge": System(
+        Transformer,
+        _TRANSFORMER,
+        ("length", "content", "pos", "tree", "span"),
+        {"length": 1, "content": 3, "pos": 2, "tree": 2, "span": 4},
+    ),
+    "pplm": System(Transformer, _TRANSFORMER, strengths={"content": 0.5, "updates": 3, "kl": 0.01, "fusion": 0.9}),
+    "lstm-seq2seq": System(LstmSeq2Seq, Shape()),
+    "csm-rnn": System(CsmRnn, Shape()),
+    "ngram-additive": System(_ngram(False), Shape(embedding=80, width=192)),
+    "ngram-multiplicative": System(_ngram(True), Shape(embedding=80, width=192)),
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that it takes to build a system's networks again. `reverse` feeds it the record backwards."""
+
+    system: str
+    shape: Shape
+    fields: Fields
+    copied: Sequence[str] = ()
+    reverse: bool = False
+    members: int = 1
+    tags: Sequence[str] = tuple(TAGS)
+    phrases: Sequence[str] = tuple(PHRASES)
+
+
+class LeftToRight(nn.Module):
+    """A language model, and the `guide` of a system that steers it."""
+
+    def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.design, self.kind = design, SYSTEMS[design.system]
+        self.records = Records(vocabulary, design.fields, design.copied)
+        self.inventory = Inventory(design.tags, design.phrases, design.fields)
+        self.writer = Ensemble([self.kind.network(self.records, design.shape) for _ in range(design.members)])
+        self.guide: nn.Module | None = None
+        if design.system == "fudge":
+            self.guide = Discriminators(self.records.outputs, self.inventory)
+        elif design.system == "pplm":
+            self.guide = nn.Linear(design.shape.width, len(self.inventory.values))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def stepper(self, outlines: Sequence[Outline], strengths: Mapping[str, float]) -> Stepper:
+        """With a row for each outline."""
+        goals = [outline.goal for outline in outlines]
+        records = self.records.encode([goal.content for goal in goals], self.design.reverse, self.device)
+        if isinstance(self.guide, Discriminators) and any(outline.goal or outline.length for outline in outlines):
+            return Fudge(Plain(self.writer, records), self.guide, outlines, strengths, self.records.end)
+        if self.guide and any(goals):
+            values = encode_goals(goals, 1, self.inventory, self.device).values
+            return Pplm(cast(Transformer, self.writer.members[0]), self.guide, records, values, strengths)
+        return Plain(self.writer, records)

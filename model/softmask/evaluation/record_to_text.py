@@ -1,0 +1,107 @@
+"""Record-to-text on E2E: one output for each record, against all of its references."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from softmask.controls.content import read_pairs
+from softmask.errors import InputError
+from softmask.evaluation.targets import SPLITS, e2e_file
+from softmask.goal import Fields
+from softmask.reading.decoding import open_text
+from softmask.text.mentions import Reading
+from softmask.text.tokens import tokenize
+
+RECORD_TO_TEXT = "record-to-text"
+_RESAMPLES = 1000
+
+
+def references_in(e2e: Path, split: str) -> dict[str, list[str]]:
+    """By record, as E2E writes it, in the file's order."""
+    references: dict[str, list[str]] = {}
+    with e2e_file(e2e, SPLITS[split]).open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            references.setdefault(row["mr"], []).append(row["ref"])
+    return references
+
+
+def read_outputs(file: str | Path, records: Iterable[str]) -> list[str]:
+    """Another system's texts, in the E2E challenge's form: a record, a tab and its text on each line."""
+    source = open_text(file)
+    try:
+        outputs = {row[0].strip(): row[1].strip() for row in csv.reader(source.lines(), delimiter="\t") if len(row) > 1}
+    except csv.Error as error:
+        raise InputError(f"{source.name} can't be read as a table with tabs: {error}.") from error
+    for record in records:
+        if not outputs.get(record):
+            raise InputError(
+                f"{source.name} has no text for {record}. Check --split, and that a tab follows each record."
+            )
+    return [outputs[record] for record in records]
+
+
+class _NoSynonyms:
+    """Stands for WordNet, which would need a download."""
+
+    def synsets(self, word: str) -> list[object]:
+        return []
+
+
+def variants() -> dict[str, str]:
+    """What exactly each metric is."""
+    return {
+        "bleu": f"sacrebleu {version('sacrebleu')}: corpus BLEU-4, 13a tokens, lower case, all references",
+        "rouge_l": f"rouge-score {version('rouge-score')}: F1 without stemming, best reference, mean over records",
+        "meteor": f"NLTK {version('nltk')}: exact and stem matches without WordNet, best reference, mean over records",
+        "wer": f"jiwer {version('jiwer')}: lower-case tokens, nearest reference, mean over records",
+        "fields": "the share of all values that are mentioned in their role, and not contradicted",
+    }
+
+
+def bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """With a 95% bootstrap interval over the records."""
+    from sacrebleu.metrics.bleu import BLEU
+
+    metric = BLEU(lowercase=True, force=True)
+    parts = [
+        metric.corpus_score([output], [[text] for text in texts])
+        for output, texts in zip(outputs, references, strict=True)
+    ]
+    counts = np.array([[*part.counts, *part.totals, part.sys_len, part.ref_len] for part in parts])
+
+    def score(rows: np.ndarray) -> float:
+        *grams, length, reference = counts[rows].sum(0).tolist()
+        return round(BLEU.compute_bleu(grams[:4], grams[4:], length, reference, "exp").score, 2)
+
+    drawn = [*map(score, np.random.default_rng(0).integers(len(parts), size=(_RESAMPLES, len(parts))))]
+    return {"bleu": score(np.arange(len(parts))), "bleu_interval": np.quantile(drawn, [0.025, 0.975]).round(2).tolist()}
+
+
+def text_scores(outputs: Sequence[str], references: Mapping[str, Sequence[str]], fields: Fields) -> dict[str, Any]:
+    """All in percent."""
+    import jiwer
+    from nltk.translate.meteor_score import meteor_score
+    from rouge_score.rouge_scorer import RougeScorer
+
+    rouge, rows, mentions = RougeScorer(["rougeL"]), [], []
+    for output, (record, texts) in zip(outputs, references.items(), strict=True):
+        ours, *theirs = ([token.lower() for token in tokenize(text)] for text in (output, *texts))
+        errors = min(jiwer.wer(" ".join(text), " ".join(ours)) for text in theirs)
+        rows.append(
+            (
+                rouge.score_multi(texts, output)["rougeL"].fmeasure,
+                meteor_score(theirs, ours, wordnet=_NoSynonyms()),
+                errors,
+            )
+        )
+        reading = Reading(tokenize(output), fields)
+        mentions += [not reading.mention(*pair).fault for pair in read_pairs(record)]
+    means = dict(zip(("rouge_l", "meteor", "wer"), map(fmean, zip(*rows, strict=True)), strict=True)) | {
+        "fields": fmean(mentions)
+    }
+    return bleu(outputs, list(references.values())) | {name: round(100 * mean, 2) for name, mean in means.items()}

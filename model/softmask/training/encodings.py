@@ -1,0 +1,105 @@
+"""An encoder's latents for every training text, made once and kept in the user's cache."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from torch import Tensor
+from torch.nn import functional
+
+from softmask.devices import send
+from softmask.diffusion.denoiser import Denoiser
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.readouts import FrozenHead
+from softmask.errors import InputError
+from softmask.files import cache_folder
+from softmask.text.vocabulary import Vocabulary
+from softmask.training.batches import Batches
+from softmask.training.encoder import Encoder
+from softmask.training.progress import Progress
+
+_CHUNK_TOKENS = 2000
+
+
+class Encodings:
+    """`table` has a row for each token of `chunks`, which are arrays of ids (text, position).
+
+    Latents are centred on the corpus's mean and cut to the embeddings' length, so that noise hides them as it does
+    learned ones. `explained` is the share of their variance that the words' means account for.
+    """
+
+    def __init__(self, encoder: Encoder, chunks: list[np.ndarray], table: np.ndarray, words: int) -> None:
+        self._table, self._head, self.size = table, encoder.head, encoder.size
+        self._starts: dict[bytes, int] = {}
+        sums, counts, squares, start = torch.zeros(words, self.size).double(), torch.zeros(words), 0.0, 0
+        for chunk in chunks:
+            self._starts |= {text.tobytes(): start + row * len(text) for row, text in enumerate(chunk.astype(np.int64))}
+            rows, ids = (
+                torch.tensor(table[start : start + chunk.size]).double(),
+                torch.from_numpy(chunk).flatten().long(),
+            )
+            sums.index_add_(0, ids, rows)
+            counts += ids.bincount(minlength=words)
+            squares, start = squares + float(rows.square().sum()), start + chunk.size
+        self._centre = (sums.sum(0) / start).float()
+        self._means = (sums / counts.clamp_min(1)[:, None]).float() - self._centre * counts.sign()[:, None]
+        self._spread = (squares / start - float(self._centre.square().sum())) ** 0.5
+        self.explained = float(self._means.square().sum(-1) @ counts) / start / self._spread**2
+
+    @torch.no_grad()
+    def furnish(self, denoiser: Denoiser) -> None:
+        """Give a new denoiser the words' mean encodings, and the head."""
+        denoiser.directions.copy_(self._means)
+        if isinstance(denoiser.readout, FrozenHead):
+            stretch = torch.tensor(self._spread / denoiser.shape.embedding_length)
+            denoiser.readout.load_state_dict(self._head | {"centre": self._centre, "stretch": stretch})
+
+    def latents(self, ids: Tensor, model: Diffusion) -> Tensor:
+        """For training texts (batch, position) on the CPU: (batch, position, size) on the model's device."""
+        starts = np.array([self._starts[text.tobytes()] for text in ids.numpy()], np.int64)
+        rows = send(torch.from_numpy(self._table[starts[:, None] + np.arange(ids.shape[1])]), model.device)
+        centred = rows.float() - send(self._centre, model.device)
+        return functional.normalize(centred, dim=-1) * model.denoiser.shape.embedding_length
+
+
+def _fill(path: Path, encoder: Encoder, chunks: list[np.ndarray], on_progress: Callable[[Progress], None]) -> None:
+    """Append the chunks that the file lacks, as float16. Half a chunk at its end is done again."""
+    ends = np.cumsum([0, *(2 * encoder.size * chunk.size for chunk in chunks)])
+    with path.open("ab") as file:
+        first, began = int(np.searchsorted(ends, file.tell(), "right")) - 1, time.perf_counter()
+        file.truncate(ends[first])
+        if first < len(chunks):
+            news = f"Encoding the texts, once, into {path} ({ends[-1] / 1e6:,.0f} MB)."
+            on_progress(Progress(first, len(chunks), float("nan"), None, news))
+        for done, chunk in enumerate(chunks[first:], start=1):
+            file.write(encoder(chunk).half().numpy().tobytes())
+            left = (time.perf_counter() - began) / done * (len(chunks) - first - done)
+            on_progress(Progress(first + done, len(chunks), left, None))
+
+
+def encode_corpus(
+    name: str, vocabulary: Vocabulary, batches: Batches, device: torch.device, on_progress: Callable[[Progress], None]
+) -> Encodings:
+    encoder = Encoder(name, vocabulary, device)
+    groups = [np.unique(group, axis=0) for group in batches.groups()]
+    chunks = [chunk for group in groups for chunk in np.array_split(group, -(-group.size // _CHUNK_TOKENS))]
+    key = hashlib.sha256(
+        encoder.checksum.encode() + b"".join(repr(group.shape).encode() + group.tobytes() for group in groups)
+    )
+    path = cache_folder("encodings-1") / f"{key.hexdigest()[:24]}.float16"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):  # Runs that start together encode once.
+            _fill(path, encoder, chunks, on_progress)
+    except OSError as error:
+        raise InputError(
+            f"Can't write {path}: {error.strerror}. Free space, or set XDG_CACHE_HOME to another disk."
+        ) from error
+    encodings = Encodings(encoder, chunks, np.memmap(path, np.float16, "r").reshape(-1, encoder.size), len(vocabulary))
+    news = f"A word's mean encoding, which sampling uses, explains {encodings.explained:.0%} of the variance."
+    on_progress(Progress(0, 0, float("nan"), None, news))
+    return encodings

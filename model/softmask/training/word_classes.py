@@ -1,0 +1,29 @@
+"""The order by tags, for sentences that change at every step: each word keeps the class that it usually has."""
+
+from collections import Counter
+
+import torch
+from torch import Tensor
+
+from softmask.syntax.analyser import Analyser
+from softmask.text.corpus import Corpus
+from softmask.text.ranking import TAG_CLASSES
+from softmask.text.vocabulary import Vocabulary
+from softmask.training.labelling import labelling_order
+
+_SIGHTINGS = 5
+
+
+def word_classes(corpus: Corpus, vocabulary: Vocabulary, analyser: Analyser) -> Tensor:
+    """Each word's commonest class, from just enough texts to show every word a few times."""
+    texts, seen = [], Counter[int]()
+    for number in labelling_order(corpus):
+        ids = vocabulary.encode(corpus.texts[number])
+        if any(seen[word] < _SIGHTINGS for word in ids):
+            texts.append(corpus.texts[number])
+            seen.update(ids)
+    votes = [[0, 0, 0] for _ in vocabulary.words]
+    for text, tags in zip(texts, analyser.tags(texts), strict=True):
+        for word, tag in zip(vocabulary.encode(text), tags, strict=True):
+            votes[word][TAG_CLASSES.get(tag, 0)] += 1
+    return torch.tensor(votes).argmax(-1)
