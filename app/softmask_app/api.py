@@ -16,7 +16,19 @@ from softmask_app.tabs.editors import EDITORS
 from softmask_app.tabs.wiring import serving
 from softmask_app.worker import Stopped, checkpoint, on_worker
 
-_SETTINGS = ("model", "n", "seed", "steps", "temperature", "candidates", "steering", "lambda", "compare")
+_SETTINGS = (
+    "model",
+    "n",
+    "seed",
+    "steps",
+    "temperature",
+    "candidates",
+    "steering",
+    "lambda",
+    "compare",
+    "search",
+    "beam",
+)
 _OPTIONS = ("corpus", "order", "entropy", "buckets", "seed")
 
 
@@ -57,7 +69,7 @@ def add_endpoints(by_label: Mapping[str, Model], analyser: Analyser) -> None:
 
     def models() -> list[dict[str, Any]]:
         """The models on offer, the default first."""
-        names = ("name", "noise", "parameters", "steerable", "fields")
+        names = ("name", "noise", "parameters", "steerable", "fields", "system", "controls")
         return [{name: getattr(model, name) for name in names} for model in by_label.values()]
 
     for endpoint in (generate, importance, models):

@@ -6,6 +6,7 @@ from typing import Any
 from softmask import InputError, Model
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_UPLOAD_MB, MAX_REQUEST_MB = 8, 16, 10, 1
+MAX_BEAM = 10
 # Samples × candidates × steps. While one visitor's request runs, the others wait.
 MAX_WORK = 4000
 
@@ -22,6 +23,7 @@ def check_work(model: Model, keywords: Mapping[str, Any]) -> None:
     factors = (
         ("Samples", "n", 1, MAX_SAMPLES),
         ("Candidates", "candidates", model.default_candidates, MAX_CANDIDATES),
+        ("The beam", "beam", 5 if keywords.get("search") == "beam" else 1, MAX_BEAM),
         ("Steps", "steps", model.default_steps, 500),
     )
     for name, keyword, default, limit in factors:

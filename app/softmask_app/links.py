@@ -9,20 +9,35 @@ from urllib.parse import urlencode
 from softmask import InputError, Sample
 from softmask_app.player.views import typed
 
-_NUMBERS = {"n", "sample", "seed", "steps", "temperature", "candidates", "lambda", "length", "compare", "buckets"}
+_NUMBERS = {
+    "n",
+    "sample",
+    "seed",
+    "steps",
+    "temperature",
+    "candidates",
+    "lambda",
+    "length",
+    "compare",
+    "buckets",
+    "beam",
+}
 
 
 def query(parameters: Mapping[str, object]) -> str:
     return urlencode(parameters, safe=",:*()")
 
 
-def query_of(sample: Sample) -> str:
+def query_of(sample: Sample, other: Sample | None = None) -> str:
+    """`other` is the left-to-right sample that it is compared with."""
     parameters: dict[str, object] = {}
     for name, value in sample.request.items():
         if name == "template" and isinstance(value, list):  # Its tokens would be split otherwise, were they typed.
             parameters["tokens"] = json.dumps(value, ensure_ascii=False)
         elif name != "target":
             parameters[name.rstrip("_")] = int(value) if isinstance(value, bool) else typed(name, value)
+    if other:
+        parameters |= {"versus": other.request["model"], "versus_search": other.request.get("search", "sample")}
     return query(parameters)
 
 

@@ -13,6 +13,7 @@ from softmask_app.server import launch
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.noise import NoiseTab
+from softmask_app.tabs.results import ResultsTab
 from softmask_app.tabs.wiring import Updates, listen, stop_visitor
 from softmask_app.worker import on_worker
 
@@ -47,7 +48,7 @@ def _follow_links(
             if unlisted or (isinstance(field, gr.Slider) and not field.minimum <= value <= field.maximum):
                 raise softmask.InputError(f"The link's {key} is not one that this page offers.")
             updates[field] = value
-        if name == "importance":
+        if name in ("importance", "results"):
             return updates | {tabs: gr.Tabs(selected=name)}
         return updates | {tabs: gr.Tabs(selected="noise"), parts: gr.Tabs(selected=name)}
 
@@ -60,10 +61,16 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
     analyser = analyser or softmask.Analyser()
     if analyser != softmask.Analyser():  # A wrong name should stop the command, not a visitor's click.
         on_worker(analyser.analyse, "Ready")
-    shipped = {name: on_worker(softmask.load, name, device) for name in softmask.shipped_models()}
-    own = None if model in shipped else on_worker(softmask.load, model, device)
-    first = own or shipped[model]
-    models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {model: first}
+    first = on_worker(softmask.load, model, device)
+    shipped, baselines = (
+        {
+            name: first if first.shipped and name == first.name else on_worker(softmask.load, f"shipped:{name}", device)
+            for name in names
+        }
+        for names in (softmask.shipped_models(), softmask.shipped_baselines())
+    )
+    own = None if first.shipped else first
+    models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {first.name: first}
     label = next(iter(models))
     page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True, delete_cache=_UPLOAD_SECONDS)
     with page:
@@ -76,13 +83,17 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         notices = report(None, "link-notices")
         with gr.Tabs() as tabs:
             with gr.Tab("Generate", id="generate"):
-                sentence = GenerateTab(page, models | shipped, analyser, own is not None).opening.text
+                sentence = GenerateTab(page, models | shipped, baselines, analyser, own is not None).opening.text
             with gr.Tab("Importance", id="importance") as tab:
                 importance = ImportanceTab(tab, analyser, own, sentence)
             with gr.Tab("Noise", id="noise") as tab:
-                noise = NoiseTab(tab, shipped, own, sentence)
-        _follow_links(page, tabs, noise.parts, {"importance": importance.linked, **noise.linked}, notices)
-        add_endpoints(models | shipped, analyser)
+                noise = NoiseTab(tab, shipped, own if first.system == "diffusion" else None, sentence)
+            with gr.Tab("Results", id="results"):
+                ResultsTab(shipped | {"fudge": baselines["fudge"]})
+        _follow_links(
+            page, tabs, noise.parts, {"importance": importance.linked, **noise.linked, "results": {}}, notices
+        )
+        add_endpoints(models | shipped | baselines, analyser)
         page.unload(stop_visitor)
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "

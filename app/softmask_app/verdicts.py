@@ -51,13 +51,16 @@ def _evidence(sample: Sample, verdict: Verdict) -> list[data.Json]:
     return parts
 
 
-def verdict_blocks(sample: Sample) -> str:
+def verdict_blocks(sample: Sample, other: Sample | None = None) -> str:
+    """With `other`, which another system wrote, each verdict names its system."""
     blocks = []
-    for verdict in sample.verdicts:
-        asked = f" {verdict.wanted}" if verdict.control in ("content", "span") else ""
-        title = f"{'✓ Met' if verdict.met else '✗ Missed'}: {NAMES[verdict.control]}{asked}"
-        finding = f"{verdict.finding} Judge: {credit(verdict.judge)}."
-        blocks.append(data.verdict(verdict.met, title, finding, *_evidence(sample, verdict)))
+    for run in filter(None, (sample, other)):
+        for verdict in run.verdicts:
+            asked = f" {verdict.wanted}" if verdict.control in ("content", "span") else ""
+            by = f" by {run.request['model']}" if other else ""
+            title = f"{'✓ Met' if verdict.met else '✗ Missed'}{by}: {NAMES[verdict.control]}{asked}"
+            finding = f"{verdict.finding} Judge: {credit(verdict.judge)}."
+            blocks.append(data.verdict(verdict.met, title, finding, *_evidence(run, verdict)))
     return data.blocks(*blocks)
 
 

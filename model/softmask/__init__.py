@@ -31,6 +31,7 @@ _LAZY = {
     "saving": ("open_sample",),
     "storage": ("shipped_baselines", "shipped_models"),
     "text.e2e": ("download_e2e",),
+    "training.ensembles": ("ensemble",),
     "training.labelling": ("label",),
     "training.parser": ("train_parser",),
     "training.steering": ("train_steering",),
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from softmask.saving import open_sample
     from softmask.storage import shipped_baselines, shipped_models
     from softmask.text.e2e import download_e2e
+    from softmask.training.ensembles import ensemble
     from softmask.training.labelling import label
     from softmask.training.parser import train_parser
     from softmask.training.run import train
@@ -97,6 +99,7 @@ __all__ = [
     "WordImportance",
     "benchmark",
     "download_e2e",
+    "ensemble",
     "evaluate",
     "importance",
     "judge",

@@ -34,8 +34,8 @@ _CALLED = {
 class Baseline(Model):
     """A step writes one token, so `steps` is the most that a text may have. Candidates are chosen by MBR."""
 
-    def __init__(self, name: str, stored: StoredBaseline) -> None:
-        self.name, self.twin, self.lacks = name, None, {}
+    def __init__(self, name: str, stored: StoredBaseline, shipped: bool = False) -> None:
+        self.name, self.twin, self.lacks, self.shipped = name, None, {}, shipped
         self._baseline, self._generation, self._network = stored, Writing(stored), stored.network
         self._statistics, self._training = stored.statistics, stored.training
         self._blank = Goal(fields=stored.network.design.fields)
@@ -67,9 +67,7 @@ class Baseline(Model):
     def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> float:
         """Of texts given their records, a token and with their ends. A slot stands for all the tokens of its value."""
         batches = (slice(start, start + _BATCH) for start in range(0, len(texts), _BATCH))
-        nats = sum(
-            float(surprisals(self._baseline.network, texts[some], records[some], together=True)) for some in batches
-        )
+        nats = sum(float(surprisals(self._baseline.network, texts[some], records[some])) for some in batches)
         return math.exp(nats / sum(len(text) + 1 for text in texts))
 
     @property

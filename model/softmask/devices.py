@@ -43,7 +43,9 @@ def mixed_precision(device: torch.device) -> torch.dtype | None:
 
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """A CPU tensor on `device`. A plain copy would first wait for all that the GPU has yet to do."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    if device.type == "cuda" and tensor.is_cpu and tensor.numel():
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 @contextmanager

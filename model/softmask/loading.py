@@ -21,7 +21,7 @@ def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> Model:
     if system_in(folder) != DIFFUSION:
         stored = read_baseline(folder)
         stored.network.to(target)
-        return Baseline(name, stored)
+        return Baseline(name, stored, is_shipped(folder))
     if (folder / TWIN / CONFIG).is_file() and not (folder / TWIN / CHECKPOINT).exists():
         twin = _diffusion(folder / TWIN, f"{name}/{TWIN}", target, None)
     return _diffusion(folder, name, target, twin)
@@ -33,4 +33,4 @@ def _diffusion(folder: Path, name: str, device: torch.device, twin: Model | None
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
         network.to(device)
     lacks = {} if is_shipped(folder) else lacks_of(folder, name, stored, steering, bool(twin))
-    return Model(name, stored, steering, twin, lacks)
+    return Model(name, stored, steering, twin, lacks, is_shipped(folder))

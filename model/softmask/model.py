@@ -69,7 +69,8 @@ class Model:
     """Made by `load`. No call changes what a later one returns, so threads may share it.
 
     `twin` is the model with the other noise that its folder holds, if any. `lacks` explains each part that the
-    folder lacks, with the command that adds it: proofreader, classifiers, fields or twin.
+    folder lacks, with the command that adds it: proofreader, classifiers, fields or twin. A `shipped` one came
+    with softmask.
     """
 
     def __init__(
@@ -79,8 +80,9 @@ class Model:
         steering: Steering | None = None,
         twin: "Model | None" = None,
         lacks: Mapping[str, str] | None = None,
+        shipped: bool = False,
     ) -> None:
-        self.name, self.twin, self.lacks = name, twin, dict(lacks or {})
+        self.name, self.twin, self.lacks, self.shipped = name, twin, dict(lacks or {}), shipped
         self._stored, self._steering = stored, steering
         self._generation: Runner = Generation(stored, steering)
         self._network: torch.nn.Module = stored.diffusion
@@ -272,9 +274,7 @@ class Model:
     def _completed(self, request: Request, beam: int | None) -> Request:
         """The checks that depend on the kind of system."""
         if request.search != "sample" or beam is not None:
-            raise InputError(
-                f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq."
-            )
+            raise InputError(f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq.")
         if request.candidates > 1 and not self._stored.proofreader:
             raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
         return request

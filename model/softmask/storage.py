@@ -66,13 +66,13 @@ def shipped_baselines() -> list[str]:
 def find_model(model: str | Path) -> Path:
     """`soft-mask` and `gaussian` win over a folder of that name, which is reached as `./name`.
 
-    The other shipped names came later, so a user's own model of such a name keeps it.
+    The other shipped names came later, so a user's own model of such a name keeps it, and ours is `shipped:name`.
     """
     folder = Path(model).expanduser()
     if isinstance(model, str) and (model in NOISES or not (folder / CONFIG).is_file()):
         for place, listed in ((_SHIPPED, shipped_models), (_BASELINES, shipped_baselines)):
-            if model in listed():
-                return place / model
+            if (name := model.removeprefix("shipped:")) in listed():
+                return place / name
     if not (folder / CONFIG).is_file():
         if any(folder.glob("*.safetensors")):
             raise InputError(

@@ -25,7 +25,7 @@ _OPTIONS = (
         "max_words",
         "batch_tokens",
     ),
-    *("system", "reverse", "ensemble", "base", "labels"),
+    *("system", "reverse", "base", "labels"),
     *("steps", "minutes", "seed", "resume", "device"),
 )
 
@@ -53,7 +53,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     systems = "transformer, fudge, pplm, lstm-seq2seq, csm-rnn, ngram-additive or ngram-multiplicative"
     group.add_argument("--system", default="diffusion", help=f"diffusion (default), {systems}")
     group.add_argument("--reverse", action="store_true", help="lstm-seq2seq reads its record backwards")
-    group.add_argument("--ensemble", type=int, default=1, metavar="J", help="this many conditional models in one")
     group.add_argument("--base", help="for fudge and pplm: the model whose transformer they steer")
     group.add_argument("--labels", help="for fudge: the file that `softmask label` made from the corpus")
     add_vocabulary(parser)

@@ -7,9 +7,14 @@ import plotly.graph_objects as go
 _GRID = "rgba(128, 128, 128, 0.25)"
 
 
+def unmarked(text: str) -> str:
+    """Plotly reads tags in labels."""
+    return html.escape(text, quote=False)
+
+
 def label(text: str) -> str:
-    """Plotly reads tags in labels, so a user's word is escaped. Very long ones would crowd out the plot."""
-    return html.escape(text if len(text) <= 24 else text[:23] + "…", quote=False)
+    """A user's word. Very long ones would crowd out the plot."""
+    return unmarked(text if len(text) <= 24 else text[:23] + "…")
 
 
 def styled(figure: go.Figure, height: int) -> go.Figure:

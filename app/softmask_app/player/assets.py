@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from softmask_app.palette import bucket_css
 
-PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "player.js")
+PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
 REPORT_SCRIPTS = ("words.js", "syntax.js", "report.js")
 
 

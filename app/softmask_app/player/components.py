@@ -21,9 +21,9 @@ def player(value: str | None, elem_id: str) -> gr.HTML:
     return _component(value, elem_id, read("player.html"), PLAYER_SCRIPTS)
 
 
-def report(value: str | None, elem_id: str) -> gr.HTML:
+def report(value: str | None, elem_id: str, *classes: str) -> gr.HTML:
     """Shows `data.blocks(...)`."""
-    return _component(value, elem_id, '<div class="sm sm-report"></div>', REPORT_SCRIPTS, "report")
+    return _component(value, elem_id, '<div class="sm sm-report"></div>', REPORT_SCRIPTS, "report", *classes)
 
 
 def takeaway(value: str | None, elem_id: str) -> gr.HTML:

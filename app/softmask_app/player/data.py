@@ -22,6 +22,8 @@ def _cell(position: Position) -> list[object]:
 def lane(frames: Sequence[Frame], title: str = "", **extras: object) -> Json:
     """One sentence over time. Extras: `text`, `given` (a flag a position) `points` and `confidence`."""
     rows = [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in frames]
+    if any(frame.hypotheses for frame in frames):
+        extras["beams"] = [[(one.text, round(one.score, 2), one.ended) for one in frame.hypotheses] for frame in frames]
     return {"title": title, "frames": rows, **extras}
 
 
@@ -74,5 +76,5 @@ def tree(caption: str, leaves: Sequence[str], spans: Iterable[Span], states: Ite
     return {"kind": "tree", "caption": caption, "leaves": leaves, "spans": [[*span, state] for span, state in pairs]}
 
 
-def verdict(met: bool, title: str, finding: str, *parts: Json) -> Json:
+def verdict(met: bool | None, title: str, finding: str, *parts: Json) -> Json:
     return {"kind": "verdict", "met": met, "title": title, "finding": finding, "parts": parts}

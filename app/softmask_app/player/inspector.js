@@ -2,7 +2,7 @@
 
 function describeCell(cell, given) {
   if (given) return `“${cell.word}” is given, and never noised`;
-  if (cell.word === null) return "pure noise; nothing is predicted yet";
+  if (cell.word === null) return "nothing is predicted here yet";
   const state = cell.masked ? `“${cell.word}”, under a mask` : `“${cell.word}”`;
   return `${state}, bucket ${cell.bucket}`;
 }

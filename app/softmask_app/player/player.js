@@ -103,6 +103,7 @@ function buildLane(lane, pickable) {
   section.append(row, lane.sentence);
   lane.charts = lane.points ? [signalChart(section, lane), planeChart(section, lane, lanes)] : [];
   if (lane.confidence) lane.charts.push(confidenceChart(section, lane));
+  if (lane.beams) lane.charts.push(beamList(section, lane));
   return section;
 }
 

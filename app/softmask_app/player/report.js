@@ -27,7 +27,9 @@ function makeTable({ caption, head, rows }) {
   for (const [name, ...cells] of rows) {
     const header = make("th", "", name);
     header.scope = "row";
-    body.insertRow().append(header, ...cells.map((text) => make("td", "", text)));
+    const row = body.insertRow();
+    row.append(header, ...cells.map((text) => make("td", "", text)));
+    if (head[1] === "Source") row.dataset.source = cells[0];
   }
   const scroller = make("div", "sm-scroller");
   scroller.tabIndex = 0;
@@ -36,7 +38,7 @@ function makeTable({ caption, head, rows }) {
 }
 
 function makeVerdict({ met, title, finding, parts }) {
-  const section = make("section", `sm-verdict ${met ? "sm-met" : "sm-missed"}`);
+  const section = make("section", `sm-verdict ${met ? "sm-met" : met === null ? "sm-open" : "sm-missed"}`);
   section.append(make("p", "sm-ruling", title), make("p", "sm-quiet", finding), ...parts.map(makeBlock));
   return section;
 }

@@ -1,6 +1,8 @@
 """A sample as the values of the player and the reports, for the page and for the exports alike."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 from softmask import Sample
 from softmask_app.player import data
@@ -15,6 +17,12 @@ def typed(name: str, value: object) -> str:
     if not isinstance(value, list):
         return str(value)
     return {"template": " ", "span": "; "}.get(name, ", ").join("___" if part is None else str(part) for part in value)
+
+
+def target(controls: Mapping[str, Any]) -> str:
+    """A target of the evaluation, which has one control."""
+    (value,) = controls.values()
+    return ", ".join(f"{field}={wanted}" for field, wanted in value.items()) if isinstance(value, dict) else str(value)
 
 
 def asked(sample: Sample) -> str:
@@ -41,9 +49,21 @@ def titled(sample: Sample, marks: bool = True) -> list[tuple[str, Sample]]:
     ]
 
 
-def playback(sample: Sample, autoplay: bool = False, pickable: bool = False, start: int | None = None) -> str:
-    lanes = []
-    for title, run in titled(sample):
+def playback(
+    sample: Sample,
+    autoplay: bool = False,
+    pickable: bool = False,
+    start: int | None = None,
+    other: Sample | None = None,
+) -> str:
+    """`other` is what another system wrote under the same controls."""
+    lanes, runs = [], titled(sample)
+    if other:
+        runs[0] = (", ".join(filter(None, [str(sample.request.get("model", "")), runs[0][0].lower()])), sample)
+        runs.insert(
+            1, (": ".join(filter(None, [f"{other.request['model']}, left to right", tally(other.verdicts)])), other)
+        )
+    for title, run in runs:
         confidence = {NAMES[name]: [round(value, 3) for value in course] for name, course in run.confidence.items()}
         lanes.append(data.lane(run.trajectory, title, text=run.text, given=run.given, confidence=confidence or None))
     return data.playback(*lanes, buckets=buckets_of(sample), autoplay=autoplay, pickable=pickable, start=start or 0)

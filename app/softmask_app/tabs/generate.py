@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 
@@ -21,7 +21,30 @@ from softmask_app.verdicts import rival_blocks, tally, verdict_blocks
 from softmask_app.worker import checkpoint, on_worker
 
 _EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
-_LINKED = ("model", "sample", "n", "seed", "steps", "temperature", "candidates", "steering", "lambda", "compare")
+_LINKED = (
+    "model",
+    "sample",
+    "n",
+    "seed",
+    "steps",
+    "temperature",
+    "candidates",
+    "steering",
+    "lambda",
+    "compare",
+    "search",
+    "beam",
+    "versus",
+    "versus_search",
+)
+
+
+class Shown(NamedTuple):
+    """A sample, and what the system that it is compared with wrote, or why that one wrote nothing."""
+
+    sample: Sample
+    other: Sample | None = None
+    refusal: str | None = None
 
 
 def _lacks(model: Model) -> str:
@@ -36,15 +59,24 @@ def _choices(samples: list[Sample]) -> list[tuple[str, int]]:
     ]
 
 
-def _takeaway(sample: Sample, file: data.Json | None = None) -> str:
+def _takeaway(shown: Shown, file: data.Json | None = None) -> str:
     """A later target of a batch file has random numbers that no link can ask for."""
-    return data.takeaway(None if sample.request.get("target") else links.query_of(sample), _EXPORTS, file)
+    return data.takeaway(
+        None if shown.sample.request.get("target") else links.query_of(shown.sample, shown.other), _EXPORTS, file
+    )
 
 
 class GenerateTab:
-    def __init__(self, page: gr.Blocks, models: Mapping[str, Model], analyser: Analyser, own: bool) -> None:
+    def __init__(
+        self,
+        page: gr.Blocks,
+        models: Mapping[str, Model],
+        baselines: Mapping[str, Model],
+        analyser: Analyser,
+        own: bool,
+    ) -> None:
         """The first of `models` is the default. If it is the user's `own`, the examples come from it."""
-        self.analyser = analyser
+        self.analyser, self.baselines = analyser, baselines
         choice = gr.Radio(list(models), value=next(iter(models)), label="Model", render=False)
         self.models = Models(models, choice, own)
         self.opening = opening = on_worker(self.models.first.generate, seed=OPENING_SEED)[0]
@@ -60,7 +92,7 @@ class GenerateTab:
                 with gr.Row(elem_id="generate"):
                     self.button = gr.Button("Generate", variant="primary", scale=3, min_width=120)
                     stop_button()
-                self.settings = Settings(self.models)
+                self.settings = Settings(self.models, list(baselines))
                 self.opener = gr.UploadButton("Open a saved trajectory (JSON)", size="md", elem_id="open-saved")
             with gr.Column(scale=5, min_width=290, elem_id="results"):
                 self.notices = report(None, "generate-notices")
@@ -69,11 +101,11 @@ class GenerateTab:
                     _choices([opening]), value=0, label="Samples: choose one to play", elem_id="samples"
                 )
                 self.verdicts = report(None, "verdicts")
-                self.takeaway = takeaway(_takeaway(opening), "generate-takeaway")
+                self.takeaway = takeaway(_takeaway(Shown(opening)), "generate-takeaway")
                 self.rivals = report(rival_blocks(opening), "candidates")
                 self.table = report(data.blocks(views.brief(opening)), "generate-table")
                 self.heatmap = gr.Plot(heatmap(opening), show_label=False, elem_id="heatmap")
-        self.results = gr.State([opening])
+        self.results = gr.State([Shown(opening)])
         self._wire(page)
 
     def _wire(self, page: gr.Blocks) -> None:
@@ -101,25 +133,26 @@ class GenerateTab:
         positions = getattr(event, "positions", None)
         if not isinstance(positions, list) or not positions:
             raise InputError("Pick at least one word to regenerate.")
-        sample = self._sample(values)
+        sample = self._chosen(values).sample
         return self._run(values, {"template": sample.template(positions), **sample.goal.controls})
 
     def choose(self, values: Updates) -> Updates:
-        return self._show(self._sample(values))
+        return self._show(self._chosen(values))
 
     def export(self, values: Updates, event: gr.EventData) -> Updates:
-        sample, kind, t = self._sample(values), getattr(event, "kind", ""), getattr(event, "t", None)
+        shown, kind, t = self._chosen(values), getattr(event, "kind", ""), getattr(event, "t", None)
+        sample = shown.sample
         # Only a GIF is enough work to wait in line for.
         content = on_worker(sample.export, kind) if kind == "gif" else sample.export(kind, t if kind == "svg" else None)
         name = f"softmask-{sample.seed}{f'-t{t}' * (kind == 'svg')}.{kind}"
-        return {self.takeaway: _takeaway(sample, data.file(name, content))}
+        return {self.takeaway: _takeaway(shown, data.file(name, content))}
 
     def open(self, file: str | None) -> Updates:
         if not file:
             raise InputError("Choose a JSON file that softmask saved.")
         sample = open_sample(file, Path(file).name)
         note = data.message(f"From {Path(file).name}. {views.origin(sample)}")
-        return self._list([sample]) | {self.notices: data.blocks(note, *map(data.message, sample.notes))}
+        return self._list([Shown(sample)]) | {self.notices: data.blocks(note, *map(data.message, sample.notes))}
 
     def follow_link(self, request: gr.Request) -> Updates:
         """Run what the page's address asks for, and set the inputs to it."""
@@ -128,38 +161,70 @@ class GenerateTab:
         if not keywords:
             return {self.notices: gr.skip()}
         label, number = label_of(self.models.by_label, keywords.pop("model", None)), keywords.pop("sample", 1)
+        versus, search = keywords.pop("versus", ""), keywords.pop("versus_search", keywords.get("search", "sample"))
         renamed = {"lambda": "lambda_", "tokens": "template"}
         keywords = {"compare": True} | {renamed.get(name, name): value for name, value in keywords.items()}
-        samples = self._samples(self.models.named(label), keywords)
+        samples = self._samples(self.models.named(label), keywords, versus, search)
         if number not in range(1, len(samples) + 1):
             raise InputError(f"The link asks for sample {number} of {len(samples)}. Ask for the whole link again.")
-        asked = samples[0].request
-        return self._list(samples, int(number) - 1) | self.settings.show(label, asked) | self.controls.show(asked)
+        asked = samples[0].sample.request
+        compared = {
+            self.settings.versus: versus,
+            self.settings.search: (samples[0].other or samples[0].sample).request.get("search", "sample"),
+        }
+        return (
+            self._list(samples, int(number) - 1)
+            | compared
+            | self.settings.show(label, asked)
+            | self.controls.show(asked)
+        )
 
-    def _sample(self, values: Updates) -> Sample:
-        samples: list[Sample] = values[self.results]
-        if values[self.chosen] not in range(len(samples)):
+    def _chosen(self, values: Updates) -> Shown:
+        results: list[Shown] = values[self.results]
+        if values[self.chosen] not in range(len(results)):
             raise InputError("Choose one of the samples first.")
-        return samples[int(values[self.chosen])]
+        return results[int(values[self.chosen])]
 
-    def _samples(self, model: Model, keywords: dict[str, Any]) -> list[Sample]:
+    def _generate(self, model: Model, keywords: dict[str, Any]) -> list[Sample]:
         check_work(model, keywords)
         return on_worker(model.generate, judge=self.analyser, on_progress=checkpoint, **keywords)
 
+    def _samples(self, model: Model, keywords: dict[str, Any], versus: object, search: object) -> list[Shown]:
+        """The system `versus` gets the same controls and seed, and keeps its own settings."""
+        if versus and (not isinstance(versus, str) or versus not in self.baselines):
+            raise InputError(f"Compare with one of {', '.join(self.baselines)}, or with nothing.")
+        samples = self._generate(model, keywords)
+        if not versus:
+            return [*map(Shown, samples)]
+        shared = {name: value for name, value in samples[0].request.items() if name in (*EDITORS, "n", "seed")}
+        try:
+            return [*map(Shown, samples, self._generate(self.baselines[str(versus)], shared | {"search": search}))]
+        except InputError as error:
+            return [Shown(sample, None, str(error)) for sample in samples]
+
     def _run(self, values: Updates, controls: dict[str, Any]) -> Updates:
-        samples = self._samples(self.models.named(values[self.models.choice]), self.settings.read(values) | controls)
-        return self._list(samples) | {self.settings.seed: samples[0].seed}
+        model, settings = self.models.named(values[self.models.choice]), self.settings
+        results = self._samples(
+            model, settings.read(values) | controls, values[settings.versus], values[settings.search]
+        )
+        return self._list(results) | {settings.seed: results[0].sample.seed}
 
-    def _list(self, samples: list[Sample], chosen: int = 0) -> Updates:
-        listing = {self.results: samples, self.chosen: gr.Radio(_choices(samples), value=chosen)}
-        return self._show(samples[chosen]) | listing
+    def _list(self, results: list[Shown], chosen: int = 0) -> Updates:
+        choices = _choices([shown.sample for shown in results])
+        return self._show(results[chosen]) | {self.results: results, self.chosen: gr.Radio(choices, value=chosen)}
 
-    def _show(self, sample: Sample) -> Updates:
+    def _show(self, shown: Shown) -> Updates:
+        sample, other, refusal = shown
+        notes = [
+            *sample.notes,
+            *([f"{other.request['model']}: {note}" for note in other.notes] if other else []),
+            refusal,
+        ]
         return {
-            self.notices: data.blocks(*map(data.message, sample.notes)),
-            self.player: views.playback(sample, autoplay=True, pickable=True),
-            self.verdicts: verdict_blocks(sample),
-            self.takeaway: _takeaway(sample),
+            self.notices: data.blocks(*map(data.message, filter(None, notes))),
+            self.player: views.playback(sample, autoplay=True, pickable=True, other=other),
+            self.verdicts: verdict_blocks(sample, other),
+            self.takeaway: _takeaway(shown),
             self.rivals: rival_blocks(sample),
             self.table: data.blocks(views.brief(sample)),
             self.heatmap: heatmap(sample),

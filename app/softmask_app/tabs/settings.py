@@ -1,6 +1,6 @@
 """The Generate tab's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gradio as gr
@@ -11,6 +11,7 @@ from softmask_app.tabs.wiring import Updates, listen
 
 OPENING_SEED = 1
 _MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
+_SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
 
 def _slider(label: str, info: str, low: float, high: float, value: float, step: float = 1) -> gr.Slider:
@@ -18,8 +19,19 @@ def _slider(label: str, info: str, low: float, high: float, value: float, step: 
 
 
 class Settings:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, baselines: Sequence[str]) -> None:
         self.models, model = models, models.first
+        info = "A left-to-right system, given the same controls and judged in the same way."
+        self.versus = gr.Dropdown(
+            [("Nothing", ""), *((name, name) for name in baselines)],
+            value="",
+            label="Compare with",
+            info=info,
+            filterable=False,
+        )
+        self.search = gr.Radio(
+            _SEARCHES, value="sample", label="Left-to-right search", visible=model.system != "diffusion"
+        )
         self.count = _slider("Samples", "Ask for several, and compare.", 1, MAX_SAMPLES, 1)
         self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
@@ -41,15 +53,24 @@ class Settings:
             **{"candidates": self.candidates, "steering": self.steering, "lambda_": self.fluency},
             "compare": self.compare,
         }
-        self.inputs = {self.fresh, models.choice, *self._by_keyword.values()}
+        self.inputs = {self.fresh, models.choice, self.versus, self.search, *self._by_keyword.values()}
 
     def wire(self, notices: gr.HTML) -> None:
         listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
+        listen(
+            [self.versus.change, self.models.choice.change],
+            self.offer_search,
+            [self.models.choice, self.versus],
+            [self.search],
+            notices,
+        )
         self.seed.input(None, None, self.fresh, js="() => false", api_visibility="private")
 
     def read(self, values: Updates) -> dict[str, Any]:
         """The keywords of `generate`."""
         keywords = {keyword: values[field] for keyword, field in self._by_keyword.items()}
+        if self.models.named(values[self.models.choice]).system != "diffusion":
+            keywords["search"] = values[self.search]
         return (
             keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
         )
@@ -58,6 +79,9 @@ class Settings:
         """Set the inputs to a sample's `request`."""
         fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
         return fields | {self.models.choice: label, self.fresh: False}
+
+    def offer_search(self, name: str, versus: str | None) -> Updates:
+        return {self.search: gr.Radio(visible=bool(versus) or self.models.named(name).system != "diffusion")}
 
     def use_defaults(self, name: str) -> Updates:
         model = self.models.named(name)

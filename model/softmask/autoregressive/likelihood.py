@@ -11,14 +11,12 @@ from softmask.autoregressive.systems import LeftToRight
 from softmask.devices import send
 
 
-def surprisals(
-    network: LeftToRight, texts: Sequence[Sequence[str]], records: Sequence[Record], together: bool
-) -> Tensor:
-    """The nats of all texts and their ends: by the members `together`, or summed over each member alone."""
+def surprisals(network: LeftToRight, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> Tensor:
+    """The nats of all texts and their ends, given their records."""
     coder, writer = network.records, network.writer
     rows = [torch.tensor([coder.end, *coder.ids(*pair), coder.end]) for pair in zip(texts, records, strict=True)]
     ids = send(pad_sequence(rows, True, -1), network.device)
     state = writer.begin(coder.encode(records, network.design.reverse, network.device))
-    logs: Tensor = (writer if together else writer.each)(ids[:, :-1].clamp_min(0), state)[0]
-    wanted = ids[:, 1:].expand(logs.shape[:-1])
+    logs: Tensor = writer(ids[:, :-1].clamp_min(0), state)[0]
+    wanted = ids[:, 1:]
     return -(logs.gather(-1, wanted.clamp_min(0)[..., None])[..., 0] * (wanted >= 0)).sum()

@@ -1,5 +1,6 @@
 """The classic conditional language models, and what all left-to-right networks share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -133,7 +134,7 @@ class Ngram(Writer):
 
 
 class Ensemble(nn.Module):
-    """Networks that were each trained on their own loss. Their probabilities are averaged. One alone is an ensemble."""
+    """Networks that were trained apart, with their probabilities averaged. A single model is an ensemble of one."""
 
     def __init__(self, members: Sequence[Writer]) -> None:
         super().__init__()
@@ -142,11 +143,9 @@ class Ensemble(nn.Module):
     def begin(self, records: Encoded) -> Tensor:
         return torch.stack([member.begin(records) for member in self.members], 1)
 
-    def each(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Every member's log-probabilities (member, batch, position, outputs), and the new state."""
-        logits, states = zip(*(member(ids, state[:, n]) for n, member in enumerate(self.members)), strict=True)
-        return torch.stack(logits).log_softmax(-1), torch.stack(states, 1)
-
     def forward(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        logs, state = self.each(ids, state)
-        return logs.logsumexp(0).log_softmax(-1), state
+        """As a `Writer`, but with log-probabilities."""
+        logits, states = zip(*(member(ids, state[:, n]) for n, member in enumerate(self.members)), strict=True)
+        logs = [own.log_softmax(-1) for own in logits]
+        mean = logs[0] if len(logs) == 1 else torch.stack(logs).logsumexp(0) - math.log(len(logs))
+        return mean, torch.stack(states, 1)

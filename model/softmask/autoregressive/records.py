@@ -1,6 +1,7 @@
 """A record as the input of a conditional language model."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Records:
         pairs = [(field, value) for field in fields for value in (None, *([""] if field in copied else fields[field]))]
         self._symbols = {pair: number for number, pair in enumerate(pairs, start=1)}
         self.symbols = len(pairs) + 1
-        self._words = {value: tokenize(value) for field in copied for value in fields[field]}
+        self._words = cache(tokenize)
 
     def encode(self, records: Sequence[Record], reverse: bool, device: torch.device) -> Encoded:
         sequence = np.zeros((len(records), self.length), np.int64)
@@ -52,7 +53,7 @@ class Records:
         """A text, with a slot wherever it spells a copied value of its record."""
         ids, lower = self.vocabulary.encode(tokens), [token.lower() for token in tokens]
         for field in (field for field in self.slots if field in record):
-            words = [word.lower() for word in self._words[record[field]]]
+            words = [word.lower() for word in self._words(record[field])]
             for start in (start for start, word in enumerate(lower) if word == words[0]):
                 if (
                     lower[start : start + len(words)] == words
@@ -66,4 +67,4 @@ class Records:
         """The tokens of one id. The end has none."""
         if word <= self.end:
             return list(self.vocabulary.words[word : word + 1])
-        return self._words[record[list(self.slots)[word - self.end - 1]]]
+        return self._words(record[list(self.slots)[word - self.end - 1]])

@@ -31,8 +31,7 @@ class Plain:
         self._network, self._state = network, network.begin(records)
 
     def next(self, last: Tensor) -> Tensor:
-        logs: Tensor
-        logs, self._state = self._network(last[:, None], self._state)
+        logs, self._state = self._network.forward(last[:, None], self._state)
         return logs[:, 0]
 
     def keep(self, rows: Tensor) -> None:

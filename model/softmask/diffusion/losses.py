@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -90,7 +91,9 @@ def training_loss(
         latents = corrupt(start, model.signal(seen, t, given, valid, order), noise)
         if objective.loss == L2:  # Here the cross-entropy reaches only the rounding's sharpness.
             logits, _, predicted = model.read(latents, t, given, valid)
-            errors = l2_errors(model, predicted, clean[: len(t)], truth) + _cross_entropy(logits, truth) / 10
+            errors = (
+                l2_errors(model, cast(Tensor, predicted), clean[: len(t)], truth) + _cross_entropy(logits, truth) / 10
+            )
         else:
             logits = (predict or model)(latents, t, given, valid)
             errors = _cross_entropy(logits, truth)

@@ -33,7 +33,7 @@ def _described(model: Model, folder: Path) -> Json:
     records = {"training": model.training} | (
         {"steering": json.loads(steering.read_bytes())["training"]} if steering.exists() else {}
     )
-    brief = ("command", "seed", "steps", "step", "device", "data")
+    brief = ("command", "seed", "steps", "step", "device", "data", "members")
     about = {
         "name": model.name,
         "checksum": checksum_of(folder),
@@ -41,7 +41,7 @@ def _described(model: Model, folder: Path) -> Json:
         "parameters": model.parameters,
     }
     about |= {key: config[key] for key in ("sampler", "decoding", "strengths") if config.get(key)}
-    return about | {name: {key: record.get(key) for key in brief} for name, record in records.items()}
+    return about | {name: {key: record[key] for key in brief if key in record} for name, record in records.items()}
 
 
 def _score_outputs(file: Path, out: Path, e2e: Path, split: str) -> Json:
@@ -125,7 +125,7 @@ def evaluate(
     adapter = find_teacher(teacher) if set(tasks) != {RECORD_TO_TEXT} else None
     reader = cache(lambda: Teacher.read(find_teacher(teacher), choose_device(device)))
 
-    drafts = []
+    drafts: list[Json] = []
     for task in dict.fromkeys(tasks):
         setting: Json = {"task": task, "split": split, "targets": count, **how}
         if task == RECORD_TO_TEXT:

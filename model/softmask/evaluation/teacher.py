@@ -81,7 +81,7 @@ class Teacher:
     @torch.inference_mode()
     def score(self, texts: Sequence[Sequence[str]]) -> list[tuple[float, int]]:
         """For each text: its nats, and the number of pieces that they are for, the end included."""
-        pieces, nats = self.pieces(texts), {}
+        pieces, nats = self.pieces(texts), dict[int, float]()
         left = sorted(range(len(texts)), key=lambda number: -len(pieces[number]))
         while left:
             size = max(1, _BATCH_PIECES[self._device.type == "cpu"] // len(pieces[left[0]]))

@@ -17,9 +17,9 @@ from softmask.autoregressive.pplm import attribute_loss
 from softmask.autoregressive.records import Record, Records
 from softmask.autoregressive.systems import SYSTEMS, Design, LeftToRight
 from softmask.autoregressive.transformer import Transformer
-from softmask.baseline_storage import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
+from softmask.baseline_storage import StoredBaseline, read_baseline, write_baseline
 from softmask.devices import seeded, send
-from softmask.errors import InputError, whole_number
+from softmask.errors import InputError
 from softmask.goal import Goal
 from softmask.steering.goals import encode_goals
 from softmask.storage import DIFFUSION, WEIGHTS, find_model, system_in
@@ -54,7 +54,6 @@ class Options:
 
     system: str
     reverse: bool
-    ensemble: int
     base: str | Path | None
     labels: str | Path | None
     batch_tokens: int | None
@@ -63,15 +62,13 @@ class Options:
 
     def __post_init__(self) -> None:
         kind = SYSTEMS[self.system]
-        whole_number("The ensemble's size", self.ensemble, 1, MAX_MEMBERS)
         takes = {
             "reverse": self.system == "lstm-seq2seq",
-            "ensemble": kind.conditional,
             "labels": self.system == "fudge",
         }
         takes |= {"base": bool(kind.strengths)} | dict.fromkeys(("min_count", "max_words"), not kind.strengths)
         for name, taken in takes.items():
-            if not taken and getattr(self, name) not in ((1,) if name == "ensemble" else (None, False)):
+            if not taken and getattr(self, name) not in (None, False):
                 raise InputError(f"{self.system} takes no --{name.replace('_', '-')}. Leave it out.")
         if kind.strengths and self.base is None:
             raise InputError(
@@ -129,9 +126,7 @@ class BaselineRun:
             vocabulary, statistics, _ = vocabulary_of(corpus, kept, options.min_count, options.max_words)
             shape = kind.shape
         copied = _copied(corpus, vocabulary) if kind.conditional else []
-        design = Design(
-            options.system, shape, corpus.fields if kind.controls else {}, copied, options.reverse, options.ensemble
-        )
+        design = Design(options.system, shape, corpus.fields if kind.controls else {}, copied, options.reverse)
         with seeded(seed):
             self._network = network = LeftToRight(design, vocabulary).to(device)
         self.model = StoredBaseline(network, statistics, kind.decoding, kind.strengths, {})
@@ -151,7 +146,7 @@ class BaselineRun:
         self.trainer = Trainer(trained, optimizers, batches, self._training_loss, seed)
         self.setup["data"]["texts"] = len(self._examples)
         self.setup["recipe"] = {"batch_tokens": tokens, "words": len(vocabulary) - 1} | {
-            name: asdict(design)[name] for name in ("system", "reverse", "members")
+            name: asdict(design)[name] for name in ("system", "reverse")
         }
 
     def _truths(self, corpus: Corpus, file: str | Path | None) -> tuple[list[Example], list[Example]]:
@@ -176,11 +171,11 @@ class BaselineRun:
         )
 
     def _loss(self, batch: Sequence[Example], random: np.random.Generator | None) -> Tensor:
-        """In nats a token. Without `random`, it is the dev loss: of whole records, by the members together."""
+        """In nats a token. Without `random`, it is the dev loss, of whole records."""
         network, (texts, goals) = self._network, zip(*batch, strict=True)
         if not network.guide:
             records = [partial_record(goal.content, random) if random else goal.content for goal in goals]
-            return surprisals(network, texts, records, together=not random) / sum(len(text) + 1 for text in texts)
+            return surprisals(network, texts, records) / sum(len(text) + 1 for text in texts)
         coder = network.records
         ids = send(
             torch.tensor([[coder.end, *coder.vocabulary.encode(text), coder.end] for text in texts]), network.device
@@ -232,7 +227,7 @@ def train_baseline(
             steps = max(1, round(0.85 * 60 * minutes / step_seconds(spare, min(10, 2 * minutes))))
         named = {name: Path(value).name for name in ("base", "labels") if (value := getattr(options, name))}
         flags = corpus.options | {"dev": dev and dev.name, "out": folder.resolve().name} | asdict(options) | named
-        flags |= {"ensemble": options.ensemble if options.ensemble > 1 else None, "steps": steps, "seed": seed}
+        flags |= {"steps": steps, "seed": seed}
         record = begin(folder, run.trainer, command_line("train", corpus.name, flags), run.setup, steps)
 
     def write() -> None:

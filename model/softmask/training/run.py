@@ -46,7 +46,6 @@ def train(
     dev: str | Path | None = None,
     system: str = DIFFUSION,
     reverse: bool = False,
-    ensemble: int = 1,
     base: str | Path | None = None,
     labels: str | Path | None = None,
     noise: str = "soft-mask",
@@ -77,8 +76,8 @@ def train(
     `order` and `entropy` rank the words as in `importance`. The loss `l2` is Diffusion-LM's, and comes with its
     rounding. `encoder` names a masked language model whose frozen encodings are the latents.
 
-    Any `system` but diffusion writes left to right. lstm-seq2seq can read its record in `reverse`, and a conditional
-    one can be an `ensemble`. fudge and pplm steer the transformer of the model `base`, and fudge needs `labels`.
+    Any `system` but diffusion writes left to right. lstm-seq2seq can read its record in `reverse`. fudge and pplm
+    steer the transformer of the model `base`, and fudge needs `labels`.
     """
     began = time.perf_counter() - (file.seconds if isinstance(file, Corpus) else 0)
     folder, seed = Path(out).expanduser(), whole_number("The seed", seed, 0, MAX_SEED)
@@ -93,7 +92,7 @@ def train(
     batch_tokens = None if batch_tokens is None else whole_number("Tokens a batch", batch_tokens, 64, 10**6)
     analyser, variant = analyser or Analyser(), Variant(order, entropy, loss == L2, encoder)
     target = choose_device(device)
-    left_to_right = {"reverse": reverse, "ensemble": ensemble != 1, "base": base, "labels": labels}
+    left_to_right = {"reverse": reverse, "base": base, "labels": labels}
     diffusing = {
         "noise": noise != "soft-mask",
         "loss": loss,
@@ -110,7 +109,7 @@ def train(
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError(f"{system} trains in one process. Leave out torchrun.")
         chosen, corpus = (
-            Options(system, reverse, ensemble, base, labels, batch_tokens, min_count, max_words),
+            Options(system, reverse, base, labels, batch_tokens, min_count, max_words),
             as_corpus(file),
         )
         train_baseline(

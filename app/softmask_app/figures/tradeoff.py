@@ -1,0 +1,51 @@
+"""Accuracy against fluency, with a point for each system."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import plotly.graph_objects as go
+
+from softmask_app.figures.style import styled, unmarked
+
+# Not the buckets' colours. Each point has a shape of its own too.
+_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9", "#8C6BB1", "#999933", "#888888")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
+
+
+def _bars(row: Mapping[str, Any], measure: str) -> dict[str, Any]:
+    (low, high), value = row[f"{measure}_interval"], row[measure]
+    return {"array": [high - value], "arrayminus": [value - low], "thickness": 1, "width": 0}
+
+
+def tradeoff(rows: Mapping[str, Mapping[str, Any]]) -> go.Figure:
+    """`rows` are those of one task, by label. Pointing at one shows its first samples."""
+    figure = go.Figure()
+    for number, (name, row) in enumerate(rows.items()):
+        texts = (
+            "<br>".join(map(unmarked, textwrap.wrap(f"• {example['text']}", 48))) for example in row["examples"][:2]
+        )
+        figure.add_scatter(
+            x=[row["perplexity"]],
+            y=[row["accuracy"]],
+            error_x=_bars(row, "perplexity"),
+            error_y=_bars(row, "accuracy"),
+            name=name,
+            mode="markers",
+            marker={"size": 13, "color": _COLOURS[number % len(_COLOURS)], "symbol": _SYMBOLS[number % len(_SYMBOLS)]},
+            text=["<br>".join(texts)],
+            hovertemplate=f"<b>{name}</b>: %{{y:.1%}}, perplexity %{{x:.2f}}<br>%{{text}}<extra></extra>",
+        )
+    human = next(iter(rows.values()))["human"]["perplexity"]
+    line = {"color": "gray", "dash": "dot"}
+    accuracies = [row["accuracy"] for row in rows.values()]
+    figure.add_scatter(
+        x=[human] * 2, y=[min(accuracies) - 0.02, 1], mode="lines", line=line, name="Human dev texts", hoverinfo="skip"
+    )
+    figure.update_layout(
+        xaxis={"title": "Perplexity: lower is more fluent", "type": "log"},
+        yaxis={"title": "Accuracy", "tickformat": ".0%"},
+        legend={"orientation": "h", "y": -0.2, "yanchor": "top", "bgcolor": "rgba(0, 0, 0, 0)"},
+        hoverlabel={"align": "left"},
+    )
+    return styled(figure, 520)

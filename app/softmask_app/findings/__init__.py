@@ -1,0 +1,1 @@
+"""The shipped results as tables and verdicts, without Gradio. The Results tab and docs/results.md both show them."""

@@ -1,0 +1,264 @@
+"""Our figures beside the paper's, as tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from softmask_app.findings.claims import RULE, Claim, conditional_claims, lstm_rows, paper_claims
+from softmask_app.findings.costs import REFERENCE, cost_of, ladder, quality
+from softmask_app.findings.rows import (
+    DEFAULT_MODE,
+    LABELS,
+    OURS,
+    SEEDS,
+    TASKS,
+    Json,
+    measured,
+    on_test_records,
+    row_of,
+    shipped,
+)
+
+_NONE = "–"
+_CELLS = (
+    "Each cell has the accuracy in percent, with its 95% interval over the targets, and then the teacher's perplexity."
+)
+_TEXT_METRICS = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "Fields right"}
+MAIN_SYSTEMS = ("pplm", "fudge", "diffusion-lm", "diffusion-lm-bert", OURS, "soft-mask-bert", "gaussian", "soft-mask")
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    head: Sequence[str]
+    rows: list[list[str]]
+
+
+def accuracy_of(row: Json) -> str:
+    low, high = (100 * end for end in row["accuracy_interval"])
+    return f"{100 * row['accuracy']:.1f} ({low:.0f}–{high:.0f})"
+
+
+def _cell(row: Json | None) -> str:
+    return f"{accuracy_of(row)}\n{row['perplexity']:.2f}" if row else _NONE
+
+
+def _ours(label: str, name: str, tasks: Sequence[str] = tuple(TASKS), **setting: object) -> list[str]:
+    return [label, "measured", *(_cell(row_of(name, task, **setting)) for task in tasks)]
+
+
+def _beside(table: str, labels: Mapping[str, str], tasks: Sequence[str] = tuple(TASKS)) -> Iterator[list[str]]:
+    for name, label in labels.items():
+        yield _ours(label, name, tasks)
+        if printed := shipped()["paper"][table].get(name):
+            yield [
+                label,
+                "published",
+                *("{:.1f}\n{:.2f}".format(*printed[task]) if task in printed else _NONE for task in tasks),
+            ]
+
+
+def _head(first: str, tasks: Sequence[str] = tuple(TASKS)) -> list[str]:
+    return [first, "Source", *(TASKS[task] for task in tasks)]
+
+
+def _claims(title: str, note: str, claims: list[Claim]) -> Table:
+    return Table(title, note, ("Claim", "Verdict", "Measured here"), [list(claim) for claim in claims])
+
+
+def verdicts() -> Table:
+    return _claims("The paper's claims", RULE, paper_claims())
+
+
+def differences() -> Table:
+    model, samples = (
+        shipped()["evaluations"][OURS]["model"],
+        [measured(OURS, task)["setting"]["samples"] for task in TASKS],
+    )
+    long = shipped()["evaluations"]["soft-mask"]["model"]["training"]["steps"]
+    rows = [
+        ["Denoiser", f"{model['parameters'] / 1e6:.1f}M parameters", "80M parameters"],
+        ["Training", f"{model['training']['steps']:,} steps, or {long:,} where a row says so", "20,000 steps"],
+        ["Sampling", f"{model['sampler']['steps']} steps, with the length fixed first", "500 steps"],
+        ["Steering", "The gradient is taken on the words' distribution", "On the latents"],
+        ["Judges", "spaCy's en_core_web_sm, and BLLIP", "A tagger and a parser that it doesn't name"],
+        ["Teacher", "GPT-2 with our adapter, shipped", "A fine-tuned GPT-2, unpublished"],
+        ["Samples", f"200 dev targets × {min(samples)} to {max(samples)}, with no selection", "200 targets × 50"],
+    ]
+    note = "So compare rows within one source. Perplexities under two teachers can't be compared at all."
+    return Table("How the two differ", note, ("What", "Measured", "Published"), rows)
+
+
+def table_1() -> Table:
+    rows = [
+        *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
+        _ours("soft-mask, in our default mode", "soft-mask", **DEFAULT_MODE),
+    ]
+    rows.append(
+        [
+            "Human dev texts",
+            "measured",
+            *(f"{_NONE}\n{measured(OURS, task)['human']['perplexity']:.2f}" for task in TASKS),
+        ]
+    )
+    note = (
+        f"{_CELLS} A perplexity under the human one means more typical text, not better text. A diffusion model's "
+        "length is fixed before it samples, so it can't miss."
+    )
+    return Table("Table 1: five controls", note, _head("System"), rows)
+
+
+def variety() -> Table:
+    def cell(row: Json | None) -> str:
+        return f"{row['variety']:.2f}\n{row['copies']:.1%}" if row else _NONE
+
+    rows = [
+        [LABELS[name], *(cell(row_of(name, task)) for task in TASKS)]
+        for name in dict.fromkeys([*MAIN_SYSTEMS, *LABELS])
+    ]
+    rows.append(
+        ["soft-mask, in our default mode", *(cell(row_of("soft-mask", task, **DEFAULT_MODE)) for task in TASKS)]
+    )
+    rows.append(["Human dev texts", *(cell(measured(OURS, task)["human"]) for task in TASKS)])
+    note = (
+        "Each cell has the share of distinct trigrams in 200 samples, and then the share of samples that copy a "
+        "training text."
+    )
+    return Table("Variety and copies", note, ("System", *TASKS.values()), rows)
+
+
+def published_targets() -> Table:
+    tasks, rows = ("content", "pos", "span"), []
+    for name in ("diffusion-lm", OURS, "soft-mask-bert", "soft-mask"):
+        rows += [
+            [LABELS[name], source, *_ours("", name, tasks, published=source != "dev set")[2:]]
+            for source in ("dev set", "Diffusion-LM's")
+        ]
+    counts = ", ".join(f"{measured(OURS, task, published=True)['targets']} for {TASKS[task]}" for task in tasks)
+    note = (
+        "All measured. Diffusion-LM's tag and span targets come from training sentences. We tagged and parsed those "
+        f"again, and kept the spans that BLLIP finds. Targets: {counts}."
+    )
+    return Table("On Diffusion-LM's published targets", note, ("System", "Targets", *_head("", tasks)[2:]), rows)
+
+
+def table_2() -> Table:
+    printed, rows = shipped()["paper"]["table_2"], []
+    for name, (hours, seconds) in printed.items():
+        cost, (whole_hours, whole_seconds) = cost_of(name), printed[REFERENCE]
+        training = f"{cost.bound}{cost.training:.2f}×" + (
+            f"\n{cost.bound}{cost.with_encoding:.2f}× with encoding" if cost.with_encoding > cost.training else ""
+        )
+        rows.append([LABELS[name], "measured", f"{cost.bound}{cost.steps:,.0f}", training, f"{cost.sampling:.2f}×"])
+        rows.append(
+            [LABELS[name], "published", _NONE, f"{hours / whole_hours:.2f}×", f"{seconds / whole_seconds:.2f}×"]
+        )
+    note = (
+        f"Times are over Diffusion-LM's. Training is to a perplexity of {quality():.2f} on the length task, which "
+        "Diffusion-LM has at its full budget: "
+        "the steps, from the runs below, times a step's time. The systems were timed side by side on a "
+        f"{shipped()['costs']['device']}. BERT doesn't run while ours samples."
+    )
+    return Table("Table 2: cost", note, ("System", "Source", "Steps", "Training", "50 samples"), rows)
+
+
+def ladders() -> Table:
+    runs = {name: ladder(name) for name in shipped()["paper"]["table_2"]}
+    rows = [
+        [LABELS[name], *(f"{perplexity:.2f}\n{varied:.2f}" for _, perplexity, varied in some)]
+        for name, some in runs.items()
+    ]
+    note = (
+        "All measured. Each cell is a whole run of that length, with its perplexity and its variety on the length task."
+    )
+    return Table("Fluency by budget", note, ("System", *(f"{steps:,} steps" for steps, *_ in runs[OURS])), rows)
+
+
+def table_4() -> Table:
+    names = ("noise-gaussian", "noise-random", "noise-pos", "noise-entropy", "noise-relevance", OURS, "noise-printed")
+    labels, tasks = (
+        {name: LABELS[name] for name in names} | {OURS: "By entropy and relevance"},
+        ("content", "pos", "length"),
+    )
+    return Table(
+        "Table 4: noise",
+        f"{_CELLS} The paper has content alone.",
+        _head("Noise", tasks),
+        list(_beside("table_4", labels, tasks)),
+    )
+
+
+def table_5() -> Table:
+    labels = {
+        "l2": "L2",
+        "l2-bert": "L2 + BERT",
+        OURS: "Cross-entropy",
+        "soft-mask-bert": "Cross-entropy + BERT",
+        "two-term": LABELS["two-term"],
+    }
+    note = (
+        "All have soft-mask noise. Our cross-entropy is the plain one, and the paper's has two terms. An L2 model "
+        "rounds to the nearest word, where the others draw words with our tuned sampler, so these rows differ in "
+        "both."
+    )
+    return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)))
+
+
+def seeds() -> Table:
+    rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
+    note = "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing."
+    return Table("Three seeds", note, _head("Run"), rows)
+
+
+def record_to_text() -> Table:
+    def line(label: str, source: str, *rows: Json) -> list[str]:
+        figures = [f"{fmean(row[metric] for row in rows):.1f}" for metric in _TEXT_METRICS]
+        figures[0] += " ({:.1f}–{:.1f})".format(*rows[0]["bleu_interval"]) if len(rows) == 1 else ""
+        return [
+            label,
+            source,
+            f"{fmean(row['perplexity'] for row in rows):.2f}" if rows[0].get("perplexity") else _NONE,
+            *figures,
+        ]
+
+    rows = [line("TGen's published outputs", "beam, reranked", on_test_records("tgen"))]
+    for name in ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative"):
+        rows += [line(name, search, on_test_records(name, search=search)) for search in ("beam", "greedy", "sample")]
+    rows.append(
+        line(
+            "soft-mask", "whole-record control, MBR of 8", on_test_records("soft-mask", search="sample", **DEFAULT_MODE)
+        )
+    )
+    rows += [
+        line(f"One LSTM, {way}: mean of 3 seeds", search, *lstm_rows(way, search))
+        for way in ("forward", "reversed")
+        for search in ("beam", "greedy")
+    ]
+    rows += [
+        line(f"An ensemble of {size} LSTMs, reversed", "beam", on_test_records(f"lstm-ensemble-{size}"))
+        for size in (2, 5)
+    ]
+    row = on_test_records("tgen")
+    note = (
+        f"All measured, on the {row['targets']} records of E2E's test set. TGen's published BLEU is 65.93, and here "
+        f"{row['bleu']}. Perplexity is of the references, under the system itself. "
+    )
+    note += " ".join(f"{label} is {row['variants'][metric]}." for metric, label in _TEXT_METRICS.items())
+    return Table("From a record to a text", note, ("System", "Decoding", "Perplexity", *_TEXT_METRICS.values()), rows)
+
+
+def tricks() -> Table:
+    note = (
+        "The gains are those that were reported for translation. A claim failed if even the gain plus the seeds' "
+        "range falls short of it, and otherwise held if the gain is beyond that range."
+    )
+    return _claims("Three tricks for sequence-to-sequence models", note, conditional_claims())
+
+
+SECTIONS = {
+    "Claims": (verdicts, differences),
+    "Controls": (table_1, variety, published_targets),
+    "Ablations": (table_4, table_5, seeds),
+    "Cost": (table_2, ladders),
+    "Record to text": (record_to_text, tricks),
+}

@@ -1,0 +1,49 @@
+"""`softmask ensemble`: several conditional language models as one."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from softmask.autoregressive.systems import LeftToRight
+from softmask.baseline_storage import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
+from softmask.devices import seeded
+from softmask.errors import InputError
+from softmask.storage import DIFFUSION, find_model, system_in
+from softmask.training.fitting import require_new_folder
+
+
+def _conditional(folder: Path) -> StoredBaseline:
+    if system_in(folder) == DIFFUSION or not (stored := read_baseline(folder)).network.kind.conditional:
+        raise InputError(
+            f"{folder.name} doesn't write from a record. Only such models, as lstm-seq2seq, can be joined."
+        )
+    return stored
+
+
+def ensemble(models: Sequence[str | Path], out: str | Path) -> Path:
+    """Join models of one system and corpus, trained with different seeds, in the new folder `out`."""
+    folder, sources = Path(out).expanduser(), [*map(find_model, [models] if isinstance(models, str | Path) else models)]
+    require_new_folder(folder)
+    parts = [*map(_conditional, sources)]
+    members = [member for part in parts for member in part.network.writer.members]
+    if not 2 <= len(members) <= MAX_MEMBERS:
+        raise InputError(f"An ensemble has 2 to {MAX_MEMBERS} networks, not {len(members)}.")
+    design, vocabulary = replace(parts[0].network.design, members=len(members)), parts[0].network.records.vocabulary
+    for source, part in zip(sources, parts, strict=True):
+        # The order of the fields numbers their symbols, and comparing mappings would pass over it.
+        if (
+            repr(replace(part.network.design, members=len(members))) != repr(design)
+            or part.network.records.vocabulary.words != vocabulary.words
+        ):
+            raise InputError(
+                f"{source.name} and {sources[0].name} differ in their system or words. Change only the --seed."
+            )
+    with seeded(0):
+        network = LeftToRight(design, vocabulary)
+    for joined, member in zip(network.writer.members, members, strict=True):
+        joined.load_state_dict(member.state_dict())
+    command = shlex.join(["softmask", "ensemble", *(source.name for source in sources), "--out", folder.resolve().name])
+    record = {"command": command, "members": [part.training for part in parts]}
+    write_baseline(folder, replace(parts[0], network=network, training=record))
+    return folder
