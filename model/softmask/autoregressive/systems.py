@@ -26,7 +26,7 @@ class Decoding:
 
     temperature: float = 0.8
     beam: int = 5
-    reward: float = 0.5
+    reward: float = 0.0
 
 
 @dataclass(frozen=True)
