@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import softmask
+from softmask.evaluation.teacher import SHIPPED
 from softmask.training.checkpoint import CHECKPOINT
 
 Options = dict[str, Any]
 BERT, BATCH = "google-bert/bert-base-cased", 3200
-STEPS, LADDER, LABELLED, TEACHER_STEPS = 900, (100, 200, 400), 10_000, 600
+STEPS, LADDER, LABELLED, TEACHER_STEPS = 900, (100, 200, 400), 10_000, 400
 _DIFFUSION_LM = {"noise": "gaussian", "loss": "l2"}
 # How each compared row differs from the Masked-Diffuse LM.
 ROWS: dict[str, Options] = {
@@ -98,10 +99,11 @@ class Study:
         softmask.ensemble(members, self._fresh(f"lstm-ensemble-{size}")["out"])
 
     def score(self, name: str, rows: list[Options]) -> None:
-        own, results = self.out / "models" / name, self.out / "results" / f"{name}.json"
-        teacher = self.out / "models" / "teacher"
+        """A model or teacher that the study's folder lacks is the shipped one."""
+        own, taught = self.out / "models" / name, self.out / "models" / "teacher"
+        model, teacher = own if own.exists() else name, taught if taught.exists() else SHIPPED
+        results = self.out / "results" / f"{name}.json"
         for row in rows:
-            model = own if own.exists() else name
             softmask.evaluate(model, out=results, e2e=self.e2e, teacher=teacher, stage=self.stage, **row)
 
     def _diffusion(self) -> Iterator[Job]:
@@ -139,7 +141,7 @@ class Study:
             yield Job(f"train {name}", (), work)
             yield Job(f"score {name}", (f"train {name}",), partial(self.score, name, searches))
         for way, seed in _LSTMS:
-            name, options = f"lstm-{way}-{seed}", {"reverse": way == "reversed", "seed": seed, "steps": 1200}
+            name, options = f"lstm-{way}-{seed}", {"reverse": way == "reversed", "seed": seed, "steps": 800}
             yield Job(f"train {name}", (), partial(self.train, name, system="lstm-seq2seq", **options))
             if seed < 3:
                 yield Job(f"score {name}", (f"train {name}",), partial(self.score, name, searches[:2]))

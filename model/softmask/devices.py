@@ -34,8 +34,13 @@ def describe_device(device: torch.device) -> str:
     return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
 
 
-def mixed_precision(device: torch.device) -> torch.dtype | None:
-    """The type for a denoiser's matrix products in training. Older GPUs lack bfloat16, and CPUs gain nothing."""
+def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | None:
+    """The type for a network's matrix products in training. Older GPUs lack bfloat16.
+
+    A CPU uses it only for a `large` network, and only if it has instructions for it: GPT-2 then trains twice as fast.
+    """
+    if device.type == "cpu" and large and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
+        return torch.bfloat16
     if device.type != "cuda":
         return None
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

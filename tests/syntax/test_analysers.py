@@ -3,7 +3,7 @@ import torch
 
 import softmask
 from softmask import TAGS, Analyser, InputError, Span
-from softmask.evaluation.agreement import agreement
+from softmask.evaluation.control import agreement
 from softmask.syntax.chart import Sentence, mend_retokenizer
 from softmask.training.labelling import read_labels
 

@@ -1,14 +1,15 @@
 """Whether each claim held. The verdicts follow from the results files by the rules here, and by nothing else."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
 from softmask_app.findings.costs import cost_of, quality
-from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, measured, on_test_records
+from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasured, measured, on_test_records
 
-HELD, FAILED, UNTOLD = "Held", "Failed", "Can't be told"
+HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
     "A difference counts if it is larger than both the two rows' 95% intervals combined and the range of three "
     "training seeds. A lower perplexity doesn't count if it comes with over 5% less variety. A claim held if some "
@@ -58,7 +59,7 @@ def _listed(signs: dict[tuple[str, str], int], wanted: int) -> str:
     return " and ".join(f"{measure} ({', '.join(tasks)})" for measure, tasks in found if tasks)
 
 
-def _compared(claim: str, pairs: list[tuple[str, str]]) -> Claim:
+def _compared(pairs: list[tuple[str, str]]) -> tuple[str, str]:
     every, sentences = list[int](), []
     for ours, theirs in pairs:
         signs = {
@@ -73,25 +74,32 @@ def _compared(claim: str, pairs: list[tuple[str, str]]) -> Claim:
             f"{word} in {listed}" for word, sign in (("better", 1), ("worse", -1)) if (listed := _listed(signs, sign))
         ]
         sentences.append(f"“{LABELS[ours]}” against “{LABELS[theirs]}”: {'; '.join(parts) or 'no difference counts'}.")
-    return Claim(claim, verdict_of(every), " ".join(sentences))
+    return verdict_of(every), " ".join(sentences)
 
 
-def _cheaper() -> Iterator[Claim]:
+def _cheaper(work: str) -> tuple[str, str]:
     cost = cost_of(OURS)
-    training = (
-        f"It reaches Diffusion-LM's final perplexity, {quality():.2f}, in {cost.bound}{cost.training:.2f} times its "
-        "time."
-    )
-    sampling = f"Fifty samples take {cost.sampling:.2f} times as long as Diffusion-LM's, at the same size and steps."
-    for work, ratio, evidence in (("train", cost.training, training), ("sample", cost.sampling, sampling)):
-        verdict = verdict_of([(ratio * _TIMING_NOISE < 1) - (ratio > _TIMING_NOISE)])
-        yield Claim(
-            f"It is cheaper to {work}", verdict, f"{evidence} Times within {_TIMING_NOISE - 1:.0%} count as equal."
-        )
+    if work == "train":
+        ratio, goal = cost.training, f"Diffusion-LM's final perplexity, {quality():.2f}"
+        evidence = f"It reaches {goal}, in {cost.bound}{ratio:.2f} times its time."
+    else:
+        ratio = cost.sampling
+        evidence = f"Fifty samples take {ratio:.2f} times as long as Diffusion-LM's, at the same size and steps."
+    verdict = verdict_of([(ratio * _TIMING_NOISE < 1) - (ratio > _TIMING_NOISE)])
+    return verdict, f"{evidence} Times within {_TIMING_NOISE - 1:.0%} count as equal."
+
+
+def _tested(claim: str, test: Callable[[], tuple[str, str]]) -> Claim:
+    try:
+        return Claim(claim, *test())
+    except Unmeasured:
+        return Claim(claim, UNTESTED, "It needs systems of equal budget, whose results aren't in this release.")
 
 
 def paper_claims() -> list[Claim]:
-    return [*(_compared(claim, pairs) for claim, pairs in _PAIRS.items()), *_cheaper()]
+    tests = {claim: partial(_compared, pairs) for claim, pairs in _PAIRS.items()}
+    tests |= {f"It is cheaper to {work}": partial(_cheaper, work) for work in ("train", "sample")}
+    return [_tested(claim, test) for claim, test in tests.items()]
 
 
 def lstm_rows(direction: str, search: str = "beam") -> list[Json]:

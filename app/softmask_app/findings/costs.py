@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from softmask_app.findings.rows import measured, shipped
+from softmask_app.findings.rows import Unmeasured, measured, shipped
 
 REFERENCE = "diffusion-lm"
 
@@ -41,6 +41,8 @@ def steps_to_reach(goal: float, runs: list[tuple[int, float, float]]) -> tuple[f
 
 
 def cost_of(name: str) -> Cost:
+    if not shipped()["costs"]:
+        raise Unmeasured("The systems have no timings.")
     ours, theirs = (shipped()["costs"]["models"][model]["seconds"] for model in (name, REFERENCE))
     (steps, bound), whole = (
         steps_to_reach(quality(), ladder(name)),

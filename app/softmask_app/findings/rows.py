@@ -10,6 +10,7 @@ TASKS = {"content": "Content", "pos": "POS", "tree": "Tree", "span": "Span", "le
 RECORDS = "record-to-text"
 # The row that every other one differs from in one way, and its repeats with other seeds.
 OURS, SEEDS = "short", ("short", "short-seed-1", "short-seed-2")
+LONG = "soft-mask"
 LABELS = {
     "pplm": "PPLM",
     "fudge": "FUDGE",
@@ -17,7 +18,7 @@ LABELS = {
     "diffusion-lm-bert": "Diffusion-LM + BERT",
     OURS: "Masked-Diffuse LM",
     "soft-mask-bert": "Masked-Diffuse LM + BERT",
-    "soft-mask": "soft-mask, trained long",
+    LONG: "soft-mask, trained long",
     "gaussian": "gaussian, trained long",
     "noise-gaussian": "Gaussian noise",
     "noise-random": "Random order",
@@ -35,6 +36,10 @@ _PROTOCOL = {"split": "dev", "published": False, "steering": "paper", "candidate
 DEFAULT_MODE: Json = {"steering": "default", "candidates": 8}
 
 
+class Unmeasured(LookupError):
+    """The results files lack a row."""
+
+
 @cache
 def shipped() -> Json:
     return softmask.published_results()
@@ -43,7 +48,7 @@ def shipped() -> Json:
 def row_of(name: str, task: str, **setting: object) -> Json | None:
     """The row in the paper's steering mode on dev targets, unless `setting` says otherwise."""
     wanted = _PROTOCOL | setting
-    for row in shipped()["evaluations"][name]["rows"]:
+    for row in shipped()["evaluations"].get(name, {}).get("rows", ()):
         if row["setting"]["task"] == task and all(
             row["setting"].get(key, wanted[key]) == wanted[key] for key in wanted
         ):
@@ -54,7 +59,7 @@ def row_of(name: str, task: str, **setting: object) -> Json | None:
 def measured(name: str, task: str, **setting: object) -> Json:
     """As `row_of`, for a row that must be there."""
     if (row := row_of(name, task, **setting)) is None:
-        raise LookupError(f"The shipped results of {name} have no row for {task} with {setting}.")
+        raise Unmeasured(f"“{LABELS.get(name, name)}” has no results for {task}.")
     return row
 
 

@@ -1,6 +1,7 @@
 """Our figures beside the paper's, as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ from softmask_app.findings.costs import REFERENCE, cost_of, ladder, quality
 from softmask_app.findings.rows import (
     DEFAULT_MODE,
     LABELS,
+    LONG,
     OURS,
     SEEDS,
     TASKS,
     Json,
+    Unmeasured,
     measured,
     on_test_records,
     row_of,
@@ -47,9 +50,14 @@ def _ours(label: str, name: str, tasks: Sequence[str] = tuple(TASKS), **setting:
     return [label, "measured", *(_cell(row_of(name, task, **setting)) for task in tasks)]
 
 
+def _filled(rows: list[list[str]], headings: int) -> list[list[str]]:
+    """Without the rows that have no figure after their `headings`."""
+    return [row for row in rows if set(row[headings:]) != {_NONE}]
+
+
 def _beside(table: str, labels: Mapping[str, str], tasks: Sequence[str] = tuple(TASKS)) -> Iterator[list[str]]:
     for name, label in labels.items():
-        yield _ours(label, name, tasks)
+        yield from _filled([_ours(label, name, tasks)], 2)
         if printed := shipped()["paper"][table].get(name):
             yield [
                 label,
@@ -71,14 +79,13 @@ def verdicts() -> Table:
 
 
 def differences() -> Table:
-    model, samples = (
-        shipped()["evaluations"][OURS]["model"],
-        [measured(OURS, task)["setting"]["samples"] for task in TASKS],
-    )
-    long = shipped()["evaluations"]["soft-mask"]["model"]["training"]["steps"]
+    model, samples = shipped()["evaluations"][LONG]["model"], [measured(LONG, t)["setting"]["samples"] for t in TASKS]
+    steps = f"{model['training']['steps']:,} steps where trained long"
+    if short := shipped()["evaluations"].get(OURS):
+        steps += f", and otherwise {short['model']['training']['steps']:,}"
     rows = [
         ["Denoiser", f"{model['parameters'] / 1e6:.1f}M parameters", "80M parameters"],
-        ["Training", f"{model['training']['steps']:,} steps, or {long:,} where a row says so", "20,000 steps"],
+        ["Training", steps, "20,000 steps"],
         ["Sampling", f"{model['sampler']['steps']} steps, with the length fixed first", "500 steps"],
         ["Steering", "The gradient is taken on the words' distribution", "On the latents"],
         ["Judges", "spaCy's en_core_web_sm, and BLLIP", "A tagger and a parser that it doesn't name"],
@@ -92,15 +99,9 @@ def differences() -> Table:
 def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
-        _ours("soft-mask, in our default mode", "soft-mask", **DEFAULT_MODE),
+        *_filled([_ours("soft-mask, in our default mode", LONG, **DEFAULT_MODE)], 2),
+        ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
-    rows.append(
-        [
-            "Human dev texts",
-            "measured",
-            *(f"{_NONE}\n{measured(OURS, task)['human']['perplexity']:.2f}" for task in TASKS),
-        ]
-    )
     note = (
         f"{_CELLS} A perplexity under the human one means more typical text, not better text. A diffusion model's "
         "length is fixed before it samples, so it can't miss."
@@ -119,12 +120,12 @@ def variety() -> Table:
     rows.append(
         ["soft-mask, in our default mode", *(cell(row_of("soft-mask", task, **DEFAULT_MODE)) for task in TASKS)]
     )
-    rows.append(["Human dev texts", *(cell(measured(OURS, task)["human"]) for task in TASKS)])
+    rows.append(["Human dev texts", *(cell(measured(LONG, task)["human"]) for task in TASKS)])
     note = (
         "Each cell has the share of distinct trigrams in 200 samples, and then the share of samples that copy a "
         "training text."
     )
-    return Table("Variety and copies", note, ("System", *TASKS.values()), rows)
+    return Table("Variety and copies", note, ("System", *TASKS.values()), _filled(rows, 1))
 
 
 def published_targets() -> Table:
@@ -134,12 +135,13 @@ def published_targets() -> Table:
             [LABELS[name], source, *_ours("", name, tasks, published=source != "dev set")[2:]]
             for source in ("dev set", "Diffusion-LM's")
         ]
-    counts = ", ".join(f"{measured(OURS, task, published=True)['targets']} for {TASKS[task]}" for task in tasks)
+    counts = ", ".join(f"{measured(LONG, task, published=True)['targets']} for {TASKS[task]}" for task in tasks)
     note = (
         "All measured. Diffusion-LM's tag and span targets come from training sentences. We tagged and parsed those "
         f"again, and kept the spans that BLLIP finds. Targets: {counts}."
     )
-    return Table("On Diffusion-LM's published targets", note, ("System", "Targets", *_head("", tasks)[2:]), rows)
+    head = ("System", "Targets", *(TASKS[task] for task in tasks))
+    return Table("On Diffusion-LM's published targets", note, head, _filled(rows, 2))
 
 
 def table_2() -> Table:
@@ -164,6 +166,8 @@ def table_2() -> Table:
 
 def ladders() -> Table:
     runs = {name: ladder(name) for name in shipped()["paper"]["table_2"]}
+    if not all(runs.values()):
+        raise Unmeasured("A system has no runs.")
     rows = [
         [LABELS[name], *(f"{perplexity:.2f}\n{varied:.2f}" for _, perplexity, varied in some)]
         for name, some in runs.items()
@@ -207,7 +211,7 @@ def table_5() -> Table:
 def seeds() -> Table:
     rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
     note = "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing."
-    return Table("Three seeds", note, _head("Run"), rows)
+    return Table("Three seeds", note, _head("Run"), _filled(rows, 2))
 
 
 def record_to_text() -> Table:
@@ -255,10 +259,21 @@ def tricks() -> Table:
     return _claims("Three tricks for sequence-to-sequence models", note, conditional_claims())
 
 
-SECTIONS = {
-    "Claims": (verdicts, differences),
-    "Controls": (table_1, variety, published_targets),
+_SECTIONS = {
+    "Controls": (table_1, variety, published_targets, differences),
+    "Claims": (verdicts,),
     "Ablations": (table_4, table_5, seeds),
     "Cost": (table_2, ladders),
     "Record to text": (record_to_text, tricks),
 }
+
+
+def sections() -> dict[str, list[Table]]:
+    """The tables that have figures of ours."""
+    found: dict[str, list[Table]] = {}
+    for name, tables in _SECTIONS.items():
+        for build in tables:
+            with suppress(Unmeasured):
+                if any(row[1] != "published" for row in (table := build()).rows):
+                    found.setdefault(name, []).append(table)
+    return found

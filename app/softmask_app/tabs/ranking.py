@@ -42,7 +42,7 @@ class RankingPanel:
     def __init__(self, models: Mapping[str, Model]) -> None:
         self.models = models
         gr.Markdown(
-            "The paper's Table 3 is a ranking by people, and we have none. Make your own: five systems write for one "
+            "The paper's Table 3 is a ranking by people, and we have none. Make your own: each system writes for one "
             "target, and you rank the texts by fluency and by how well they meet it. You learn who wrote what "
             "afterwards."
         )

@@ -7,8 +7,8 @@ import gradio as gr
 from softmask import InputError, Model
 from softmask_app.figures.tradeoff import tradeoff
 from softmask_app.findings.claims import FAILED, HELD
-from softmask_app.findings.rows import DEFAULT_MODE, LABELS, TASKS, Json, row_of
-from softmask_app.findings.tables import MAIN_SYSTEMS, SECTIONS, Table, accuracy_of
+from softmask_app.findings.rows import DEFAULT_MODE, LABELS, LONG, TASKS, Json, row_of
+from softmask_app.findings.tables import MAIN_SYSTEMS, Table, accuracy_of, sections
 from softmask_app.player import data, views
 from softmask_app.player.components import report
 from softmask_app.tabs.ranking import RankingPanel
@@ -32,16 +32,16 @@ class ResultsTab:
     def __init__(self, models: Mapping[str, Model]) -> None:
         """`models` are those that a visitor can rank."""
         gr.Markdown(
-            "We trained the paper's systems at a fiftieth of their size, and scored them all in one way. "
+            "Our systems have a fiftieth of the size of the paper's, and are all scored in one way. "
             "Rows marked *measured* are ours, and rows marked *published* are the paper's."
         )
         with gr.Tabs():
-            for number, (name, tables) in enumerate(SECTIONS.items()):
+            for number, (name, tables) in enumerate(sections().items()):
                 with gr.Tab(name) as tab:
                     if name == "Controls":
                         self._lay_out_plot(tab)
                     report(
-                        data.blocks(*(block for table in tables for block in _blocks(table()))),
+                        data.blocks(*(block for table in tables for block in _blocks(table))),
                         f"results-{number}",
                         "findings",
                     )
@@ -54,7 +54,8 @@ class ResultsTab:
         with gr.Row():
             self.plot = gr.Plot(show_label=False, min_width=290, elem_id="tradeoff")
             with gr.Column(min_width=290):
-                point = gr.Dropdown(list(_POINTS), value=LABELS["short"], label="The samples behind a point")
+                scored = [label for label, (name, setting) in _POINTS.items() if row_of(name, "content", **setting)]
+                point = gr.Radio(scored, value=LABELS[LONG], label="The samples behind a point")
                 self.samples = report(None, "point-samples")
         listen([tab.select, task.input, point.input], self.show, [task, point], [self.plot, self.samples], notices)
 

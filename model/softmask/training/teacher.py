@@ -23,7 +23,7 @@ from softmask.training.loop import Trainer
 from softmask.training.progress import Progress
 
 DEFAULT_STEPS = 1000
-_RANK, _RATE, _BATCH_PIECES = 4, 0.002, 3000
+_RANK, _RATE, _BATCH_PIECES, _DEV_TEXTS = 4, 0.002, 1000, 100
 
 
 def train_teacher(
@@ -51,8 +51,9 @@ def train_teacher(
     batches = Batches(
         teacher.pieces([corpus.texts[n] for n in kept if len(corpus.texts[n]) <= MAX_TOKENS]), _BATCH_PIECES, seed
     )
-    checks = Batches(teacher.pieces([(dev_corpus or corpus).texts[n] for n in held]), _BATCH_PIECES, 0).epoch(0)
-    precision = mixed_precision(target)
+    few = [(dev_corpus or corpus).texts[n] for n in held[:: -(-len(held) // _DEV_TEXTS)]]
+    checks = Batches(teacher.pieces(few), _BATCH_PIECES, 0).epoch(0)
+    precision = mixed_precision(target, large=True)
 
     def nats(pieces: Tensor) -> Tensor:
         with torch.autocast(target.type, precision, enabled=precision is not None):

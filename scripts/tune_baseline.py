@@ -1,0 +1,62 @@
+"""Try settings of a left-to-right system on the dev set, and print what each gives.
+
+Steering is tried on the texts after the 200 that are scored, with the shipped analyser and the 4-gram model as judges.
+A beam's `reward` is tried by BLEU. For example: `fudge pos=1,2,4`, `pplm content=0.5,1 kl=0,1`, `csm-rnn reward=0,1`.
+"""
+
+from argparse import ArgumentParser
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from softmask import Analyser, Goal, Model
+from softmask.baseline import Baseline
+from softmask.baseline_storage import read_baseline
+from softmask.controls import outline_of
+from softmask.evaluation.quality import Judge, variety
+from softmask.evaluation.record_to_text import bleu, references_in
+from softmask.evaluation.scores import accuracy, mark
+from softmask.evaluation.targets import targets_for
+from softmask.model import texts_for
+from softmask.storage import find_model
+from softmask.text.tokens import detokenize
+
+_SCORED, _SEED = 200, 2
+
+
+def _steering(model: Model, task: str, count: int, e2e: Path, fluency: Judge) -> str:
+    targets = targets_for(task, e2e, "dev", None, _SCORED + count, Analyser())[_SCORED:]
+    texts = texts_for(model, targets, 1, _SEED, "paper", 1, "sample", None)
+    outlines = (outline_of(target, Goal(fields=model.fields)) for target in targets)
+    score = accuracy([mark(*pair, Analyser()) for pair in zip(texts, outlines, strict=True)], 1)["accuracy"]
+    return f"accuracy {score:.1%}, 4-gram ratio {fluency.perplexity_ratio(texts):.2f}, variety {variety(texts):.2f}"
+
+
+def _beam(model: Model, e2e: Path) -> str:
+    references = references_in(e2e, "dev")
+    texts = texts_for(model, [{"content": record} for record in references], 1, _SEED, "paper", 1, "beam", None)
+    return f"BLEU {bleu([*map(detokenize, texts)], list(references.values()))['bleu']}"
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("settings", nargs="+", metavar="NAME=A,B", help="the first names the task, or is reward")
+    parser.add_argument("--e2e", type=Path, default=Path("data/e2e"))
+    parser.add_argument("--targets", type=int, default=100)
+    arguments = parser.parse_args()
+    grid = {name: values.split(",") for name, values in (setting.split("=") for setting in arguments.settings)}
+    stored, task, fluency = read_baseline(find_model(arguments.model)), next(iter(grid)), Judge(arguments.e2e)
+    for values in product(*grid.values()):
+        tried = dict(zip(grid, map(float, values), strict=True))
+        if task == "reward":
+            decoding = replace(stored.decoding, reward=tried["reward"])
+            found = _beam(Baseline(arguments.model, replace(stored, decoding=decoding)), arguments.e2e)
+        else:
+            model = Baseline(arguments.model, replace(stored, strengths={**stored.strengths, **tried}))
+            found = _steering(model, task, arguments.targets, arguments.e2e, fluency)
+        print(tried, found, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Write docs/results.md from the shipped results files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from softmask_app.findings.tables import sections
+
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+_OPENING = """# Results
+
+The Results tab shows the same tables. `python scripts/write_results.py` writes this page from
+`assets/softmask_assets/results/`, and [Evaluation](evaluation.md) has the protocol. Rows marked *measured* are ours, and
+rows marked *published* are those of Chen et al. (2023).
+"""
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("\n", "<br>") for cell in cells) + " |"
+
+
+def page() -> str:
+    lines = [_OPENING]
+    for table in (table for tables in sections().values() for table in tables):
+        rows = map(_row, [table.head, ["---"] * len(table.head), *table.rows])
+        lines += [f"## {table.title}", "", *rows, "", table.note, ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
