@@ -88,8 +88,8 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
                 importance = ImportanceTab(tab, analyser, own, sentence)
             with gr.Tab("Noise", id="noise") as tab:
                 noise = NoiseTab(tab, shipped, own if first.system == "diffusion" else None, sentence)
-            with gr.Tab("Results", id="results"):
-                ResultsTab(shipped | {"fudge": baselines["fudge"]})
+            with gr.Tab("Results", id="results") as tab:
+                ResultsTab(tab, shipped | {"fudge": baselines["fudge"]})
         _follow_links(
             page, tabs, noise.parts, {"importance": importance.linked, **noise.linked, "results": {}}, notices
         )

@@ -29,7 +29,9 @@ def test_the_manuals_example_runs(server, capsys, model):
 
 def test_only_the_named_endpoints_are_public(client):
     assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/generate", "/importance", "/models"}
-    assert [model["name"] for model in client.predict(api_name="/models")] == softmask.shipped_models()
+    assert [
+        model["name"] for model in client.predict(api_name="/models")
+    ] == softmask.shipped_models() + softmask.shipped_baselines()
 
 
 @pytest.mark.parametrize(

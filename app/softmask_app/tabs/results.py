@@ -29,7 +29,7 @@ def _blocks(table: Table) -> list[data.Json]:
 
 
 class ResultsTab:
-    def __init__(self, models: Mapping[str, Model]) -> None:
+    def __init__(self, tab: gr.Tab, models: Mapping[str, Model]) -> None:
         """`models` are those that a visitor can rank."""
         gr.Markdown(
             "Our systems have a fiftieth of the size of the paper's, and are all scored in one way. "
@@ -37,7 +37,7 @@ class ResultsTab:
         )
         with gr.Tabs():
             for number, (name, tables) in enumerate(sections().items()):
-                with gr.Tab(name) as tab:
+                with gr.Tab(name):
                     if name == "Controls":
                         self._lay_out_plot(tab)
                     report(

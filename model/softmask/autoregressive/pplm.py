@@ -10,6 +10,14 @@ from softmask.autoregressive.records import Encoded
 from softmask.autoregressive.transformer import Transformer
 
 
+def attribute_model(width: int, values: int) -> nn.Linear:
+    """It starts from knowing that a value is rare. Otherwise its weights learn only that, and steer nowhere."""
+    head = nn.Linear(width, values)
+    nn.init.zeros_(head.weight)
+    nn.init.constant_(head.bias, -3)
+    return head
+
+
 def attribute_loss(head: nn.Module, hidden: Tensor, values: Tensor) -> Tensor:
     """The attribute model is one linear layer on the mean of a prefix's hidden states. Every prefix is an example."""
     means = hidden.cumsum(1) / torch.arange(1, hidden.shape[1] + 1, device=hidden.device)[:, None]
@@ -49,15 +57,15 @@ class Pplm:
 
     def next(self, last: Tensor) -> Tensor:
         network, strengths, word = self._network, self._strengths, self._network.embed(last[:, None])
-        logits, self._unmoved = network(last[:, None], self._unmoved)
-        unmoved, past = logits.log_softmax(-1), self._moved
+        plain, self._unmoved = network.read(word, self._unmoved)
+        unmoved, past = network.logits(plain).log_softmax(-1), self._moved
         for _ in range(round(strengths["updates"]) if past.numel() else 0):
             gradient = self._gradient(word, past, unmoved)
             norms = torch.linalg.vector_norm(gradient, dim=(2, 3, 4, 5), keepdim=True)  # One for each row and layer.
             wanted = self._values.any(-1).view(-1, 1, 1, 1, 1, 1)
             past = past + strengths["content"] * wanted * gradient / (norms + 1e-12)
         hidden, self._moved = network.read(word, past)
-        self._sum = self._sum + hidden
+        self._sum = self._sum + plain  # Moved states would satisfy the attribute model without the value's words.
         fused: Tensor = unmoved.lerp(network.logits(hidden).log_softmax(-1), strengths["fusion"])
         return fused[:, 0].log_softmax(-1)
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from softmask.autoregressive.fudge import Discriminators, Fudge
 from softmask.autoregressive.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
-from softmask.autoregressive.pplm import Pplm
+from softmask.autoregressive.pplm import Pplm, attribute_model
 from softmask.autoregressive.records import Records
 from softmask.autoregressive.search import Plain, Stepper
 from softmask.autoregressive.transformer import Transformer
@@ -56,7 +56,7 @@ SYSTEMS = {
         Transformer,
         _TRANSFORMER,
         ("length", "content", "pos", "tree", "span"),
-        {"length": 1, "content": 3, "pos": 2, "tree": 2, "span": 4},
+        {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8},
     ),
     "pplm": System(Transformer, _TRANSFORMER, strengths={"content": 0.5, "updates": 3, "kl": 0.01, "fusion": 0.9}),
     "lstm-seq2seq": System(LstmSeq2Seq, Shape()),
@@ -93,7 +93,7 @@ class LeftToRight(nn.Module):
         if design.system == "fudge":
             self.guide = Discriminators(self.records.outputs, self.inventory)
         elif design.system == "pplm":
-            self.guide = nn.Linear(design.shape.width, len(self.inventory.values))
+            self.guide = attribute_model(design.shape.width, len(self.inventory.values))
 
     @property
     def device(self) -> torch.device:

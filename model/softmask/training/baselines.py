@@ -43,7 +43,7 @@ from softmask.training.recipe import Recipe
 _MANY_VALUES, _SPELLED, _TEXTS_TO_TELL = 10, 0.9, 2000
 # This share of the records loses fields. Most keep very few, so that a record of several still reads as whole.
 _PARTIAL = 0.25
-_RATE = 0.005
+_RATE, _ATTRIBUTE_RATE = 0.005, 0.05
 # A text, and its record or what is true of it.
 Example = tuple[list[str], Goal]
 
@@ -139,9 +139,8 @@ class BaselineRun:
         if kind.network is Transformer and not network.guide:  # As the denoiser is.
             optimizers = make_optimizers(trained, Recipe().muon_rate, Recipe().adam_rate)
         else:
-            optimizers = [
-                torch.optim.AdamW(trained.parameters(), _RATE, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-            ]
+            rate, decay = (_ATTRIBUTE_RATE, 0.0) if options.system == "pplm" else (_RATE, 0.05)
+            optimizers = [torch.optim.AdamW(trained.parameters(), rate, (0.9, 0.98), weight_decay=decay, fused=True)]
         batches = numbered_batches([len(text) for text, _ in self._examples], tokens, seed)
         self.trainer = Trainer(trained, optimizers, batches, self._training_loss, seed)
         self.setup["data"]["texts"] = len(self._examples)

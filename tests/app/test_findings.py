@@ -1,0 +1,112 @@
+"""The rules behind the Results tab, on made-up results."""
+
+import csv
+import io
+
+import pytest
+
+from softmask import InputError
+from softmask_app.export.spreadsheet import ranking_csv
+from softmask_app.findings import rows
+from softmask_app.findings.claims import FAILED, HELD, UNTESTED, UNTOLD, conditional_claims, paper_claims, sign_of
+from softmask_app.findings.costs import cost_of, steps_to_reach
+from softmask_app.findings.tables import sections
+from softmask_app.ranking import Round, checked_ranks, mean_ranks
+
+
+def row(task="length", accuracy=0.8, perplexity=5.0, variety=0.5):
+    figures = {"perplexity": perplexity, "variety": variety, "copies": 0}
+    intervals = {
+        "accuracy_interval": [accuracy - 0.03, accuracy + 0.03],
+        "perplexity_interval": [perplexity / 1.02, perplexity * 1.02],
+    }
+    return {"setting": {"task": task, "samples": 1}, "accuracy": accuracy, "human": figures, **figures, **intervals}
+
+
+def system(steps=900, **figures):
+    model = {"parameters": 10**6, "training": {"steps": steps}, "sampler": {"steps": 55}}
+    return {"model": model, "rows": [row(task, **figures) for task in rows.TASKS]}
+
+
+@pytest.fixture
+def results(monkeypatch):
+    """A whole study in which all systems are equal, and improve in the same way with their budget."""
+    found, timed = rows.shipped(), rows.shipped()["paper"]["table_2"]
+    monkeypatch.setitem(found, "evaluations", found["evaluations"] | {name: system() for name in rows.LABELS})
+    found["evaluations"] |= {f"{name}-100": system(100, perplexity=20) for name in timed}
+    seconds = {name: {"seconds": {"step": 1, "fifty": 1, "encoding": 0}} for name in timed}
+    monkeypatch.setitem(found, "costs", {"device": "CPU", "models": seconds})
+    return found
+
+
+def verdicts():
+    return [claim.verdict for claim in paper_claims()]
+
+
+@pytest.mark.parametrize(
+    ("measure", "ours", "seeds", "sign"),
+    [
+        ("accuracy", {"accuracy": 0.85}, 0.81, 1),
+        ("accuracy", {"accuracy": 0.75}, 0.81, -1),
+        ("accuracy", {"accuracy": 0.84}, 0.81, 0),
+        ("accuracy", {"accuracy": 0.85}, 0.86, 0),
+        ("perplexity", {"perplexity": 4}, 0.8, 1),
+        ("perplexity", {"perplexity": 6}, 0.8, -1),
+        ("perplexity", {"perplexity": 4, "variety": 0.4}, 0.8, 0),
+    ],
+)
+def test_a_difference_counts_beyond_intervals_and_seeds_and_never_for_dull_text(measure, ours, seeds, sign):
+    assert sign_of(measure, row(**ours), row(), [row(), row(accuracy=seeds)]) == sign
+
+
+def test_the_verdicts_follow_the_results(results):
+    assert set(verdicts()) == {UNTOLD}
+    results["evaluations"] |= {
+        "noise-gaussian": system(accuracy=0.9),
+        "noise-random": system(accuracy=0.7),
+        "l2": system(accuracy=0.9, perplexity=9),
+    }
+    del results["evaluations"]["l2-bert"]["rows"][0]
+    results["costs"]["models"]["short"]["seconds"] |= {"step": 0.5, "fifty": 2}
+    assert verdicts() == [FAILED, HELD, UNTESTED, UNTOLD, HELD, FAILED]
+    results["evaluations"]["l2-bert"] = system()
+    assert verdicts()[2] == UNTOLD
+
+
+def test_training_time_is_read_between_the_runs(results):
+    runs = [(100, 16.0, 0.5), (400, 4.0, 0.5)]
+    assert [steps_to_reach(goal, runs) for goal in (20, 8, 3)] == [(100, "<"), (pytest.approx(200), ""), (400, ">")]
+    results["evaluations"]["soft-mask-bert"] = system(perplexity=1.25)
+    results["costs"]["models"]["soft-mask-bert"]["seconds"] |= {"step": 2, "encoding": 300}
+    assert cost_of("soft-mask-bert") == pytest.approx((300, "", 2 / 3, 1, 1))
+
+
+def test_a_table_shows_once_it_has_figures_of_ours(results):
+    assert list(sections()) == ["Controls", "Claims", "Ablations", "Cost", "Record to text"]
+    assert all(len(cells) == len(table.head) for some in sections().values() for table in some for cells in table.rows)
+    results["evaluations"] = {"soft-mask": system()}
+    assert list(sections()) == ["Controls", "Claims"]
+    assert set(verdicts()) == {UNTESTED}
+
+
+def test_a_trick_holds_only_beyond_the_seeds_range(results):
+    def scored(beam, greedy=0):
+        setting = {"task": rows.RECORDS, "split": "test"}
+        pairs = (("beam", beam), ("greedy", greedy))
+        return {"rows": [{"setting": setting | {"search": search}, "bleu": bleu} for search, bleu in pairs]}
+
+    for seed in range(3):
+        results["evaluations"][f"lstm-reversed-{seed}"] = scored(60 + seed, 59 + seed)
+        results["evaluations"][f"lstm-forward-{seed}"] = scored(60 + seed)
+    results["evaluations"] |= {"lstm-ensemble-2": scored(64), "lstm-ensemble-5": scored(61.5)}
+    assert [claim.verdict for claim in conditional_claims()] == [FAILED, HELD, FAILED, UNTOLD]
+
+
+def test_ties_share_their_places_and_texts_stay_text_in_the_csv():
+    texts = {"a": "=1+1", "b": "B.", "c": "C."}
+    rounds = [Round("length", {"length": 3}, 0, texts, ranks) for ranks in ([1, 2, 3], [3, 1, 1])]
+    assert list(mean_ranks(rounds).items()) == [("b", 1.75), ("a", 2), ("c", 2.25)]
+    lines = list(csv.DictReader(io.StringIO(ranking_csv(rounds).decode("utf-8-sig"))))
+    assert (lines[0]["text"], [line["rank"] for line in lines[3:]]) == ("'=1+1", ["3.0", "1.5", "1.5"])
+    with pytest.raises(InputError, match="Text B has no rank"):
+        checked_ranks([1, None, 2])

@@ -1,0 +1,70 @@
+import csv
+import io
+import re
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+import softmask
+
+
+@pytest.fixture
+def results(window, server):
+    window.goto(f"{server}/?tab=results")
+    return window
+
+
+def test_the_tables_and_the_plot_show_the_results_files(results):
+    rows = {row["setting"]["task"]: row for row in softmask.published_results()["evaluations"]["fudge"]["rows"]}
+    fudge = results.locator("#results-0 table").first.locator("tr", has_text="FUDGE")
+    expect(fudge).to_have_text(
+        [re.compile(f"measured{100 * rows['content']['accuracy']:.1f} "), re.compile("published69.9")]
+    )
+    expect(results.locator("#tradeoff .legend")).to_contain_text("PPLM")
+    results.get_by_label("Span", exact=True).first.check()
+    expect(results.locator("#tradeoff .legend")).not_to_contain_text("PPLM")
+    results.get_by_label("FUDGE", exact=True).check()
+    expect(results.locator("#point-samples td:last-child")).to_have_text([e["text"] for e in rows["span"]["examples"]])
+    results.get_by_role("tab", name="Record to text").click()
+    expect(results.get_by_text("Reversing the input gains")).to_be_visible()
+
+
+def test_a_ranking_is_blind_until_it_is_kept(results):
+    results.get_by_role("tab", name="Rank them yourself").click()
+    results.get_by_role("button", name="New round").click()
+    form = results.locator("#ranking-round")
+    expect(form).to_contain_text("Each text should have")
+    expect(form).not_to_contain_text(re.compile("fudge|gaussian|soft-mask"))
+    form.get_by_role("button", name="Keep these ranks").click()
+    expect(results.locator("#ranking-notices")).to_contain_text("Text A has no rank")
+    for number, field in enumerate(form.locator("fieldset").all(), start=1):
+        field.get_by_label(str(number), exact=True).check()
+    first = form.locator("fieldset").first.inner_text()
+    form.get_by_role("button", name="Keep these ranks").click()
+    with results.expect_download() as started:
+        results.get_by_role("button", name="CSV of your ranks").click()
+    lines = list(csv.DictReader(io.StringIO(started.value.path().read_text("utf-8-sig"))))
+    assert sorted(line["system"] for line in lines) == sorted([*softmask.shipped_models(), "fudge"])
+    assert f"A. {lines[0]['text']}" in first
+    expect(results.locator("#ranking-standings tbody tr").first).to_have_text(f"{lines[0]['system']}1.001.00")
+
+
+def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, server):
+    options = {"content": "food=Japanese", "seed": 2, "steps": 8, "candidates": 1, "compare": 0}
+    window.goto(f"{server}/?{urlencode(options)}")
+    expect(window.locator("#verdicts")).to_contain_text("food=Japanese")
+    window.get_by_label("Compare with").click()
+    window.get_by_role("option", name="lstm-seq2seq").click()
+    window.get_by_label("Beam", exact=True).check()
+    window.get_by_role("button", name="Generate", exact=True).click()
+    (wanted,) = softmask.load("lstm-seq2seq").generate(content="food=Japanese", search="beam")
+    player = window.locator("#generate-player")
+    expect(player.locator(".sm-sentence").nth(1)).to_have_text(wanted.text)
+    expect(player.locator(".sm-beam bdi")).to_have_text([f"{one.text} ∎" for one in wanted.trajectory[-1].hypotheses])
+    expect(window.locator("#verdicts")).to_contain_text("Met by lstm-seq2seq")
+
+    link = window.get_by_label("Link to this result").input_value()
+    window.goto(f"{link}&span=1,2,NP")
+    expect(window.locator("#generate-notices")).to_contain_text("lstm-seq2seq can't take spans")
+    expect(player.locator(".sm-sentence")).to_have_count(1)

@@ -1,0 +1,59 @@
+"""The published results belong to what ships, and the shipped baselines keep their promises."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import softmask
+from softmask.evaluation.record_to_text import bleu, references_in
+from softmask.evaluation.results import checksum_of
+from softmask.evaluation.teacher import SHIPPED, find_teacher, teacher_checksum
+from softmask.storage import find_model
+
+ROOT = Path(__file__).parents[2]
+RESULTS = softmask.published_results()["evaluations"]
+
+
+@pytest.mark.parametrize("name", ["soft-mask", *softmask.shipped_baselines()])
+def test_a_shipped_model_has_the_weights_that_were_scored(name):
+    assert RESULTS[name]["model"]["checksum"] == checksum_of(find_model(name))
+    record = softmask.load(name).training
+    assert f"--steps {record['step']} --seed {record['seed']}" in record["command"]
+
+
+def test_every_perplexity_is_the_shipped_teachers():
+    settings = (row["setting"] for results in RESULTS.values() for row in results["rows"] if "accuracy" in row)
+    assert {setting["teacher"] for setting in settings} == {teacher_checksum(find_teacher(SHIPPED))}
+
+
+def test_the_results_page_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "scripts" / "write_results.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"]()
+
+
+def test_tgens_outputs_get_their_published_bleu(e2e, tmp_path):
+    outputs = e2e.parent / "reference" / "tgen-test-outputs.tsv"
+    if not outputs.is_file():
+        pytest.skip(f"TGen's outputs from the E2E challenge are not at {outputs}")
+    (row,) = softmask.evaluate(outputs=outputs, out=tmp_path / "tgen.json", e2e=e2e, split="test")["rows"]
+    assert row["bleu"] == 65.93
+
+
+def test_the_lstm_writes_dev_records_well(e2e, device):
+    references = dict(list(references_in(e2e, "dev").items())[::8])
+    found = softmask.load("lstm-seq2seq", device).generate_batch(
+        [{"content": one} for one in references], search="beam"
+    )
+    assert bleu([sample.text for _, sample in found], list(references.values()))["bleu"] >= 64
+
+
+@pytest.mark.parametrize("name", softmask.shipped_baselines())
+def test_one_field_is_enough(name, device):
+    model = softmask.load(name, device)
+    steered, free = (
+        sum("Italian" in sample.tokens for sample in model.generate(16, seed=0, content="food=Italian", steering=mode))
+        for mode in ("paper", "none")
+    )
+    assert steered > free
+    assert steered >= 12 or name == "pplm"
