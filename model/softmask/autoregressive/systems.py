@@ -49,7 +49,8 @@ def _ngram(multiplicative: bool) -> Callable[[Records, Shape], Writer]:
 
 
 _TRANSFORMER = Shape(width=144, embedding=144, layers=6, heads=6, dropout=0.0)
-# Strengths and decodings were tuned on E2E's dev set.
+_NGRAM = Shape(embedding=80, width=192)
+# Strengths and rewards were tuned on E2E's dev set, with scripts/tune_baseline.py.
 SYSTEMS = {
     "transformer": System(Transformer, _TRANSFORMER, ()),
     "fudge": System(
@@ -58,11 +59,11 @@ SYSTEMS = {
         ("length", "content", "pos", "tree", "span"),
         {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8},
     ),
-    "pplm": System(Transformer, _TRANSFORMER, strengths={"content": 0.5, "updates": 3, "kl": 0.01, "fusion": 0.9}),
+    "pplm": System(Transformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
     "lstm-seq2seq": System(LstmSeq2Seq, Shape()),
-    "csm-rnn": System(CsmRnn, Shape()),
-    "ngram-additive": System(_ngram(False), Shape(embedding=80, width=192)),
-    "ngram-multiplicative": System(_ngram(True), Shape(embedding=80, width=192)),
+    "csm-rnn": System(CsmRnn, Shape(), decoding=Decoding(reward=0.3)),
+    "ngram-additive": System(_ngram(False), _NGRAM, decoding=Decoding(reward=0.35)),
+    "ngram-multiplicative": System(_ngram(True), _NGRAM, decoding=Decoding(reward=0.3)),
 }
 
 
