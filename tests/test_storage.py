@@ -23,6 +23,14 @@ def test_a_format_1_folder_still_knows_its_grammar(toy_sentences, candidates, so
     assert sum(" ".join(sample.tokens) in toy_sentences for sample in samples) >= sound
 
 
+def test_format_2_folders_still_know_their_grammar(toy_sentences):
+    rounding, lstm = (softmask.load(FORMAT_1.with_name(f"{name}-format-2")) for name in ("l2", "lstm"))
+    assert sum(" ".join(sample.tokens) in toy_sentences for sample in rounding.generate(10, seed=0)) >= 9
+    (sample,) = lstm.generate(content="animal=dogs", search="beam")
+    assert sample.tokens[-4] == "dogs"
+    assert " ".join(sample.tokens) in toy_sentences
+
+
 @pytest.mark.parametrize("name", ["config.json", "words.json", "weights.safetensors", "proofreader.safetensors"])
 @pytest.mark.parametrize("content", [b"", b"{}", b"[]", b"\xff\x00"])
 def test_a_damaged_file_is_named(folder, name, content):
@@ -59,6 +67,11 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
     (folder / "config.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         softmask.load(folder)
+
+
+def test_a_users_folder_keeps_a_name_that_a_shipped_model_took_later(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "fudge").parent)
+    assert [softmask.load(name).system for name in ("fudge", "shipped:fudge")] == ["diffusion", "fudge"]
 
 
 def test_a_wrong_name_lists_the_shipped_models():

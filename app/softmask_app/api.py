@@ -48,7 +48,14 @@ def _checked(given: object, names: tuple[str, ...]) -> dict[str, Any]:
     return dict(given or {})
 
 
-def add_endpoints(by_label: Mapping[str, Model], analyser: Analyser) -> None:
+def _described(models: Mapping[str, Model]) -> list[dict[str, Any]]:
+    names = ("name", "noise", "parameters", "steerable", "fields", "system", "controls")
+    return [{name: getattr(model, name) for name in names} for model in models.values()]
+
+
+def add_endpoints(offered: Mapping[str, Model], rivals: Mapping[str, Model], analyser: Analyser) -> None:
+    by_label = {**offered, **rivals}
+
     def generate(request: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         """Generate under the controls and settings in `request`. Each sample is a saved trajectory's JSON."""
         with _answering():
@@ -69,8 +76,11 @@ def add_endpoints(by_label: Mapping[str, Model], analyser: Analyser) -> None:
 
     def models() -> list[dict[str, Any]]:
         """The models on offer, the default first."""
-        names = ("name", "noise", "parameters", "steerable", "fields", "system", "controls")
-        return [{name: getattr(model, name) for name in names} for model in by_label.values()]
+        return _described(offered)
 
-    for endpoint in (generate, importance, models):
+    def baselines() -> list[dict[str, Any]]:
+        """The left-to-right systems to compare with. Each takes only its `controls`."""
+        return _described(rivals)
+
+    for endpoint in (generate, importance, models, baselines):
         api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)

@@ -93,7 +93,7 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         _follow_links(
             page, tabs, noise.parts, {"importance": importance.linked, **noise.linked, "results": {}}, notices
         )
-        add_endpoints(models | shipped | baselines, analyser)
+        add_endpoints(models | shipped, baselines, analyser)
         page.unload(stop_visitor)
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "

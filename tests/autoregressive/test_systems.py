@@ -9,6 +9,7 @@ import pytest
 import softmask
 from softmask import InputError
 from softmask.autoregressive.systems import SYSTEMS
+from softmask.storage import find_model
 
 CONDITIONAL = [name for name, system in SYSTEMS.items() if system.conditional]
 NAMES = [f"{first} {second}" for first in ("Old", "Red", "Big", "New") for second in ("Mill", "Oak", "Inn")]
@@ -76,7 +77,7 @@ def test_a_sample_depends_on_its_seed_and_not_on_the_others(ngram):
 
 def test_fudge_steers_by_every_control(toy_corpus, transformer, tmp_path, device):
     options = {"base": transformer, "labels": toy_corpus[1], "batch_tokens": 150, "device": device}
-    fudge = softmask.load(softmask.train(toy_corpus[0], tmp_path / "f", system="fudge", steps=80, **options), device)
+    fudge = softmask.load(softmask.train(toy_corpus[0], tmp_path / "f", system="fudge", steps=160, **options), device)
 
     def share(met, **control):
         runs = (fudge.generate(20, seed=0, steering=mode, **control) for mode in ("paper", "none"))
@@ -87,20 +88,27 @@ def test_fudge_steers_by_every_control(toy_corpus, transformer, tmp_path, device
     assert share(lambda tokens: len(tokens) == 5, length=5)
     assert share(lambda tokens: tokens[1] not in ("old", "red"), pos="DET NOUN VERB PRON PUNCT")
     assert share(lambda tokens: tokens[1] not in ("old", "red"), tree="(S (NP * *) (VP * (NP *)) *)")
-    assert share(lambda tokens: tokens[1] not in ("old", "red"), span="3,4,VP")
+    assert share(lambda tokens: tokens[1] not in ("old", "red"), span="1,2,NP")
 
 
-def test_pplm_moves_towards_a_value_and_its_kl_term_holds_it_back(toy_corpus, transformer, tmp_path, device):
+def test_pplm_trains_its_attribute_model_alone(toy_corpus, transformer, tmp_path, device):
     options = {"system": "pplm", "base": transformer, "batch_tokens": 150, "device": device}
-    folder = softmask.train(toy_corpus[0], tmp_path / "pplm", steps=100, **options)
-    config = json.loads((folder / "config.json").read_bytes())
+    pplm = softmask.load(softmask.train(toy_corpus[0], tmp_path / "pplm", steps=50, **options))
+    assert pplm.training["dev_loss"][-1][1] < 2  # Knowing only that one value in six is there gives 2.7.
+    free, base = ([s.text for s in model.generate(8, seed=0)] for model in (pplm, softmask.load(transformer)))
+    assert free == base
+
+
+def test_pplm_moves_towards_a_value_and_its_kl_term_holds_it_back(tmp_path, device):
+    path = shutil.copytree(find_model("pplm"), tmp_path / "pplm") / "config.json"
+    config = json.loads(path.read_bytes())
 
     def met(**strengths):
-        (folder / "config.json").write_text(json.dumps(config | {"strengths": config["strengths"] | strengths}))
-        samples = softmask.load(folder, device).generate(30, seed=0, steps=7, content="animal=dogs")
-        return sum("dogs" in sample.tokens for sample in samples)
+        path.write_text(json.dumps(config | {"strengths": config["strengths"] | strengths}))
+        samples = softmask.load(path.parent, device).generate(16, seed=0, steps=20, content="area=riverside")
+        return sum("riverside" in sample.tokens for sample in samples)
 
-    assert met(content=2, kl=0) > max(met(updates=0), met(content=0.2, kl=500)) + 5
+    assert met() > max(met(updates=0), met(kl=100)) + 3
 
 
 def test_a_resumed_run_equals_an_unbroken_one(venues, tmp_path):

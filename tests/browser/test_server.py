@@ -28,10 +28,10 @@ def test_the_manuals_example_runs(server, capsys, model):
 
 
 def test_only_the_named_endpoints_are_public(client):
-    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/generate", "/importance", "/models"}
-    assert [
-        model["name"] for model in client.predict(api_name="/models")
-    ] == softmask.shipped_models() + softmask.shipped_baselines()
+    endpoints = client.view_api(return_format="dict")["named_endpoints"]
+    assert set(endpoints) == {"/generate", "/importance", "/models", "/baselines"}
+    for name, shipped in (("/models", softmask.shipped_models()), ("/baselines", softmask.shipped_baselines())):
+        assert [model["name"] for model in client.predict(api_name=name)] == shipped
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,7 @@ def test_only_the_named_endpoints_are_public(client):
     [
         ("/generate", [{"n": 9}], "Samples can be at most 8"),
         ("/generate", [{"n": 2, "steps": 500}], "at most 4,000"),
+        ("/generate", [{"model": "fudge", "search": "beam", "beam": 11}], "beam can be at most 10"),
         ("/generate", [{"steps": "5"}], "Steps must be"),
         ("/generate", [{"template": "a " * 2000}], "4,000 characters"),
         ("/generate", [{"judge": None}], "any of these keys"),

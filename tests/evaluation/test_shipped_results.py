@@ -48,12 +48,11 @@ def test_the_lstm_writes_dev_records_well(e2e, device):
     assert bleu([sample.text for _, sample in found], list(references.values()))["bleu"] >= 64
 
 
-@pytest.mark.parametrize("name", softmask.shipped_baselines())
+@pytest.mark.parametrize("name", [name for name in softmask.shipped_baselines() if name != "pplm"])
 def test_one_field_is_enough(name, device):
     model = softmask.load(name, device)
     steered, free = (
         sum("Italian" in sample.tokens for sample in model.generate(16, seed=0, content="food=Italian", steering=mode))
         for mode in ("paper", "none")
     )
-    assert steered > free
-    assert steered >= 12 or name == "pplm"
+    assert free < 8 < 12 <= steered

@@ -63,12 +63,13 @@ class Discriminators(nn.Module):
         tags = functional.cross_entropy(
             self.tags(hidden).view(-1, len(self.inventory.tags)), ahead.flatten(), reduction="sum"
         )
-        # A few spans of each text: its phrases, the same with one edge moved, and any.
-        asked = np.sort(random.integers(length, size=(batch, 18, 2)), -1)
+        # A few spans of each text: its phrases, the same with one edge moved, any, and other texts' phrases.
+        asked = np.sort(random.integers(length, size=(batch, 12, 2)), -1)
         for row, truth in enumerate(truths):
             if truth.tree and (spans := truth.tree.spans):
-                asked[row, :14] = [np.subtract(spans[number][:2], 1) for number in random.integers(len(spans), size=14)]
-        asked[:, 8:14, 1] = (asked[:, 8:14, 1] + random.integers(-3, 4, (batch, 6))).clip(asked[:, 8:14, 0], length - 1)
+                asked[row, :10] = [np.subtract(spans[number][:2], 1) for number in random.integers(len(spans), size=10)]
+        asked[:, 6:10, 1] = (asked[:, 6:10, 1] + random.integers(-3, 4, (batch, 4))).clip(asked[:, 6:10, 0], length - 1)
+        asked = np.concatenate([asked, *(np.roll(asked[:, :5], shift, 0) for shift in (1, 2))], 1)
         first, last = send(torch.from_numpy(asked), device).unbind(-1)
         chart = hidden.new_zeros(batch, length, length, len(self.inventory.phrases))
         chart.index_put_(tuple(goals.spans.T), hidden.new_ones(()))
