@@ -28,9 +28,8 @@ def main() -> None:
         stored, label = read_model(folder), Path(name).name
         works[f"{label} step"] = training_step(folder, device)[0]
         works[f"{label} fifty"] = partial(model.generate, MANY, seed=0, candidates=1, length=TOKENS)
-        if (
-            encoder := stored.diffusion.variant.encoder
-        ):  # Words are drawn by frequency, since rare ones have more pieces.
+        if encoder := stored.diffusion.variant.encoder:
+            # Words are drawn by frequency, since rare ones have more pieces.
             words = torch.multinomial(
                 (-stored.diffusion.surprisal).exp(),
                 _ENCODED_TEXTS * TOKENS,

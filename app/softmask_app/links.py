@@ -9,19 +9,10 @@ from urllib.parse import urlencode
 from softmask import InputError, Sample
 from softmask_app.player.views import typed
 
-_NUMBERS = {
-    "n",
-    "sample",
-    "seed",
-    "steps",
-    "temperature",
-    "candidates",
-    "lambda",
-    "length",
-    "compare",
-    "buckets",
-    "beam",
-}
+_NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam")
+# Of a run, in a link and at the endpoint.
+SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "search")
+_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "length", "buckets"}
 
 
 def query(parameters: Mapping[str, object]) -> str:

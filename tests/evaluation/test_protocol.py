@@ -184,8 +184,9 @@ def test_a_file_of_outputs_is_scored_and_a_gap_in_it_is_named(data, tmp_path):
     animals = {"this": ["cat", "dog", "bird"], "these": ["cats", "dogs", "birds"]}
     lines = [f"animal[{one}]\t{article} {one}" for article, some in animals.items() for one in some]
     (tmp_path / "all.tsv").write_text("\r\n".join(["MR\toutput", *lines]), "utf-16")
-    (tmp_path / "gap.tsv").write_text("\n".join(lines[1:]))
     (row,) = softmask.evaluate(outputs=tmp_path / "all.tsv", out=tmp_path / "a.json", e2e=data)["rows"]
     assert (row["targets"], row["fields"], row["wer"]) == (6, 100, 60)
-    with pytest.raises(InputError, match=r"no text for animal\[cat\]"):
-        softmask.evaluate(outputs=tmp_path / "gap.tsv", out=tmp_path / "b.json", e2e=data)
+    for faulty, cause in ((lines[1:], r"no text for animal\[cat\]"), ([*lines, "animal[cat]\tno"], "line 7, gives")):
+        (tmp_path / "bad.csv").write_text("\n".join(faulty).replace("\t", ";"))
+        with pytest.raises(InputError, match=cause):
+            softmask.evaluate(outputs=tmp_path / "bad.csv", out=tmp_path / "b.json", e2e=data)

@@ -11,20 +11,8 @@ from softmask_app.cli.options import add_analyser, add_reading, add_run, add_voc
 from softmask_app.cli.progress import RESUME, progress_bar
 
 _OPTIONS = (
-    *(
-        "dev",
-        "noise",
-        "loss",
-        "order",
-        "entropy",
-        "encoder",
-        "preset",
-        "twin",
-        "classifiers",
-        "min_count",
-        "max_words",
-        "batch_tokens",
-    ),
+    *("dev", "preset", "twin", "classifiers", "min_count", "max_words", "batch_tokens"),
+    *("noise", "loss", "order", "entropy", "encoder"),
     *("system", "reverse", "base", "labels"),
     *("steps", "minutes", "seed", "resume", "device"),
 )

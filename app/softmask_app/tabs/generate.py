@@ -21,22 +21,7 @@ from softmask_app.verdicts import rival_blocks, tally, verdict_blocks
 from softmask_app.worker import checkpoint, on_worker
 
 _EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
-_LINKED = (
-    "model",
-    "sample",
-    "n",
-    "seed",
-    "steps",
-    "temperature",
-    "candidates",
-    "steering",
-    "lambda",
-    "compare",
-    "search",
-    "beam",
-    "versus",
-    "versus_search",
-)
+_LINKED = (*links.SETTINGS, "sample", "versus", "versus_search")
 
 
 class Shown(NamedTuple):

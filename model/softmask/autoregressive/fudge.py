@@ -111,9 +111,8 @@ class Fudge:
     def _evidence(self, hidden: Tensor) -> Tensor:
         """The weighted log p(c | prefix) for each (row, candidate)."""
         guide, at, strength = self._guide, self._position, self._strengths
-        total = strength["content"] * (functional.logsigmoid(guide.value_logits(hidden)) * self._values[:, None]).sum(
-            -1
-        )
+        mentioned = (functional.logsigmoid(guide.value_logits(hidden)) * self._values[:, None]).sum(-1)
+        total = strength["content"] * mentioned
         left = (self._lengths - at).clamp_min(0)[..., None].expand(-1, hidden.shape[1], 1)
         total += (
             strength["length"] * guide.remaining(hidden).log_softmax(-1).gather(-1, left)[..., 0] * (self._lengths > 0)

@@ -89,9 +89,8 @@ class CsmRnn(Writer):
 
     def begin(self, records: Encoded) -> Tensor:
         features = self.symbols(records.sequence).mT
-        for (
-            convolution
-        ) in self.convolutions:  # Without the shortcut and the norm, this deep stack learns next to nothing.
+        # Without the shortcut and the norm, this deep stack learns next to nothing.
+        for convolution in self.convolutions:
             shortcut = functional.avg_pool1d(features, convolution.kernel_size, 1)  # type: ignore[arg-type]
             features = functional.layer_norm((shortcut + convolution(features).tanh()).mT, features.shape[1:2]).mT
         return functional.pad(features[..., 0], (self.decoder.hidden_size, 0))

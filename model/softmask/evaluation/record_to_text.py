@@ -1,11 +1,12 @@
 """Record-to-text on E2E: one output for each record, against all of its references."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from softmask.errors import InputError
 from softmask.evaluation.targets import SPLITS, e2e_file
 from softmask.goal import Fields
 from softmask.reading.decoding import open_text
+from softmask.reading.tables import read_table
 from softmask.text.mentions import Reading
 from softmask.text.tokens import tokenize
 
@@ -30,18 +32,21 @@ def references_in(e2e: Path, split: str) -> dict[str, list[str]]:
     return references
 
 
-def read_outputs(file: str | Path, records: Iterable[str]) -> list[str]:
-    """Another system's texts, in the E2E challenge's form: a record, a tab and its text on each line."""
-    source = open_text(file)
-    try:
-        outputs = {row[0].strip(): row[1].strip() for row in csv.reader(source.lines(), delimiter="\t") if len(row) > 1}
-    except csv.Error as error:
-        raise InputError(f"{source.name} can't be read as a table with tabs: {error}.") from error
+def read_outputs(file: str | Path, records: Collection[str]) -> list[str]:
+    """Another system's texts: a table with a record in each row, and its text beside it or in the column `output`."""
+    source, outputs = open_text(file), dict[str, str]()
+    sheet = read_table(source, ("mr", "output"), certain=True)
+    for row in sheet.rows() if sheet else ():
+        cells = {
+            name.lower(): " ".join(normalize("NFC", str(cell)).split()) for name, cell in row.cells.items() if cell
+        }
+        record = next((cell for cell in cells.values() if cell in records), None)
+        texts = [cells["output"]] if "output" in cells else [cell for cell in cells.values() if cell != record]
+        if record and texts and (len(texts) > 1 or outputs.setdefault(record, texts[0]) != texts[0]):
+            raise InputError(f"{source.name}, line {row.line}, gives its record a second text. Keep one.")
     for record in records:
-        if not outputs.get(record):
-            raise InputError(
-                f"{source.name} has no text for {record}. Check --split, and that a tab follows each record."
-            )
+        if record not in outputs:
+            raise InputError(f"{source.name} has no text for {record}. Check --split, and that records are as in E2E.")
     return [outputs[record] for record in records]
 
 

@@ -182,9 +182,8 @@ class BaselineRun:
         if isinstance(network.guide, Discriminators):
             return network.guide.loss(ids[:, 1:], goals, random or np.random.default_rng(0))
         reader = cast(Transformer, network.writer.members[0])
-        hidden = reader.read(reader.embed(ids[:, :-1]), reader.begin(coder.encode([{}] * len(ids), False, ids.device)))[
-            0
-        ]
+        empty = reader.begin(coder.encode([{}] * len(ids), False, ids.device))
+        hidden = reader.read(reader.embed(ids[:, :-1]), empty)[0]
         return attribute_loss(network.guide, hidden, encode_goals(goals, 1, network.inventory, ids.device).values)
 
     def _training_loss(self, numbers: Tensor, generator: torch.Generator) -> Tensor:
