@@ -274,6 +274,7 @@ def sections() -> dict[str, list[Table]]:
     for name, tables in _SECTIONS.items():
         for build in tables:
             with suppress(Unmeasured):
-                if any(row[1] != "published" for row in (table := build()).rows):
+                table = build()
+                if any(row[1] != "published" for row in table.rows):
                     found.setdefault(name, []).append(table)
     return found
