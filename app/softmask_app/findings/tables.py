@@ -93,7 +93,7 @@ def differences() -> Table:
         ["Samples", f"200 dev targets × {min(samples)} to {max(samples)}, with no selection", "200 targets × 50"],
     ]
     note = "So compare rows within one source. Perplexities under two teachers can't be compared at all."
-    return Table("How the two differ", note, ("What", "Measured", "Published"), rows)
+    return Table("How ours and the paper's differ", note, ("What", "Measured", "Published"), rows)
 
 
 def table_1() -> Table:
@@ -104,7 +104,8 @@ def table_1() -> Table:
     ]
     note = (
         f"{_CELLS} A perplexity under the human one means more typical text, not better text. A diffusion model's "
-        "length is fixed before it samples, so it can't miss."
+        "length is fixed before it samples, so it can't miss. soft-mask is the shipped Masked-Diffuse LM, and gaussian "
+        "its twin. They steer in the paper's way here, without the prior and the selection of the Generate tab."
     )
     return Table("Table 1: five controls", note, _head("System"), rows)
 

@@ -14,6 +14,13 @@ from softmask_app.ranking import LETTERS, MAX_ROUNDS, Round, checked_ranks, mean
 from softmask_app.tabs.wiring import Updates, listen, stop_button
 from softmask_app.worker import on_worker
 
+_WANTED = {
+    "content": "this value",
+    "pos": "these parts of speech",
+    "span": "this phrase, as its first token, last token and label",
+    "length": "this many tokens",
+}
+
 
 def _question(one: Round) -> str:
     if one.task == "tree":
@@ -21,7 +28,7 @@ def _question(one: Round) -> str:
         return data.blocks(
             data.tree("Each text should have this tree.", [str(n + 1) for n in range(tree.length)], tree.spans)
         )
-    return data.blocks(data.message(f"Each text should have this {TASKS[one.task]}: {views.target(one.target)}"))
+    return data.blocks(data.message(f"Each text should have {_WANTED[one.task]}: {views.target(one.target)}"))
 
 
 def _standings(rounds: list[Round]) -> str:
