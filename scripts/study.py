@@ -139,7 +139,8 @@ class Study:
         for name in CONDITIONAL:
             work = partial(self.train, name, system=name, reverse=name == "lstm-seq2seq", steps=2400)
             yield Job(f"train {name}", (), work)
-            yield Job(f"score {name}", (f"train {name}",), partial(self.score, name, searches))
+            rows = searches + _control_rows("content")
+            yield Job(f"score {name}", ("teach", f"train {name}"), partial(self.score, name, rows))
         for way, seed in _LSTMS:
             name, options = f"lstm-{way}-{seed}", {"reverse": way == "reversed", "seed": seed, "steps": 800}
             yield Job(f"train {name}", (), partial(self.train, name, system="lstm-seq2seq", **options))

@@ -20,7 +20,8 @@ def row(task="length", accuracy=0.8, perplexity=5.0, variety=0.5):
         "accuracy_interval": [accuracy - 0.03, accuracy + 0.03],
         "perplexity_interval": [perplexity / 1.02, perplexity * 1.02],
     }
-    return {"setting": {"task": task, "samples": 1}, "accuracy": accuracy, "human": figures, **figures, **intervals}
+    about = {"setting": {"task": task, "samples": 1}, "targets": 200}
+    return {**about, "accuracy": accuracy, "human": figures, **figures, **intervals}
 
 
 def system(steps=900, **figures):
@@ -32,7 +33,9 @@ def system(steps=900, **figures):
 def results(monkeypatch):
     """A whole study in which all systems are equal, and improve in the same way with their budget."""
     found, timed = rows.shipped(), rows.shipped()["paper"]["table_2"]
+    long = [one for one in found["evaluations"]["soft-mask"]["rows"] if "bleu" in one]
     monkeypatch.setitem(found, "evaluations", found["evaluations"] | {name: system() for name in rows.LABELS})
+    found["evaluations"]["soft-mask"]["rows"] += long
     found["evaluations"] |= {f"{name}-100": system(100, perplexity=20) for name in timed}
     seconds = {name: {"seconds": {"step": 1, "fifty": 1, "encoding": 0}} for name in timed}
     monkeypatch.setitem(found, "costs", {"device": "CPU", "models": seconds})

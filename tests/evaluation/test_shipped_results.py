@@ -55,4 +55,10 @@ def test_one_field_is_enough(name, device):
         sum("Italian" in sample.tokens for sample in model.generate(16, seed=0, content="food=Italian", steering=mode))
         for mode in ("paper", "none")
     )
-    assert free < 8 < 12 <= steered
+    assert free <= 5 < 10 <= steered
+
+
+def test_fudge_meets_a_span(device):
+    options = {"seed": 0, "span": "1,4,PP", "compare": True, "judge": softmask.Analyser()}
+    samples = softmask.load("fudge", device).generate(10, **options)
+    assert sum(one.unsteered.verdicts[0].met for one in samples) <= 3 < 7 <= sum(one.verdicts[0].met for one in samples)

@@ -127,5 +127,8 @@ def conditional_claims() -> list[Claim]:
             f"{gain:+.1f} BLEU, from {fmean(without):.1f} to {fmean(with_it):.1f}. Three seeds differ by up to "
             f"{spread:.1f}."
         )
+        if without is greedy:
+            gains = (f"{beam - plain:+.1f}" for beam, plain in zip(with_it, without, strict=True))
+            evidence += f" Their own gains are {', '.join(gains)}."
         claims.append(Claim(claim, verdict, evidence))
     return claims

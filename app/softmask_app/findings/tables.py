@@ -27,6 +27,7 @@ _CELLS = (
     "Each cell has the accuracy in percent, with its 95% interval over the targets, and then the teacher's perplexity."
 )
 _TEXT_METRICS = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "Fields right"}
+_CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
 MAIN_SYSTEMS = ("pplm", "fudge", "diffusion-lm", "diffusion-lm-bert", OURS, "soft-mask-bert", "gaussian", "soft-mask")
 
 
@@ -100,6 +101,7 @@ def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
         *_filled([_ours("soft-mask, in our default mode", LONG, **DEFAULT_MODE)], 2),
+        *_beside("table_1", {name: name for name in _CONDITIONAL}),
         ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
     note = (
@@ -114,10 +116,8 @@ def variety() -> Table:
     def cell(row: Json | None) -> str:
         return f"{row['variety']:.2f}\n{row['copies']:.1%}" if row else _NONE
 
-    rows = [
-        [LABELS[name], *(cell(row_of(name, task)) for task in TASKS)]
-        for name in dict.fromkeys([*MAIN_SYSTEMS, *LABELS])
-    ]
+    names = dict.fromkeys([*MAIN_SYSTEMS, *LABELS, *_CONDITIONAL])
+    rows = [[LABELS.get(name, name), *(cell(row_of(name, task)) for task in TASKS)] for name in names]
     rows.append(
         ["soft-mask, in our default mode", *(cell(row_of("soft-mask", task, **DEFAULT_MODE)) for task in TASKS)]
     )
@@ -227,13 +227,9 @@ def record_to_text() -> Table:
         ]
 
     rows = [line("TGen's published outputs", "beam, reranked", on_test_records("tgen"))]
-    for name in ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative"):
+    for name in _CONDITIONAL:
         rows += [line(name, search, on_test_records(name, search=search)) for search in ("beam", "greedy", "sample")]
-    rows.append(
-        line(
-            "soft-mask", "whole-record control, MBR of 8", on_test_records("soft-mask", search="sample", **DEFAULT_MODE)
-        )
-    )
+    rows.append(line(LONG, "whole-record control, best of 8", on_test_records(LONG, search="sample", **DEFAULT_MODE)))
     rows += [
         line(f"One LSTM, {way}: mean of 3 seeds", search, *lstm_rows(way, search))
         for way in ("forward", "reversed")
@@ -246,7 +242,8 @@ def record_to_text() -> Table:
     row = on_test_records("tgen")
     note = (
         f"All measured, on the {row['targets']} records of E2E's test set. TGen's published BLEU is 65.93, and here "
-        f"{row['bleu']}. Perplexity is of the references, under the system itself. "
+        f"{row['bleu']}. Perplexity is of the references, under the system itself. soft-mask samples in its default "
+        "mode, which selects by MBR, its classifier and its proofreader. The LSTMs below it had a third of the steps. "
     )
     note += " ".join(f"{label} is {row['variants'][metric]}." for metric, label in _TEXT_METRICS.items())
     return Table("From a record to a text", note, ("System", "Decoding", "Perplexity", *_TEXT_METRICS.values()), rows)
