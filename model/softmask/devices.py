@@ -39,8 +39,8 @@ def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | 
 
     A CPU uses it only for a `large` network, and only if it has instructions for it: GPT-2 then trains twice as fast.
     """
-    if device.type == "cpu" and large and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
-        return torch.bfloat16
+    if device.type == "cpu" and large and hasattr(torch.cpu, "get_capabilities"):
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
     if device.type != "cuda":
         return None
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

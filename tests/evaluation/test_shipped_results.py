@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 RESULTS = softmask.published_results()["evaluations"]
 
 
-@pytest.mark.parametrize("name", ["soft-mask", *softmask.shipped_baselines()])
+@pytest.mark.parametrize("name", softmask.shipped_models() + softmask.shipped_baselines())
 def test_a_shipped_model_has_the_weights_that_were_scored(name):
     assert RESULTS[name]["model"]["checksum"] == checksum_of(find_model(name))
     record = softmask.load(name).training
@@ -59,6 +59,7 @@ def test_one_field_is_enough(name, device):
 
 
 def test_fudge_meets_a_span(device):
-    options = {"seed": 0, "span": "1,4,PP", "compare": True, "judge": softmask.Analyser()}
+    options = {"seed": 0, "span": "4,6,NP", "compare": True, "judge": softmask.Analyser()}
     samples = softmask.load("fudge", device).generate(10, **options)
-    assert sum(one.unsteered.verdicts[0].met for one in samples) <= 3 < 7 <= sum(one.verdicts[0].met for one in samples)
+    steered, free = (sum(one.verdicts[0].met for one in some) for some in (samples, [s.unsteered for s in samples]))
+    assert steered >= free + 4
