@@ -88,7 +88,10 @@ class CsmRnn(Writer):
         self.decoder = nn.RNN(2 * shape.embedding, shape.width, batch_first=True)
 
     def begin(self, records: Encoded) -> Tensor:
-        features = self.symbols(records.sequence).mT
+        # A short record is repeated over the padding. At the edge alone, it would barely reach the top.
+        length, filled = records.sequence.shape[1], records.sequence.count_nonzero(1).clamp_min(1)[:, None]
+        places = length - 1 - torch.arange(length, device=filled.device).flip(0) % filled
+        features = self.symbols(records.sequence.gather(1, places)).mT
         # Without the shortcut and the norm, this deep stack learns next to nothing.
         for convolution in self.convolutions:
             shortcut = functional.avg_pool1d(features, convolution.kernel_size, 1)  # type: ignore[arg-type]
