@@ -51,14 +51,9 @@ def _ours(label: str, name: str, tasks: Sequence[str] = tuple(TASKS), **setting:
     return [label, "measured", *(_cell(row_of(name, task, **setting)) for task in tasks)]
 
 
-def _filled(rows: list[list[str]], headings: int) -> list[list[str]]:
-    """Without the rows that have no figure after their `headings`."""
-    return [row for row in rows if set(row[headings:]) != {_NONE}]
-
-
 def _beside(table: str, labels: Mapping[str, str], tasks: Sequence[str] = tuple(TASKS)) -> Iterator[list[str]]:
     for name, label in labels.items():
-        yield from _filled([_ours(label, name, tasks)], 2)
+        yield _ours(label, name, tasks)
         if printed := shipped()["paper"][table].get(name):
             yield [
                 label,
@@ -100,7 +95,7 @@ def differences() -> Table:
 def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
-        *_filled([_ours("soft-mask, in our default mode", LONG, **DEFAULT_MODE)], 2),
+        _ours("soft-mask, in our default mode", LONG, **DEFAULT_MODE),
         *_beside("table_1", {name: name for name in _CONDITIONAL}),
         ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
@@ -126,7 +121,7 @@ def variety() -> Table:
         "Each cell has the share of distinct trigrams in 200 samples, and then the share of samples that copy a "
         "training text."
     )
-    return Table("Variety and copies", note, ("System", *TASKS.values()), _filled(rows, 1))
+    return Table("Variety and copies", note, ("System", *TASKS.values()), rows)
 
 
 def published_targets() -> Table:
@@ -142,7 +137,7 @@ def published_targets() -> Table:
         f"again, and kept the spans that BLLIP finds. Targets: {counts}."
     )
     head = ("System", "Targets", *(TASKS[task] for task in tasks))
-    return Table("On Diffusion-LM's published targets", note, head, _filled(rows, 2))
+    return Table("On Diffusion-LM's published targets", note, head, rows)
 
 
 def table_2() -> Table:
@@ -212,7 +207,7 @@ def table_5() -> Table:
 def seeds() -> Table:
     rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
     note = "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing."
-    return Table("Three seeds", note, _head("Run"), _filled(rows, 2))
+    return Table("Three seeds", note, _head("Run"), rows)
 
 
 def record_to_text() -> Table:
@@ -266,13 +261,19 @@ _SECTIONS = {
 }
 
 
+def _blank(row: list[str]) -> bool:
+    """Whether it has a dash in place of every figure."""
+    return _NONE in row and not any(map(str.isdigit, "".join(row[1:])))
+
+
 def sections() -> dict[str, list[Table]]:
-    """The tables that have figures of ours."""
+    """The tables that have figures of ours, without their blank rows."""
     found: dict[str, list[Table]] = {}
     for name, tables in _SECTIONS.items():
         for build in tables:
             with suppress(Unmeasured):
                 table = build()
-                if any(row[1] != "published" for row in table.rows):
-                    found.setdefault(name, []).append(table)
+                rows = [row for row in table.rows if not _blank(row)]
+                if any(row[1] != "published" for row in rows):
+                    found.setdefault(name, []).append(table._replace(rows=rows))
     return found
