@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("e2e", type=Path, help="the folder that `softmask download-e2e` filled")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5], help="200 samples for each")
+    parser.add_argument("--brief", action="store_true", help="leave out the selected samples and the blanks")
     arguments = parser.parse_args()
 
     folder = find_model(arguments.model)
@@ -33,10 +34,11 @@ def main() -> None:
             }
             for seed, samples in runs.items()
         ],
-        "selected": judge.compare([sample.tokens for sample in model.generate(200, seed=arguments.seeds[0])]),
-        "blanks": judge.blanks(model, 200, arguments.seeds[0]),
         "settling": asdict(softmask.settling(sample for samples in runs.values() for sample in samples)),
     }
+    if not arguments.brief:
+        results["selected"] = judge.compare([sample.tokens for sample in model.generate(200, seed=arguments.seeds[0])])
+        results["blanks"] = judge.blanks(model, 200, arguments.seeds[0])
     print(json.dumps(results))
 
 

@@ -21,7 +21,7 @@ from softmask.training.checkpoint import CHECKPOINT
 
 Options = dict[str, Any]
 BERT, BATCH = "google-bert/bert-base-cased", 3200
-STEPS, LADDER, LABELLED, TEACHER_STEPS = 900, (100, 200, 400), 10_000, 400
+STEPS, LADDER, LABELLED, TEACHER_STEPS = 900, (100, 300), 10_000, 400
 _DIFFUSION_LM = {"noise": "gaussian", "loss": "l2"}
 # How each compared row differs from the Masked-Diffuse LM.
 ROWS: dict[str, Options] = {
@@ -43,9 +43,11 @@ ROWS: dict[str, Options] = {
 }
 TIMED = ("diffusion-lm", "diffusion-lm-bert", "short", "soft-mask-bert")
 _TABLE_4_ALONE = ("noise-pos", "noise-entropy", "noise-relevance", "noise-printed")
-_ON_PUBLISHED = ("diffusion-lm", "short", "soft-mask-bert", "soft-mask")
+_ON_PUBLISHED, _PUBLISHED = ("diffusion-lm", "short", "soft-mask"), ("content", "pos", "span")
 # Samples a target. BLLIP is slow, so trees and spans get one.
 SAMPLES = {"content": 5, "pos": 2, "length": 2, "tree": 1, "span": 1}
+# For the many rows of equal budget.
+FEWER_SAMPLES = SAMPLES | {"content": 2, "pos": 1}
 _TEST: Options = {"tasks": "record-to-text", "split": "test"}
 CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
 _LSTMS = [("reversed", seed) for seed in range(5)] + [("forward", seed) for seed in range(3)]
@@ -60,8 +62,8 @@ class Job(NamedTuple):
 _corpus = cache(softmask.read_corpus)
 
 
-def _control_rows(*tasks: str) -> list[Options]:
-    return [{"tasks": task, "samples": SAMPLES[task]} for task in tasks or SAMPLES]
+def _control_rows(*tasks: str, samples: dict[str, int] = SAMPLES) -> list[Options]:
+    return [{"tasks": task, "samples": samples[task]} for task in tasks or samples]
 
 
 @dataclass(frozen=True)
@@ -107,10 +109,11 @@ class Study:
             softmask.evaluate(model, out=results, e2e=self.e2e, teacher=teacher, stage=self.stage, **row)
 
     def _diffusion(self) -> Iterator[Job]:
-        published = [row | {"published": self.reference} for row in _control_rows("content", "pos", "span")]
-        rows = {name: _control_rows() for name in (*ROWS, "soft-mask", "gaussian")}
-        rows |= dict.fromkeys(_TABLE_4_ALONE, _control_rows("content", "pos", "length"))
-        rows |= {name: rows[name] + published for name in _ON_PUBLISHED}
+        rows = {name: _control_rows(samples=FEWER_SAMPLES) for name in ROWS}
+        rows |= {name: _control_rows("content", "pos", "length", samples=FEWER_SAMPLES) for name in _TABLE_4_ALONE}
+        rows |= {name: _control_rows() for name in ("soft-mask", "gaussian")}
+        for name in _ON_PUBLISHED:
+            rows[name] += [row | {"published": self.reference} for row in rows[name] if row["tasks"] in _PUBLISHED]
         default = {"steering": "default", "candidates": 8}
         rows["soft-mask"] += [{"tasks": task, **default} for task in SAMPLES] + [_TEST | default]
         for name, options in ROWS.items():

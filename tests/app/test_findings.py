@@ -34,7 +34,8 @@ def results(monkeypatch):
     """A whole study in which all systems are equal, and improve in the same way with their budget."""
     found, timed = rows.shipped(), rows.shipped()["paper"]["table_2"]
     long = [one for one in found["evaluations"]["soft-mask"]["rows"] if "bleu" in one]
-    monkeypatch.setitem(found, "evaluations", found["evaluations"] | {name: system() for name in rows.LABELS})
+    others = {name: one for name, one in found["evaluations"].items() if name.rpartition("-")[0] not in timed}
+    monkeypatch.setitem(found, "evaluations", others | {name: system() for name in rows.LABELS})
     found["evaluations"]["soft-mask"]["rows"] += long
     found["evaluations"] |= {f"{name}-100": system(100, perplexity=20) for name in timed}
     seconds = {name: {"seconds": {"step": 1, "fifty": 1, "encoding": 0}} for name in timed}
@@ -87,6 +88,8 @@ def test_training_time_is_read_between_the_runs(results):
 def test_a_table_shows_once_it_has_figures_of_ours(results):
     assert list(sections()) == ["Controls", "Claims", "Ablations", "Cost", "Record to text"]
     assert all(len(cells) == len(table.head) for some in sections().values() for table in some for cells in table.rows)
+    del results["evaluations"]["short-seed-2"]
+    assert [table.title for table in sections()["Ablations"]] == ["Table 4: noise", "Table 5: objective"]
     results["evaluations"] = {"soft-mask": system()}
     assert list(sections()) == ["Controls", "Claims"]
     assert set(verdicts()) == {UNTESTED}

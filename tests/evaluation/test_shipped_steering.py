@@ -40,13 +40,19 @@ def test_scores_pool_tags_and_count_whole_samples(model):
     assert success(samples, softmask.Analyser()) == {"score": pytest.approx(5 / 6), "whole": 0.5}
 
 
-@pytest.mark.parametrize("name", softmask.shipped_models())
+@pytest.mark.parametrize("name", ["soft-mask", "gaussian"])
 def test_the_published_results_belong_to_the_shipped_networks_and_settings(name):
     folder = find_model(name)
     results = json.loads((files("softmask_assets") / "results" / f"{name}-control.json").read_bytes())
     config = json.loads((folder / "steering.json").read_bytes())
     assert results["steering_sha256"] == hashlib.sha256((folder / "steering.safetensors").read_bytes()).hexdigest()
     assert results["settings"] == config["settings"]
+
+
+@pytest.mark.parametrize("name", softmask.shipped_models())
+def test_the_classifiers_were_trained_to_the_end_over_the_shipped_denoiser(name):
+    folder = find_model(name)
+    config = json.loads((folder / "steering.json").read_bytes())
     assert config["training"]["denoiser"] == hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
     assert config["training"]["step"] == config["training"]["steps"]
     assert sum(map(len, config["inventory"]["fields"].values())) == 79

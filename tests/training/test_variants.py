@@ -83,6 +83,14 @@ def test_an_encoder_gives_a_word_the_mean_of_its_pieces(bert):
     assert torch.allclose(found, torch.stack([hidden[1], hidden[2:4].mean(0), hidden[4]]), atol=1e-5)
 
 
+def test_words_that_the_head_cannot_tell_apart_go_by_their_counts(tmp_path, bert):
+    (tmp_path / "a.txt").write_text("".join(f"{'cat ' * n}{'.' if n > 1 else '..'}\n" for n in range(1, 41)) * 5)
+    model = softmask.train(tmp_path / "a.txt", tmp_path / "m", dev=tmp_path / "a.txt", encoder=bert[0], steps=1)
+    stored = read_model(model)
+    logits = stored.diffusion.denoiser.readout(torch.ones(32))[stored.vocabulary.encode([".", ".."])]
+    assert float((logits[0] - logits[1]).exp()) == pytest.approx((39 + 1) / (1 + 1), rel=0.02)
+
+
 def test_an_encoder_stays_frozen_and_its_encodings_are_made_once(toy_file, tmp_path, bert):
     def train(name, steps):
         news = []

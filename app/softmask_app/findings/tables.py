@@ -101,8 +101,10 @@ def table_1() -> Table:
     ]
     note = (
         f"{_CELLS} A perplexity under the human one means more typical text, not better text. A diffusion model's "
-        "length is fixed before it samples, so it can't miss. soft-mask is the shipped Masked-Diffuse LM, and gaussian "
-        "its twin. They steer in the paper's way here, without the prior and the selection of the Generate tab."
+        "length is fixed before it samples, so it can't miss. The diffusion models have one budget, except those "
+        "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
+        "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. All steer in the paper's way here, without "
+        "the prior and the selection of the Generate tab."
     )
     return Table("Table 1: five controls", note, _head("System"), rows)
 
@@ -126,7 +128,7 @@ def variety() -> Table:
 
 def published_targets() -> Table:
     tasks, rows = ("content", "pos", "span"), []
-    for name in ("diffusion-lm", OURS, "soft-mask-bert", "soft-mask"):
+    for name in (name for name in MAIN_SYSTEMS if row_of(name, "content", published=True)):
         rows += [
             [LABELS[name], source, *_ours("", name, tasks, published=source != "dev set")[2:]]
             for source in ("dev set", "Diffusion-LM's")
@@ -205,6 +207,8 @@ def table_5() -> Table:
 
 
 def seeds() -> Table:
+    if not all(name in shipped()["evaluations"] for name in SEEDS):
+        raise Unmeasured("A seed has no results.")
     rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
     note = "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing."
     return Table("Three seeds", note, _head("Run"), rows)

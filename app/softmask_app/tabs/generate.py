@@ -22,6 +22,10 @@ from softmask_app.worker import checkpoint, on_worker
 
 _EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
 _LINKED = (*links.SETTINGS, "sample", "versus", "versus_search")
+_ABOUT_MODELS = (
+    "gaussian differs from soft-mask only in its noise. diffusion-lm is the paper's rival, and soft-mask-bert works on "
+    "BERT's encodings: these two had a quarter of the training."
+)
 
 
 class Shown(NamedTuple):
@@ -62,7 +66,7 @@ class GenerateTab:
     ) -> None:
         """The first of `models` is the default. If it is the user's `own`, the examples come from it."""
         self.analyser, self.baselines = analyser, baselines
-        choice = gr.Radio(list(models), value=next(iter(models)), label="Model", render=False)
+        choice = gr.Radio(list(models), value=next(iter(models)), label="Model", info=_ABOUT_MODELS, render=False)
         self.models = Models(models, choice, own)
         self.opening = opening = on_worker(self.models.first.generate, seed=OPENING_SEED)[0]
         gr.Markdown(

@@ -51,7 +51,7 @@ class RankingPanel:
         gr.Markdown(
             "The paper's Table 3 is a ranking by people, and we have none. Make your own: each system writes for one "
             "target, and you rank the texts by fluency and by how well they meet it. You learn who wrote what "
-            "afterwards."
+            "afterwards. Bear in mind that soft-mask and gaussian had four times the training of the others."
         )
         with gr.Row(equal_height=True):
             task = gr.Radio([(label, name) for name, label in TASKS.items()], value="content", label="Control", scale=4)

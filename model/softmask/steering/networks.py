@@ -52,6 +52,15 @@ PULLS: Pulls = {
     },
 }
 
+# A word must overtake the nearest one before a model that rounds writes it, so the gradient alone must pull harder.
+_HARDER = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
+ROUNDING_PULLS: Pulls = PULLS | {
+    "paper": {
+        name: Pull(_HARDER[name] * pull.rate, _HARDER[name] * pull.reach, pull.momentum)
+        for name, pull in PULLS["paper"].items()
+    }
+}
+
 
 class Steering(nn.Module):
     """`training` would shadow the module's own flag, so `record` holds the command, data, seed and budget."""

@@ -32,6 +32,12 @@ class Encoder:
         self._pieces[0] = [tokenizer.unk_token_id]
         self.size: int = network.config.hidden_size
         self.head = self._head()
+        mixtures = [
+            frozenset((piece, pieces.count(piece) / len(pieces)) for piece in pieces) for pieces in self._pieces
+        ]
+        first = {mixture: word for word, mixture in reversed(list(enumerate(mixtures)))}
+        # For each word, the first one with the same row of the head, as "." is for "..".
+        self.alike = torch.tensor([first[mixture] for mixture in mixtures])
         # Two models of one name, such as a folder that was trained further, have different checksums.
         self.checksum = hashlib.sha256(
             self._probe()[0].numpy().round(1).tobytes() + repr(self._pieces).encode()

@@ -25,6 +25,11 @@ from softmask.training.progress import Progress
 _CHUNK_TOKENS = 2000
 
 
+def _tie_breaks(alike: Tensor, counts: Tensor) -> Tensor:
+    """Biases by which words that the head can't tell apart share their probability as the corpus does."""
+    return (counts * alike.bincount()[alike] / alike.bincount(counts)[alike]).log().float()
+
+
 class Encodings:
     """`table` has a row for each token of `chunks`, which are arrays of ids (text, position).
 
@@ -33,7 +38,7 @@ class Encodings:
     """
 
     def __init__(self, encoder: Encoder, chunks: list[np.ndarray], table: np.ndarray, words: int) -> None:
-        self._table, self._head, self.size = table, encoder.head, encoder.size
+        self._table, self.size = table, encoder.size
         self._starts: dict[bytes, int] = {}
         sums, counts, squares, start = torch.zeros(words, self.size).double(), torch.zeros(words), 0.0, 0
         for chunk in chunks:
@@ -45,6 +50,7 @@ class Encodings:
             sums.index_add_(0, ids, rows)
             counts += ids.bincount(minlength=words)
             squares, start = squares + float(rows.square().sum()), start + chunk.size
+        self._head = encoder.head | {"word_bias": encoder.head["word_bias"] + _tie_breaks(encoder.alike, counts + 1)}
         self._centre = (sums.sum(0) / start).float()
         self._means = (sums / counts.clamp_min(1)[:, None]).float() - self._centre * counts.sign()[:, None]
         self._spread = (squares / start - float(self._centre.square().sum())) ** 0.5

@@ -14,7 +14,7 @@ from torch import Tensor
 from softmask.devices import choose_device, seeded, without_denormals
 from softmask.errors import MAX_SEED, InputError, whole_number
 from softmask.steering.goals import Inventory
-from softmask.steering.networks import PULLS, Steering, write_steering
+from softmask.steering.networks import PULLS, ROUNDING_PULLS, Steering, write_steering
 from softmask.storage import DEFAULT_MODEL, WEIGHTS, StoredModel, copy_model, find_model, read_model
 from softmask.syntax.labels import PHRASES, TAGS
 from softmask.text.corpus import Corpus, as_corpus
@@ -58,7 +58,8 @@ class SteeringRun:
         diffusion = model.diffusion.to(device)
         with seeded(seed):
             shape = replace(diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
-            self.steering = Steering(model.vocabulary.words, inventory, shape, PULLS, {}).to(device)
+            pulls = ROUNDING_PULLS if diffusion.variant.rounds else PULLS
+            self.steering = Steering(model.vocabulary.words, inventory, shape, pulls, {}).to(device)
         self.steering.keep_judges(judges)
         _start_from_counts(self.steering, model, self._examples)
         batches = numbered_batches([len(example.ids) for example in self._examples], BATCH_TOKENS, seed)
