@@ -23,10 +23,13 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
     device, works, rows = choose_device(arguments.device), dict[str, Work](), {}
+    larger: dict[str, float] = {}
     for name in arguments.models:
         folder, model = find_model(name), softmask.load(name, arguments.device)
         stored, label = read_model(folder), Path(name).name
-        works[f"{label} step"] = training_step(folder, device)[0]
+        works[f"{label} step"], tokens = training_step(folder, device)
+        # The timed step has the default batch, and the model's own steps may be larger.
+        larger[label] = stored.training["recipe"]["batch_tokens"] / tokens
         works[f"{label} fifty"] = partial(model.generate, MANY, seed=0, candidates=1, length=TOKENS)
         if encoder := stored.diffusion.variant.encoder:
             # Words are drawn by frequency, since rare ones have more pieces.
@@ -43,7 +46,8 @@ def main() -> None:
     seconds = medians(works, _ROUNDS, device, lambda progress: None)
     for label, row in rows.items():
         encoding = seconds.get(f"{label} encoding", 0) * float(str(row["corpus_tokens"])) / (_ENCODED_TEXTS * TOKENS)
-        row["seconds"] = {"step": seconds[f"{label} step"], "fifty": seconds[f"{label} fifty"], "encoding": encoding}
+        step = seconds[f"{label} step"] * larger[label]
+        row["seconds"] = {"step": step, "fifty": seconds[f"{label} fifty"], "encoding": encoding}
     about = {"format": 1, "device": model.device, "threads": torch.get_num_threads(), "rounds": _ROUNDS}
     print(json.dumps(about | {"models": rows}, indent=1))
 

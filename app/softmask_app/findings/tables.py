@@ -104,7 +104,8 @@ def table_1() -> Table:
         "length is fixed before it samples, so it can't miss. The diffusion models have one budget, except those "
         "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
         "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. All steer in the paper's way here, without "
-        "the prior and the selection of the Generate tab."
+        "the prior and the selection of the Generate tab. Diffusion-LM + BERT rounds to words' mean encodings, "
+        "which often gives a wrong word."
     )
     return Table("Table 1: five controls", note, _head("System"), rows)
 
