@@ -11,6 +11,8 @@ from softmask_app.figures.style import styled, unmarked
 # Not the buckets' colours. Each point has a shape of its own too.
 _COLOURS = ("#CC79A7", "#E69F00", "#56B4E9", "#8C6BB1", "#999933", "#888888")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
+# Plotly's own ticks would write 20 and 200 as 2.
+_TICKS = [digit * 10**power for power in range(3) for digit in (1, 2, 3, 4, 5, 7)]
 
 
 def _bars(row: Mapping[str, Any], measure: str) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def tradeoff(rows: Mapping[str, Mapping[str, Any]]) -> go.Figure:
         x=[human] * 2, y=[min(accuracies) - 0.02, 1], mode="lines", line=line, name="Human dev texts", hoverinfo="skip"
     )
     figure.update_layout(
-        xaxis={"title": "Perplexity: lower is more fluent", "type": "log"},
+        xaxis={"title": "Perplexity: lower is more fluent", "type": "log", "tickvals": _TICKS},
         yaxis={"title": "Accuracy", "tickformat": ".0%"},
         legend={"orientation": "h", "y": -0.2, "yanchor": "top", "bgcolor": "rgba(0, 0, 0, 0)"},
         hoverlabel={"align": "left"},
