@@ -30,8 +30,7 @@ def test_each_way_steers_without_selection_and_the_classifier_sees_it(name, cont
     default = model.generate(6, seed=0, candidates=1, compare=True, **TARGETS[control])
     paper = model.generate(6, seed=0, candidates=1, steering="paper", **TARGETS[control])
     unsteered = [sample.unsteered for sample in default]
-    least = 0.6 if name == "diffusion-lm" else 0.7  # Its published accuracies are lower too.
-    assert score(unsteered) < 0.5 < least < min(score(default), score(paper))
+    assert score(unsteered) < 0.5 < 0.7 < min(score(default), score(paper))
     first, last, left_alone = (
         fmean(sample.confidence[control][frame] for sample in samples)
         for samples, frame in ((default, 0), (default, -1), (unsteered, -1))
