@@ -134,8 +134,13 @@ def _mixer(kernel: Tensor, present: Tensor) -> Callable[[Tensor], Tensor]:
         image = (state * present)[:, None].permute(0, 3, 1, 2)
         return (image + functional.conv2d(image, kernel, padding=(0, 2), groups=len(kernel))).permute(0, 2, 3, 1)[:, 0]
 
+    def windows(state: Tensor) -> Tensor:
+        # cuDNN builds a kernel for each new shape of batch, which takes far longer than the step that needs it.
+        shown = state * present
+        return shown + (functional.pad(shown, (0, 0, 2, 2)).unfold(1, 5, 1) * kernel[:, 0, 0]).sum(-1)
+
     if torch.is_grad_enabled():
-        return convolve
+        return windows if kernel.is_cuda else convolve
     # Setting up a convolution costs more than these sums do.
     taps = kernel[:, 0, 0].T.clone(memory_format=torch.contiguous_format)
     taps[2] += 1

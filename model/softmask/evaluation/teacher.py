@@ -20,7 +20,7 @@ from softmask.text.tokens import detokenize
 
 FORMAT, SHIPPED = 1, "shipped"
 CONFIG, ADAPTER = "teacher.json", "adapter_model.safetensors"
-_BATCH_PIECES = {True: 600, False: 8000}  # On a CPU, and on a GPU.
+_BATCH_PIECES = {True: 600, False: 2000}  # On a CPU, and on a GPU.
 
 
 def find_teacher(teacher: str | Path) -> Path:

@@ -17,6 +17,16 @@ from softmask.text.tokens import MAX_TOKENS
 _SPAN_WIDTH = 64
 
 
+# On CUDA, `index_add` and the gradient of `index_select` add in a random order, so that a seed's run wouldn't repeat.
+# On a CPU it is the other way round: plain indexing adds on several threads at once.
+def _rows(table: Tensor, row: Tensor) -> Tensor:
+    return table[row] if table.is_cuda else table.index_select(0, row)
+
+
+def _added(totals: Tensor, row: Tensor, values: Tensor) -> Tensor:
+    return totals.index_put((row,), values, accumulate=True) if totals.is_cuda else totals.index_add(0, row, values)
+
+
 class Classifier(nn.Module):
     same_field: Tensor
 
@@ -66,8 +76,8 @@ class Classifier(nn.Module):
         through = 0.2 * inner.cumsum(1)
         begins, ends = (begins - through + 0.2 * inner).flatten(0, 1), (ends + through).flatten(0, 1)
         offset = row * state.shape[1]
-        hidden = begins.index_select(0, offset + first) + ends.index_select(0, offset + last)
-        logits: Tensor = self.phrases(functional.relu(hidden + self.widths.index_select(0, last - first)))
+        hidden = _rows(begins, offset + first) + _rows(ends, offset + last)
+        logits: Tensor = self.phrases(functional.relu(hidden + _rows(self.widths, last - first)))
         return logits
 
     def wanted_logits(self, state: Tensor, goals: Goals) -> Tensor:
@@ -87,11 +97,11 @@ class Classifier(nn.Module):
         tree add nothing to it.
         """
         wanted, row, zeros = self.wanted_logits(state, goals), goals.spans[:, 0], state.new_zeros(len(state))
-        span = zeros.index_add(0, row, functional.logsigmoid(wanted) * ~goals.tree[row])
+        span = _added(zeros, row, functional.logsigmoid(wanted) * ~goals.tree[row])
         # log σ(x) = x + log σ(−x), and the second term comes with all the tree's other spans.
-        tree = zeros.index_add(0, row, wanted * goals.tree[row])
+        tree = _added(zeros, row, wanted * goals.tree[row])
         row, first, last = goals.possible.T
-        tree = tree.index_add(0, row, -functional.softplus(self.span_logits(state, row, first, last)).sum(-1))
+        tree = _added(tree, row, -functional.softplus(self.span_logits(state, row, first, last)).sum(-1))
         values = self.value_logits(state, valid)
         content = goals.values * values - functional.softplus(values) * (goals.values @ self.same_field)
         return {"content": content.sum(-1), "pos": self.tag_logs(state, goals).sum(-1), "tree": tree, "span": span}
@@ -100,7 +110,7 @@ class Classifier(nn.Module):
         """The mean probability of the wanted values, tags or phrases of each control that the goals have: (batch)."""
         row, zeros = goals.spans[:, 0], state.new_zeros(len(state))
         wanted = self.wanted_logits(state, goals).sigmoid()
-        phrases = zeros.index_add(0, row, wanted) / zeros.index_add(0, row, torch.ones_like(wanted))
+        phrases = _added(zeros, row, wanted) / _added(zeros, row, torch.ones_like(wanted))
         values = (self.value_logits(state, valid).sigmoid() * goals.values).sum(-1) / goals.values.sum(-1)
         tags = (self.tag_logs(state, goals).exp() * valid).sum(-1) / valid.sum(-1)
         return {"content": values, "pos": tags, "tree": phrases, "span": phrases}
