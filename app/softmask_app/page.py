@@ -77,7 +77,7 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         gr.Markdown("# softmask")
         about = (
             "A diffusion language model that writes the easy words first. "
-            f"Model: {label}, {first.parameters / 1e6:.1f}M parameters. Device: {first.device}."
+            f"Default model: {label}, {first.parameters / 1e6:.1f}M parameters. Device: {first.device}."
         )
         report(data.blocks(data.message(about, "text")), "about")
         notices = report(None, "link-notices")

@@ -7,6 +7,7 @@ import pytest
 
 from softmask import InputError
 from softmask_app.export.spreadsheet import ranking_csv
+from softmask_app.figures.tradeoff import tradeoff
 from softmask_app.findings import rows
 from softmask_app.findings.claims import FAILED, HELD, UNTESTED, UNTOLD, conditional_claims, paper_claims, sign_of
 from softmask_app.findings.costs import cost_of, steps_to_reach
@@ -93,6 +94,12 @@ def test_a_table_shows_once_it_has_figures_of_ours(results):
     results["evaluations"] = {"soft-mask": system()}
     assert list(sections()) == ["Controls", "Claims"]
     assert set(verdicts()) == {UNTESTED}
+
+
+def test_a_system_keeps_its_marker_when_another_lacks_the_task():
+    point = row() | {"examples": []}
+    both, one = (tradeoff({"a": first, "b": point}) for first in (point, None))
+    assert one.data[0].marker == both.data[1].marker != both.data[0].marker
 
 
 def test_a_trick_holds_only_beyond_the_seeds_range(results):

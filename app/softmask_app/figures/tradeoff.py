@@ -20,10 +20,14 @@ def _bars(row: Mapping[str, Any], measure: str) -> dict[str, Any]:
     return {"array": [high - value], "arrayminus": [value - low], "thickness": 1, "width": 0}
 
 
-def tradeoff(rows: Mapping[str, Mapping[str, Any]]) -> go.Figure:
-    """`rows` are those of one task, by label. Pointing at one shows its first samples."""
-    figure = go.Figure()
-    for number, (name, row) in enumerate(rows.items()):
+def tradeoff(systems: Mapping[str, Mapping[str, Any] | None]) -> go.Figure:
+    """Each system's row of one task, by label. Pointing at one shows its first samples.
+
+    A system that can't take the task has None, so that the others keep their colours and shapes.
+    """
+    figure, rows = go.Figure(), {name: row for name, row in systems.items() if row}
+    for name, row in rows.items():
+        number = list(systems).index(name)
         texts = (
             "<br>".join(map(unmarked, textwrap.wrap(f"• {example['text']}", 48))) for example in row["examples"][:2]
         )

@@ -62,13 +62,12 @@ class ResultsTab:
     def show(self, task: str, point: str) -> Updates:
         if task not in TASKS or not isinstance(point, str) or point not in _POINTS:
             raise InputError("Choose a task and a system.")
-        rows = {label: row for label, (name, setting) in _POINTS.items() if (row := row_of(name, task, **setting))}
-        if point not in rows:
+        rows = {label: row_of(name, task, **setting) for label, (name, setting) in _POINTS.items()}
+        if not (row := rows[point]):
             return {
                 self.plot: tradeoff(rows),
                 self.samples: data.blocks(data.message(f"{point} can't take this control.")),
             }
-        row = rows[point]
         shown = [
             [
                 f"{one['score']:.0%}",
