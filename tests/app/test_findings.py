@@ -73,9 +73,26 @@ def test_the_verdicts_follow_the_results(results):
     }
     del results["evaluations"]["l2-bert"]["rows"][0]
     results["costs"]["models"]["short"]["seconds"] |= {"step": 0.5, "fifty": 2}
-    assert verdicts() == [FAILED, HELD, UNTESTED, UNTOLD, HELD, FAILED]
+    assert verdicts() == [UNTOLD, FAILED, HELD, UNTESTED, UNTOLD, HELD, FAILED]
     results["evaluations"]["l2-bert"] = system()
+    assert verdicts()[3] == UNTOLD
+
+
+def test_one_lucky_seed_decides_nothing(results):
+    results["evaluations"] |= {"short": system(accuracy=0.82), "noise-random": system(accuracy=0.77)}
     assert verdicts()[2] == UNTOLD
+    results["evaluations"] |= {name: system(accuracy=0.82) for name in rows.SEEDS}
+    assert verdicts()[2] == HELD
+
+
+def test_a_lower_perplexity_that_does_not_count_is_still_reported(results):
+    results["evaluations"]["noise-random"] = system(perplexity=4, variety=0.4)
+    _, verdict, evidence = paper_claims()[2]
+    assert verdict == UNTOLD
+    assert "“Random order” has a lower perplexity with less variety (Content, POS, Tree, Span, Length)" in evidence
+    results["evaluations"]["noise-random"] = system(perplexity=4)
+    _, verdict, evidence = paper_claims()[2]
+    assert (verdict, "less variety" in evidence) == (FAILED, False)
 
 
 def test_training_time_is_read_between_the_runs(results):

@@ -10,6 +10,7 @@ from softmask.evaluation.record_to_text import bleu, references_in
 from softmask.evaluation.results import checksum_of
 from softmask.evaluation.teacher import SHIPPED, find_teacher, teacher_checksum
 from softmask.storage import find_model
+from softmask_app.findings.claims import UNTESTED, paper_claims
 
 ROOT = Path(__file__).parents[2]
 RESULTS = softmask.published_results()["evaluations"]
@@ -25,6 +26,15 @@ def test_a_shipped_model_has_the_weights_that_were_scored(name):
 def test_every_perplexity_is_the_shipped_teachers():
     settings = (row["setting"] for results in RESULTS.values() for row in results["rows"] if "accuracy" in row)
     assert {setting["teacher"] for setting in settings} == {teacher_checksum(find_teacher(SHIPPED))}
+
+
+def test_every_variant_of_the_study_is_published_with_one_budget():
+    study = runpy.run_path(str(ROOT / "scripts" / "study.py"))
+    for name in study["ROWS"]:
+        model = RESULTS[name]["model"]
+        assert (model["training"]["step"], model["steering"]["step"]) == (study["STEPS"], study["STEPS"])
+        assert f"--preset standard --batch-tokens {study['BATCH']} " in model["training"]["command"]
+    assert UNTESTED not in [claim.verdict for claim in paper_claims()]
 
 
 def test_the_results_page_is_up_to_date():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,14 +13,19 @@ from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasu
 HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
     "A difference counts if it is larger than both the two rows' 95% intervals combined and the range of three "
-    "training seeds. A lower perplexity doesn't count if it comes with over 5% less variety. A claim held if some "
-    "differences count for it and none against it, and failed in the opposite case. Otherwise it can't be told."
+    "training seeds. Where the Masked-Diffuse LM is compared, that must be so for each of its seeds. A lower "
+    "perplexity doesn't count if it comes with over 5% less variety. A claim held if some differences count for it "
+    "and none against it, and failed in the opposite case. Otherwise it can't be told."
 )
 _DULLER = 0.95
+_MEASURES = ("accuracy", "perplexity")
+# By task and measure.
+Signs = dict[tuple[str, str], int]
 # Times move by this factor between runs of the benchmark.
 _TIMING_NOISE = 1.2
 # Each claim's pairs of rows: the one that should win, and its rival.
 _PAIRS = {
+    "It beats Diffusion-LM": [(OURS, "diffusion-lm")],
     "Soft-masking beats Gaussian noise": [(OURS, "noise-gaussian"), ("soft-mask", "gaussian")],
     "The order by importance beats a random one": [(OURS, "noise-random")],
     "Cross-entropy beats L2": [(OURS, "l2"), ("soft-mask-bert", "l2-bert")],
@@ -38,43 +44,57 @@ def verdict_of(signs: Iterable[int]) -> str:
     return {frozenset({1}): HELD, frozenset({-1}): FAILED}.get(frozenset(signs) - {0}, UNTOLD)
 
 
-def sign_of(measure: str, ours: Json, theirs: Json, repeats: Sequence[Json]) -> int:
-    """1 if `ours` is clearly better, −1 if it is clearly worse. Perplexities are compared by their ratio."""
+def _lead(measure: str, ours: Json, theirs: Json, repeats: Sequence[Json]) -> int:
+    """1 if `ours` is clearly ahead, −1 if it is clearly behind. Perplexities are compared by their ratio."""
 
     def scaled(value: float) -> float:
         return -math.log(value) if measure == "perplexity" else value
 
     widths = [(scaled(high) - scaled(low)) / 2 for low, high in (row[f"{measure}_interval"] for row in (ours, theirs))]
     seeds, gain = [scaled(row[measure]) for row in repeats], scaled(ours[measure]) - scaled(theirs[measure])
-    winner, loser = (ours, theirs) if gain > 0 else (theirs, ours)
-    dull = measure == "perplexity" and winner["variety"] < _DULLER * loser["variety"]
-    return 0 if dull or abs(gain) <= max(math.hypot(*widths), max(seeds) - min(seeds)) else 1 if gain > 0 else -1
+    return 0 if abs(gain) <= max(math.hypot(*widths), max(seeds) - min(seeds)) else 1 if gain > 0 else -1
 
 
-def _listed(signs: dict[tuple[str, str], int], wanted: int) -> str:
-    found = (
-        (measure, [TASKS[task] for (task, of), sign in signs.items() if (of, sign) == (measure, wanted)])
-        for measure in ("accuracy", "perplexity")
-    )
-    return " and ".join(f"{measure} ({', '.join(tasks)})" for measure, tasks in found if tasks)
+def sign_of(measure: str, ours: Json, theirs: Json, repeats: Sequence[Json]) -> int:
+    """As `_lead`, but 0 for a lead in perplexity that comes with duller text."""
+    lead = _lead(measure, ours, theirs, repeats)
+    winner, loser = (ours, theirs) if lead > 0 else (theirs, ours)
+    return 0 if measure == "perplexity" and winner["variety"] < _DULLER * loser["variety"] else lead
+
+
+def _agreed(sign: Callable[[str, Json, Json, Sequence[Json]], int], ours: str, theirs: str) -> Signs:
+    """The sign that every seed of the two rows gives, or 0. Otherwise one lucky seed could decide a claim."""
+    signs: Signs = {}
+    for task, measure in product(TASKS, _MEASURES):
+        repeats = [measured(seed, task) for seed in SEEDS]
+        runs = (repeats if name == OURS else [measured(name, task)] for name in (ours, theirs))
+        found = {sign(measure, one, other, repeats) for one, other in product(*runs)}
+        signs[task, measure] = found.pop() if len(found) == 1 else 0
+    return signs
+
+
+def _tasks(signs: Signs, measure: str, wanted: int) -> str:
+    return ", ".join(label for task, label in TASKS.items() if signs[task, measure] == wanted)
+
+
+def _evidence(ours: str, theirs: str, signs: Signs) -> str:
+    parts = [
+        f"{word} in {' and '.join(found)}"
+        for word, sign in (("better", 1), ("worse", -1))
+        if (found := [f"{measure} ({tasks})" for measure in _MEASURES if (tasks := _tasks(signs, measure, sign))])
+    ]
+    sentences = [f"“{LABELS[ours]}” against “{LABELS[theirs]}”: {'; '.join(parts) or 'no difference counts'}."]
+    dull = {key: lead - signs[key] for key, lead in _agreed(_lead, ours, theirs).items()}
+    for name, sign in ((ours, 1), (theirs, -1)):
+        if tasks := _tasks(dull, "perplexity", sign):
+            sentences.append(f"“{LABELS[name]}” has a lower perplexity with less variety ({tasks}).")
+    return " ".join(sentences)
 
 
 def _compared(pairs: list[tuple[str, str]]) -> tuple[str, str]:
-    every, sentences = list[int](), []
-    for ours, theirs in pairs:
-        signs = {
-            (task, measure): sign_of(
-                measure, measured(ours, task), measured(theirs, task), [measured(seed, task) for seed in SEEDS]
-            )
-            for task in TASKS
-            for measure in ("accuracy", "perplexity")
-        }
-        every += signs.values()
-        parts = [
-            f"{word} in {listed}" for word, sign in (("better", 1), ("worse", -1)) if (listed := _listed(signs, sign))
-        ]
-        sentences.append(f"“{LABELS[ours]}” against “{LABELS[theirs]}”: {'; '.join(parts) or 'no difference counts'}.")
-    return verdict_of(every), " ".join(sentences)
+    found = {pair: _agreed(sign_of, *pair) for pair in pairs}
+    verdict = verdict_of(sign for signs in found.values() for sign in signs.values())
+    return verdict, " ".join(_evidence(*pair, signs) for pair, signs in found.items())
 
 
 def _cheaper(work: str) -> tuple[str, str]:

@@ -183,12 +183,12 @@ def table_4() -> Table:
         {name: LABELS[name] for name in names} | {OURS: "By entropy and relevance"},
         ("content", "pos", "length"),
     )
-    return Table(
-        "Table 4: noise",
-        f"{_CELLS} The paper has content alone.",
-        _head("Noise", tasks),
-        list(_beside("table_4", labels, tasks)),
+    note = (
+        f"{_CELLS} The paper has content alone. Gaussian noise has its own sampler settings, and all the orders have "
+        "those that were tuned for entropy and relevance together. So read each perplexity beside its row in "
+        "“Variety and copies”: the lower ones come with duller text."
     )
+    return Table("Table 4: noise", note, _head("Noise", tasks), list(_beside("table_4", labels, tasks)))
 
 
 def table_5() -> Table:
@@ -202,7 +202,7 @@ def table_5() -> Table:
     note = (
         "All have soft-mask noise. Our cross-entropy is the plain one, and the paper's has two terms. An L2 model "
         "rounds to the nearest word, where the others draw words with our tuned sampler, so these rows differ in "
-        "both."
+        "both. L2 + BERT rounds to words' mean encodings, which often gives a wrong word."
     )
     return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)))
 
@@ -211,7 +211,10 @@ def seeds() -> Table:
     if not all(name in shipped()["evaluations"] for name in SEEDS):
         raise Unmeasured("A seed has no results.")
     rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
-    note = "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing."
+    note = (
+        "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing. "
+        "The other tables show seed 0."
+    )
     return Table("Three seeds", note, _head("Run"), rows)
 
 
