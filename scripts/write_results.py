@@ -10,8 +10,7 @@ _OPENING = """# Results
 
 The Results tab shows the same tables. `python scripts/write_results.py` writes this page from
 `assets/softmask_assets/results/`, and [Evaluation](evaluation.md) has the protocol. Rows marked *measured* are ours,
-and rows marked *published* are those of Chen et al. (2023).
-"""
+and rows marked *published* are those of Chen et al. (2023)."""
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -19,11 +18,11 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def page() -> str:
-    lines = [_OPENING]
+    parts = [_OPENING]
     for table in (table for tables in sections().values() for table in tables):
         rows = map(_row, [table.head, ["---"] * len(table.head), *table.rows])
-        lines += [f"## {table.title}", "", *rows, "", table.note, ""]
-    return "\n".join(lines)
+        parts += [f"## {table.title}", table.key, "\n".join(rows), table.note]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 if __name__ == "__main__":

@@ -89,10 +89,11 @@ def test_a_lower_perplexity_that_does_not_count_is_still_reported(results):
     results["evaluations"]["noise-random"] = system(perplexity=4, variety=0.4)
     _, verdict, evidence = paper_claims()[2]
     assert verdict == UNTOLD
-    assert "“Random order” has a lower perplexity with less variety (Content, POS, Tree, Span, Length)" in evidence
+    assert "Not counted, a higher perplexity with more variety: Content 5.00 vs 4.00, POS" in evidence
     results["evaluations"]["noise-random"] = system(perplexity=4)
     _, verdict, evidence = paper_claims()[2]
-    assert (verdict, "less variety" in evidence) == (FAILED, False)
+    assert (verdict, "Not counted" in evidence) == (FAILED, False)
+    assert "Worse perplexity: Content 5.00 vs 4.00" in evidence
 
 
 def test_training_time_is_read_between_the_runs(results):

@@ -15,17 +15,29 @@ def results(window, server):
     return window
 
 
+def row_of(name, task):
+    rows = softmask.published_results()["evaluations"][name]["rows"]
+    return next(row for row in rows if row["setting"]["task"] == task)
+
+
+def examples(name, task):
+    return [one["text"] for one in row_of(name, task)["examples"]]
+
+
 def test_the_tables_and_the_plot_show_the_results_files(results):
-    rows = {row["setting"]["task"]: row for row in softmask.published_results()["evaluations"]["fudge"]["rows"]}
     fudge = results.locator("#results-0 table").first.locator("tr", has_text="FUDGE")
     expect(fudge).to_have_text(
-        [re.compile(f"measured{100 * rows['content']['accuracy']:.1f} "), re.compile("published69.9")]
+        [re.compile(f"measured{100 * row_of('fudge', 'content')['accuracy']:.1f} "), re.compile("published69.9")]
     )
-    expect(results.locator("#tradeoff .legend")).to_contain_text("PPLM")
+    expect(results.locator("#systems-plot .legend")).to_contain_text("PPLM")
     results.get_by_label("Span", exact=True).first.check()
-    expect(results.locator("#tradeoff .legend")).not_to_contain_text("PPLM")
+    expect(results.locator("#systems-plot .legend")).not_to_contain_text("PPLM")
     results.get_by_label("FUDGE", exact=True).check()
-    expect(results.locator("#point-samples td:last-child")).to_have_text([e["text"] for e in rows["span"]["examples"]])
+    expect(results.locator("#systems-samples td:last-child")).to_have_text(examples("fudge", "span"))
+    results.get_by_role("tab", name="Ablations").click()
+    expect(results.locator("#ablations-plot .legend")).to_contain_text("Random order")
+    results.get_by_label("L2", exact=True).check()
+    expect(results.locator("#ablations-samples td:last-child")).to_have_text(examples("l2", "content"))
     results.get_by_role("tab", name="Record to text").click()
     expect(results.get_by_text("Reversing the input gains")).to_be_visible()
 

@@ -10,7 +10,19 @@ from softmask_app.figures.style import styled, unmarked
 
 # Not the buckets' colours. Each point has a shape of its own too.
 _COLOURS = ("#CC79A7", "#E69F00", "#56B4E9", "#8C6BB1", "#999933", "#888888")
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
+_SYMBOLS = (
+    "circle",
+    "square",
+    "diamond",
+    "triangle-up",
+    "triangle-down",
+    "cross",
+    "x",
+    "star",
+    "pentagon",
+    "hourglass",
+    "bowtie",
+)
 # Plotly's own ticks would write 20 and 200 as 2.
 _TICKS = [digit * 10**power for power in range(3) for digit in (1, 2, 3, 4, 5, 7)]
 

@@ -13,9 +13,9 @@ from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasu
 HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
     "A difference counts if it is larger than both the two rows' 95% intervals combined and the range of three "
-    "training seeds. Where the Masked-Diffuse LM is compared, that must be so for each of its seeds. A lower "
-    "perplexity doesn't count if it comes with over 5% less variety. A claim held if some differences count for it "
-    "and none against it, and failed in the opposite case. Otherwise it can't be told."
+    "training seeds. Where the Masked-Diffuse LM is compared, that must be so for each of its seeds, and the "
+    "figures are seed 0's. A lower perplexity doesn't count if it comes with over 5% less variety. A claim held if "
+    "some differences count for it and none against it, and failed in the opposite case. Otherwise it can't be told."
 )
 _DULLER = 0.95
 _MEASURES = ("accuracy", "perplexity")
@@ -73,28 +73,36 @@ def _agreed(sign: Callable[[str, Json, Json, Sequence[Json]], int], ours: str, t
     return signs
 
 
-def _tasks(signs: Signs, measure: str, wanted: int) -> str:
-    return ", ".join(label for task, label in TASKS.items() if signs[task, measure] == wanted)
+def _figures(names: tuple[str, str], signs: Signs, measure: str, wanted: int) -> str:
+    """The two rows' figures, in each task that has this sign."""
+
+    def figure(name: str, task: str) -> str:
+        value = measured(name, task)[measure]
+        return f"{100 * value:.1f}" if measure == "accuracy" else f"{value:.2f}"
+
+    tasks = (task for task in TASKS if signs[task, measure] == wanted)
+    return ", ".join(f"{TASKS[task]} {' vs '.join(figure(name, task) for name in names)}" for task in tasks)
 
 
-def _evidence(ours: str, theirs: str, signs: Signs) -> str:
-    parts = [
-        f"{word} in {' and '.join(found)}"
-        for word, sign in (("better", 1), ("worse", -1))
-        if (found := [f"{measure} ({tasks})" for measure in _MEASURES if (tasks := _tasks(signs, measure, sign))])
+def _evidence(names: tuple[str, str], signs: Signs) -> str:
+    lines = [
+        f"• {word} {measure}: {figures}."
+        for (word, sign), measure in product((("Better", 1), ("Worse", -1)), _MEASURES)
+        if (figures := _figures(names, signs, measure, sign))
+    ] or ["• No difference counts."]
+    dull = {key: lead - signs[key] for key, lead in _agreed(_lead, *names).items()}
+    lines += [
+        f"• Not counted, a {way} perplexity with {variety} variety: {figures}."
+        for way, variety, sign in (("lower", "less", 1), ("higher", "more", -1))
+        if (figures := _figures(names, dull, "perplexity", sign))
     ]
-    sentences = [f"“{LABELS[ours]}” against “{LABELS[theirs]}”: {'; '.join(parts) or 'no difference counts'}."]
-    dull = {key: lead - signs[key] for key, lead in _agreed(_lead, ours, theirs).items()}
-    for name, sign in ((ours, 1), (theirs, -1)):
-        if tasks := _tasks(dull, "perplexity", sign):
-            sentences.append(f"“{LABELS[name]}” has a lower perplexity with less variety ({tasks}).")
-    return " ".join(sentences)
+    return "\n".join(["“{}” against “{}”:".format(*(LABELS[name] for name in names)), *lines])
 
 
 def _compared(pairs: list[tuple[str, str]]) -> tuple[str, str]:
     found = {pair: _agreed(sign_of, *pair) for pair in pairs}
     verdict = verdict_of(sign for signs in found.values() for sign in signs.values())
-    return verdict, " ".join(_evidence(*pair, signs) for pair, signs in found.items())
+    return verdict, "\n".join(_evidence(pair, signs) for pair, signs in found.items())
 
 
 def _cheaper(work: str) -> tuple[str, str]:

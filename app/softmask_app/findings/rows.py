@@ -34,6 +34,7 @@ LABELS = {
 }
 _PROTOCOL = {"split": "dev", "published": False, "steering": "paper", "candidates": 1, "search": "sample"}
 DEFAULT_MODE: Json = {"steering": "default", "candidates": 8}
+DEFAULT_LABEL = "soft-mask, in our default mode"
 
 
 class Unmeasured(LookupError):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from softmask_app.findings.claims import RULE, Claim, conditional_claims, lstm_rows, paper_claims
 from softmask_app.findings.costs import REFERENCE, cost_of, ladder, quality
 from softmask_app.findings.rows import (
+    DEFAULT_LABEL,
     DEFAULT_MODE,
     LABELS,
     LONG,
@@ -29,6 +30,8 @@ _CELLS = (
 _TEXT_METRICS = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "Fields right"}
 _CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
 MAIN_SYSTEMS = ("pplm", "fudge", "diffusion-lm", "diffusion-lm-bert", OURS, "soft-mask-bert", "gaussian", "soft-mask")
+NOISES = ("noise-gaussian", "noise-random", "noise-pos", "noise-entropy", "noise-relevance", OURS, "noise-printed")
+OBJECTIVES = ("l2", "l2-bert", OURS, "soft-mask-bert", "two-term")
 
 
 class Table(NamedTuple):
@@ -36,6 +39,8 @@ class Table(NamedTuple):
     note: str
     head: Sequence[str]
     rows: list[list[str]]
+    # How to read a cell.
+    key: str = ""
 
 
 def accuracy_of(row: Json) -> str:
@@ -95,19 +100,19 @@ def differences() -> Table:
 def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
-        _ours("soft-mask, in our default mode", LONG, **DEFAULT_MODE),
+        _ours(DEFAULT_LABEL, LONG, **DEFAULT_MODE),
         *_beside("table_1", {name: name for name in _CONDITIONAL}),
         ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
     note = (
-        f"{_CELLS} A perplexity under the human one means more typical text, not better text. A diffusion model's "
+        "A perplexity under the human one means more typical text, not better text. A diffusion model's "
         "length is fixed before it samples, so it can't miss. The diffusion models have one budget, except those "
         "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
         "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. All steer in the paper's way here, without "
         "the prior and the selection of the Generate tab. Diffusion-LM + BERT rounds to words' mean encodings, "
         "which often gives a wrong word."
     )
-    return Table("Table 1: five controls", note, _head("System"), rows)
+    return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)
 
 
 def variety() -> Table:
@@ -116,15 +121,14 @@ def variety() -> Table:
 
     names = dict.fromkeys([*MAIN_SYSTEMS, *LABELS, *_CONDITIONAL])
     rows = [[LABELS.get(name, name), *(cell(row_of(name, task)) for task in TASKS)] for name in names]
-    rows.append(
-        ["soft-mask, in our default mode", *(cell(row_of("soft-mask", task, **DEFAULT_MODE)) for task in TASKS)]
-    )
+    rows.append([DEFAULT_LABEL, *(cell(row_of(LONG, task, **DEFAULT_MODE)) for task in TASKS)])
     rows.append(["Human dev texts", *(cell(measured(LONG, task)["human"]) for task in TASKS)])
-    note = (
+    key = (
         "Each cell has the share of distinct trigrams in 200 samples, and then the share of samples that copy a "
         "training text."
     )
-    return Table("Variety and copies", note, ("System", *TASKS.values()), rows)
+    note = "Less variety than the human texts have means dull text. Much more can mean nonsense."
+    return Table("Variety and copies", note, ("System", *TASKS.values()), rows, key)
 
 
 def published_targets() -> Table:
@@ -140,7 +144,7 @@ def published_targets() -> Table:
         f"again, and kept the spans that BLLIP finds. Targets: {counts}."
     )
     head = ("System", "Targets", *(TASKS[task] for task in tasks))
-    return Table("On Diffusion-LM's published targets", note, head, rows)
+    return Table("On Diffusion-LM's published targets", note, head, rows, _CELLS)
 
 
 def table_2() -> Table:
@@ -171,40 +175,30 @@ def ladders() -> Table:
         [LABELS[name], *(f"{perplexity:.2f}\n{varied:.2f}" for _, perplexity, varied in some)]
         for name, some in runs.items()
     ]
-    note = (
-        "All measured. Each cell is a whole run of that length, with its perplexity and its variety on the length task."
-    )
-    return Table("Fluency by budget", note, ("System", *(f"{steps:,} steps" for steps, *_ in runs[OURS])), rows)
+    head = ("System", *(f"{steps:,} steps" for steps, *_ in runs[OURS]))
+    key = "Each cell has the perplexity on the length task, and then the variety."
+    return Table("Fluency by budget", "All measured. Each cell is a whole run of that length.", head, rows, key)
 
 
 def table_4() -> Table:
-    names = ("noise-gaussian", "noise-random", "noise-pos", "noise-entropy", "noise-relevance", OURS, "noise-printed")
-    labels, tasks = (
-        {name: LABELS[name] for name in names} | {OURS: "By entropy and relevance"},
-        ("content", "pos", "length"),
-    )
+    labels = {name: LABELS[name] for name in NOISES} | {OURS: "By entropy and relevance"}
+    tasks = ("content", "pos", "length")
     note = (
-        f"{_CELLS} The paper has content alone. Gaussian noise has its own sampler settings, and all the orders have "
+        "The paper has content alone. Gaussian noise has its own sampler settings, and all the orders have "
         "those that were tuned for entropy and relevance together. So read each perplexity beside its row in "
         "“Variety and copies”: the lower ones come with duller text."
     )
-    return Table("Table 4: noise", note, _head("Noise", tasks), list(_beside("table_4", labels, tasks)))
+    return Table("Table 4: noise", note, _head("Noise", tasks), list(_beside("table_4", labels, tasks)), _CELLS)
 
 
 def table_5() -> Table:
-    labels = {
-        "l2": "L2",
-        "l2-bert": "L2 + BERT",
-        OURS: "Cross-entropy",
-        "soft-mask-bert": "Cross-entropy + BERT",
-        "two-term": LABELS["two-term"],
-    }
+    labels = {name: LABELS[name].replace(LABELS[OURS], "Cross-entropy") for name in OBJECTIVES}
     note = (
         "All have soft-mask noise. Our cross-entropy is the plain one, and the paper's has two terms. An L2 model "
         "rounds to the nearest word, where the others draw words with our tuned sampler, so these rows differ in "
         "both. L2 + BERT rounds to words' mean encodings, which often gives a wrong word."
     )
-    return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)))
+    return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)), _CELLS)
 
 
 def seeds() -> Table:
@@ -215,7 +209,7 @@ def seeds() -> Table:
         "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing. "
         "The other tables show seed 0."
     )
-    return Table("Three seeds", note, _head("Run"), rows)
+    return Table("Three seeds", note, _head("Run"), rows, _CELLS)
 
 
 def record_to_text() -> Table:

@@ -56,8 +56,9 @@ def message(text: str, kind: str = "note") -> Json:
     return {"kind": kind, "text": text}
 
 
-def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> Json:
-    return {"kind": "table", "caption": caption, "head": head, "rows": list(rows)}
+def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str]], key: str = "") -> Json:
+    """`key` says how to read a cell."""
+    return {"kind": "table", "caption": caption, "key": key, "head": head, "rows": list(rows)}
 
 
 def words(entries: Iterable[tuple[str, int, bool]], buckets: int) -> Json:

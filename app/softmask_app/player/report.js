@@ -19,9 +19,10 @@ function makeWords({ words, legend }) {
   return section;
 }
 
-function makeTable({ caption, head, rows }) {
+function makeTable({ caption, key, head, rows }) {
   const table = make("table");
   table.createCaption().textContent = caption;
+  if (key) table.caption.append(make("p", "sm-quiet", key));
   table.createTHead().insertRow().append(...head.map((text) => make("th", "", text)));
   const body = table.createTBody();
   for (const [name, ...cells] of rows) {

@@ -1,0 +1,55 @@
+"""Accuracy against fluency for some systems, beside the samples behind one of their points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gradio as gr
+
+from softmask import InputError
+from softmask_app.figures.tradeoff import tradeoff
+from softmask_app.findings.rows import TASKS, Json, row_of
+from softmask_app.findings.tables import accuracy_of
+from softmask_app.player import data, views
+from softmask_app.player.components import report
+from softmask_app.tabs.wiring import Updates, listen
+
+# By label: a results file's name, and how its rows differ from the usual protocol.
+Points = Mapping[str, tuple[str, Json]]
+
+
+def _samples(task: str, row: Json) -> data.Json:
+    shown = [
+        [
+            f"{one['score']:.0%}",
+            views.target(one["target"]) if task in ("content", "span", "length") else f"Dev target {number}",
+            one["text"],
+        ]
+        for number, one in enumerate(row["examples"], start=1)
+    ]
+    caption = (
+        f"The first {len(shown)} targets' samples, of {row['samples']:,}. Accuracy {accuracy_of(row)}, perplexity "
+        f"{row['perplexity']:.2f}"
+    )
+    return data.table(caption, ("Met", "Target", "Sample"), shown)
+
+
+class PointsPanel:
+    def __init__(self, name: str, points: Points, first: str, opened: Any) -> None:
+        """It is drawn at the event `opened`, with the samples of the point `first`. `name` begins its elements' ids."""
+        self.points = points
+        task = gr.Radio([(label, task) for task, label in TASKS.items()], value="content", label="Task to plot")
+        notices = report(None, f"{name}-notices")
+        with gr.Row():
+            self.plot = gr.Plot(show_label=False, min_width=290, elem_id=f"{name}-plot")
+            with gr.Column(min_width=290):
+                point = gr.Radio(list(points), value=first, label="The samples behind a point")
+                self.samples = report(None, f"{name}-samples")
+        listen([opened, task.input, point.input], self.show, [task, point], [self.plot, self.samples], notices)
+
+    def show(self, task: str, point: str) -> Updates:
+        if task not in TASKS or not isinstance(point, str) or point not in self.points:
+            raise InputError("Choose a task and a system.")
+        rows = {label: row_of(name, task, **setting) for label, (name, setting) in self.points.items()}
+        row = rows[point]
+        block = _samples(task, row) if row else data.message(f"“{point}” has no results for this task.")
+        return {self.plot: tradeoff(rows), self.samples: data.blocks(block)}
