@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import softmask
+from softmask.base.files import write_whole
 from softmask.evaluation.control import TASKS, success, targets_for
 from softmask.evaluation.quality import Judge
-from softmask.files import write_whole
-from softmask.steering import networks
-from softmask.storage import find_model
+from softmask.systems import steering_folder as networks
+from softmask.systems.folders import find_model
 from softmask.training.labelling import read_labels
 
 SEED = 1

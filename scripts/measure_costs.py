@@ -8,10 +8,10 @@ from pathlib import Path
 import torch
 
 import softmask
-from softmask.devices import choose_device
+from softmask.base.devices import choose_device
 from softmask.evaluation.benchmark import MANY, TOKENS, Work, medians, training_step
 from softmask.evaluation.results import checksum_of
-from softmask.storage import find_model, read_model
+from softmask.systems.folders import find_model, read_model
 from softmask.training.encoder import Encoder
 
 _ROUNDS, _ENCODED_TEXTS = 5, 40

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import softmask
 from softmask.evaluation.quality import Judge
-from softmask.storage import WEIGHTS, find_model, read_model
+from softmask.systems.folders import WEIGHTS, find_model, read_model
 
 
 def main() -> None:

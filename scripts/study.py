@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import softmask
-from softmask.evaluation.teacher import SHIPPED
+from softmask.autoregressive.teacher import SHIPPED
 from softmask.training.checkpoint import CHECKPOINT
 
 Options = dict[str, Any]

@@ -10,15 +10,15 @@ from itertools import product
 from pathlib import Path
 
 from softmask import Analyser, Goal, Model
-from softmask.baseline import Baseline
-from softmask.baseline_storage import read_baseline
+from softmask.api.baseline import Baseline
+from softmask.api.model import texts_for
 from softmask.controls import outline_of
 from softmask.evaluation.quality import Judge, variety
 from softmask.evaluation.record_to_text import bleu, references_in
 from softmask.evaluation.scores import accuracy, mark
 from softmask.evaluation.targets import targets_for
-from softmask.model import texts_for
-from softmask.storage import find_model
+from softmask.systems.folders import find_model
+from softmask.systems.left_to_right_folder import read_baseline
 from softmask.text.tokens import detokenize
 
 _SCORED, _SEED = 200, 2

@@ -10,7 +10,7 @@ import torch
 from hypothesis import settings
 
 import softmask
-from softmask.devices import available_devices
+from softmask.base.devices import available_devices
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,11 +2,10 @@ import math
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from softmask import InputError, importance
-from softmask.text.ranking import Ranker, bucket_by_rank, shares
+from softmask.text.importance import Ranker, bucket_by_rank, shares
 from softmask.text.statistics import CorpusStatistics
 
 MILL = "The Mill is an Indian restaurant ."

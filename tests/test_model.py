@@ -6,8 +6,8 @@ import torch
 
 import softmask
 from softmask import InputError, Position
-from softmask.devices import choose_device
-from softmask.storage import find_model, read_model
+from softmask.base.devices import choose_device
+from softmask.systems.folders import find_model, read_model
 
 
 def texts(samples):

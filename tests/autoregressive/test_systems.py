@@ -9,7 +9,7 @@ import pytest
 import softmask
 from softmask import InputError
 from softmask.autoregressive.systems import SYSTEMS
-from softmask.storage import find_model
+from softmask.systems.folders import find_model
 
 CONDITIONAL = [name for name, system in SYSTEMS.items() if system.conditional]
 NAMES = [f"{first} {second}" for first in ("Old", "Red", "Big", "New") for second in ("Mill", "Oak", "Inn")]

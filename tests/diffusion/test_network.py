@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from softmask.diffusion.losses import Objective, training_loss, two_term_weights
-from softmask.storage import find_model, read_model
+from softmask.systems.folders import find_model, read_model
 
 
 @pytest.fixture

@@ -2,12 +2,11 @@ import math
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
+from softmask.base.randomness import draw
 from softmask.diffusion.choosing import among_all, among_few, choose
 from softmask.diffusion.sampler import SamplerSettings, discourage, take_turns, times
-from softmask.drawing import draw
 
 
 @given(st.integers(1, 500))

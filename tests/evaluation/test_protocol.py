@@ -11,10 +11,10 @@ import torch
 
 import softmask
 from softmask import InputError
+from softmask.autoregressive.teacher import Teacher
 from softmask.controls import outline_of
 from softmask.evaluation.record_to_text import text_scores
 from softmask.evaluation.scores import mark, ratio_with_interval
-from softmask.evaluation.teacher import Teacher
 from softmask_app.cli import main
 
 DATA = Path(__file__).parents[1] / "data"

@@ -8,7 +8,7 @@ import pytest
 
 import softmask
 from softmask.evaluation.quality import Judge
-from softmask.storage import WEIGHTS, find_model
+from softmask.systems.folders import WEIGHTS, find_model
 
 
 @pytest.fixture(scope="module")

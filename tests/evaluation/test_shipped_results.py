@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import softmask
+from softmask.autoregressive.teacher import SHIPPED, find_teacher, teacher_checksum
 from softmask.evaluation.record_to_text import bleu, references_in
 from softmask.evaluation.results import checksum_of
-from softmask.evaluation.teacher import SHIPPED, find_teacher, teacher_checksum
-from softmask.storage import find_model
+from softmask.systems.folders import find_model
 from softmask_app.findings.claims import UNTESTED, paper_claims
 
 ROOT = Path(__file__).parents[2]

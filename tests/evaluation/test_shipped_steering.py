@@ -9,7 +9,7 @@ import pytest
 import softmask
 from softmask.evaluation.control import success, targets_for
 from softmask.evaluation.quality import Judge
-from softmask.storage import WEIGHTS, find_model
+from softmask.systems.folders import WEIGHTS, find_model
 from softmask.training.labelling import read_labels
 
 

@@ -7,8 +7,8 @@ import torch
 
 import softmask
 from softmask import InputError
-from softmask.goal import Goal
-from softmask.steering.goals import encode_goals
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import encode_goals
 from softmask.steering.selection import disagreements
 
 TARGETS = {

@@ -1,5 +1,4 @@
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from softmask import PHRASES, Span, Tree
 from softmask.text.tokens import sentences

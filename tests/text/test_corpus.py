@@ -4,15 +4,13 @@ import json
 import unicodedata
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import softmask
 from softmask import InputError, read_corpus
-from softmask.reading import decoding
-from softmask.storage import find_model, read_words
-from softmask.text import corpus as corpora
-from softmask.text.splitting import Splitter
+from softmask.systems.folders import find_model, read_words
+from softmask.text.corpus import decoding, reader as corpora
+from softmask.text.corpus.splitting import Splitter
 from softmask.text.tokens import detokenize, tokenize
 from softmask.training.examples import label_judges
 

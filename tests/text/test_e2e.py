@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from softmask import InputError, download_e2e
-from softmask.text.e2e import CHECKSUMS
+from softmask.text.corpus.e2e import CHECKSUMS
 from softmask_app.cli import main
 
 

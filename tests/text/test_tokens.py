@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from softmask import InputError
 from softmask.text.tokens import detokenize, is_function_word, sentence_tokens, tokenize

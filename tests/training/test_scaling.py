@@ -11,13 +11,13 @@ import torch
 
 import softmask
 from softmask.diffusion.denoiser import Denoiser
-from softmask.storage import read_model
+from softmask.systems.folders import read_model
 from softmask.training import denoising, recipe
 from softmask.training.budget import Costs
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
+from softmask.training.distributed import ALONE
 from softmask.training.loop import Trainer
-from softmask.training.team import ALONE
 
 
 def flat(folder):

@@ -8,7 +8,7 @@ from softmask.diffusion.losses import Objective, training_loss
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import SamplerSettings
 from softmask.diffusion.schedule import NOISES
-from softmask.storage import StoredModel, write_model
+from softmask.systems.folders import StoredModel, write_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches

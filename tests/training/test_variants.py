@@ -10,7 +10,7 @@ import softmask
 from softmask import InputError
 from softmask.diffusion.denoiser import Architecture
 from softmask.diffusion.schedule import posterior_step
-from softmask.storage import read_model
+from softmask.systems.folders import read_model
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.encoder import Encoder
 from softmask.training.recipe import PRESETS

@@ -9,10 +9,10 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from softmask.autoregressive.search import Plain
-from softmask.controls import Outline
-from softmask.devices import send
-from softmask.goal import Goal
-from softmask.steering.goals import Inventory, encode_goals
+from softmask.base.devices import send
+from softmask.controls.control import Outline
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import Inventory, encode_goals
 from softmask.text.tokens import MAX_TOKENS
 
 # The paper's 200 likeliest words are reweighted. Tags are foreseen this far ahead, and spans are known this far away.

@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from softmask.autoregressive.records import Record
 from softmask.autoregressive.systems import LeftToRight
-from softmask.devices import send
+from softmask.base.devices import send
 
 
 def surprisals(network: LeftToRight, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> Tensor:

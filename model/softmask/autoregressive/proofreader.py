@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from softmask.devices import send
+from softmask.base.devices import send
 from softmask.text.statistics import UNSEEN, Statistics
 from softmask.text.vocabulary import Vocabulary
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.devices import send
-from softmask.goal import Fields
+from softmask.base.devices import send
+from softmask.controls.goal import Fields
 from softmask.text.tokens import tokenize
 from softmask.text.vocabulary import Vocabulary
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from softmask.autoregressive.networks import Ensemble
 from softmask.autoregressive.records import Encoded
-from softmask.drawing import draw
+from softmask.base.randomness import draw
 
 SEARCHES = ("sample", "greedy", "beam")
 _NEVER, _TOP = -1e9, 5

@@ -13,9 +13,9 @@ from softmask.autoregressive.pplm import Pplm, attribute_model
 from softmask.autoregressive.records import Records
 from softmask.autoregressive.search import Plain, Stepper
 from softmask.autoregressive.transformer import Transformer
-from softmask.controls import Outline
-from softmask.goal import Fields
-from softmask.steering.goals import Inventory, encode_goals
+from softmask.controls.control import Outline
+from softmask.controls.goal import Fields
+from softmask.controls.tensors import Inventory, encode_goals
 from softmask.syntax.labels import PHRASES, TAGS
 from softmask.text.vocabulary import Vocabulary
 

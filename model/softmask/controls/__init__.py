@@ -2,15 +2,15 @@
 
 from collections.abc import Container, Mapping
 
+from softmask.base.errors import one_of
 from softmask.controls.content import Content
 from softmask.controls.control import Control, Outline
+from softmask.controls.goal import Goal
 from softmask.controls.length import Length
 from softmask.controls.pos import Pos
 from softmask.controls.span import Spans
 from softmask.controls.template import Template
 from softmask.controls.tree import Syntax
-from softmask.errors import one_of
-from softmask.goal import Goal
 
 __all__ = ["CONTROLS", "Outline", "outline_of"]
 

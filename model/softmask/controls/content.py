@@ -1,17 +1,16 @@
 """Semantic content: fields of a record, and the value that the sentence should give for each."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+from softmask.base.errors import InputError, as_meant
 from softmask.controls.control import Outline, typed
-from softmask.errors import InputError, as_meant, shown
-from softmask.goal import Fields
+from softmask.controls.goal import Fields
 from softmask.text.mentions import words_of
+from softmask.text.records import read_pairs
 
 _EXAMPLE = "food=Japanese"
-_PAIR = re.compile(r"([^=:\[\]]+)(?:[=:]+([^=:\[\]]+)|\[([^=\[\]]+)\])")
 _FIELD_NAMES = {
     "rating": "customer rating",
     "price": "priceRange",
@@ -21,18 +20,6 @@ _FIELD_NAMES = {
     "child friendly": "familyFriendly",
 }
 _VALUE_NAMES = {"city center": "city centre", "true": "yes", "false": "no", "£20 to £25": "£20-25", "£20-£25": "£20-25"}
-
-
-def read_pairs(text: str) -> list[tuple[str, str]]:
-    """`food=Japanese`, `food : Japanese` or `food[Japanese]`, with commas, semicolons or lines between pairs."""
-    pairs = []
-    for part in filter(None, map(str.strip, re.split(r"[,;|\n]|(?<=\])", text))):
-        if not (match := _PAIR.fullmatch(part)) or not match[1].strip() or not (match[2] or match[3]).strip():
-            raise InputError(
-                f"{shown(part)} is not a field with its value. Write {_EXAMPLE}, with commas between pairs."
-            )
-        pairs.append((match[1].strip(), (match[2] or match[3]).strip()))
-    return pairs
 
 
 def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:

@@ -4,8 +4,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self
 
-from softmask.errors import InputError, shown
-from softmask.goal import Goal
+from softmask.base.errors import InputError, shown
+from softmask.controls.goal import Goal
 from softmask.text.tokens import MAX_TOKENS
 
 

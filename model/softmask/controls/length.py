@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from softmask.base.errors import whole_number
 from softmask.controls.control import Outline
-from softmask.errors import whole_number
 from softmask.text.tokens import MAX_TOKENS
 
 

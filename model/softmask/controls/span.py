@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import ClassVar, Self
 
+from softmask.base.errors import InputError, shown
 from softmask.controls.control import Outline, typed
 from softmask.controls.verdict import Verdict
-from softmask.errors import InputError, shown
 from softmask.syntax.labels import read_phrase
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_TOKENS

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from softmask.base.errors import InputError, shown
 from softmask.controls.control import Outline
-from softmask.errors import InputError, shown
 from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, tokenize
 
 _BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")

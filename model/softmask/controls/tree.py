@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+from softmask.base.errors import InputError
 from softmask.controls.control import Outline, typed
 from softmask.controls.verdict import Verdict
-from softmask.errors import InputError
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import check_token_count
 

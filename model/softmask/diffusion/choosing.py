@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.drawing import draw
+from softmask.base.randomness import draw
 
 
 def choose(logits: Tensor, masked: Tensor, bonus: Tensor, margin: float, temperature: float, uniform: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ import torch
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.recording import TOP
 from softmask.diffusion.schedule import Schedule, corrupt
+from softmask.samples.sample import Candidate, Frame, Position
 from softmask.text.vocabulary import UNKNOWN, Vocabulary
-from softmask.trajectory import Candidate, Frame, Position
 
 
 @dataclass(frozen=True)

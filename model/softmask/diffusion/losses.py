@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.devices import send
+from softmask.base.devices import send
+from softmask.base.randomness import draw
 from softmask.diffusion.process import Diffusion, Predictor
 from softmask.diffusion.schedule import corrupt
-from softmask.drawing import draw
 
 
 def two_term_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:

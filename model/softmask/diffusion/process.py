@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from softmask.diffusion.denoiser import Architecture, Denoiser, Prediction
 from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import PLAIN, Variant
-from softmask.text.ranking import Ranker
+from softmask.text.importance import Ranker
 from softmask.text.statistics import Statistics
 from softmask.text.vocabulary import Vocabulary
 

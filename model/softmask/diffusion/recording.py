@@ -7,11 +7,11 @@ from typing import overload
 import numpy as np
 import torch
 
-from softmask.devices import send, without_denormals
+from softmask.base.devices import send, without_denormals
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import SamplerSettings, Steer, sample, times
+from softmask.samples.sample import Candidate, Frame, Position
 from softmask.text.vocabulary import Vocabulary
-from softmask.trajectory import Candidate, Frame, Position
 
 TOP = 5
 

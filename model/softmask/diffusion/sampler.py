@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.devices import send
+from softmask.base.devices import send
 from softmask.diffusion.choosing import choose
 from softmask.diffusion.denoiser import Prediction, time_cues
 from softmask.diffusion.process import Diffusion

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from softmask.errors import InputError, one_of, shown
-from softmask.text.ranking import ENTROPIES, ORDER_NAMES
+from softmask.base.errors import InputError, one_of, shown
+from softmask.text.importance import ENTROPIES, ORDER_NAMES
 
 
 @dataclass(frozen=True)

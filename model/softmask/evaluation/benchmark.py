@@ -10,22 +10,22 @@ from typing import Any
 import torch
 from torch import nn
 
-from softmask.devices import choose_device, seeded, without_denormals
+from softmask.api.loading import load
+from softmask.api.model import Model
+from softmask.autoregressive.teacher import GPT2
+from softmask.base.devices import choose_device, seeded, without_denormals
+from softmask.base.errors import whole_number
+from softmask.base.hub import load_pretrained
+from softmask.base.progress import Progress
 from softmask.diffusion.losses import L2, Objective
-from softmask.errors import whole_number
-from softmask.loading import load
-from softmask.model import Model
-from softmask.pretrained import load_pretrained
-from softmask.storage import DEFAULT_MODEL, find_model, read_model
+from softmask.systems.folders import DEFAULT_MODEL, find_model, read_model
 from softmask.training.batches import Batches
 from softmask.training.budget import MAX_STEPS
 from softmask.training.data import TrainingData
 from softmask.training.denoising import DenoiserRun
-from softmask.training.progress import Progress
+from softmask.training.distributed import ALONE
 from softmask.training.recipe import Recipe
-from softmask.training.team import ALONE
 
-GPT2 = "openai-community/gpt2"
 TOKENS, MANY = 24, 50
 # Diffusion-LM (Li et al., 2022): BERT-base's layers over 64 positions, for 200 steps.
 DIFFUSION_LM = {"layers": 12, "width": 768, "heads": 12, "positions": 64, "steps": 200}

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from softmask.goal import Fields
-from softmask.judging import judge
+from softmask.api.judging import judge
+from softmask.controls.goal import Fields
+from softmask.samples.sample import Sample
 from softmask.syntax.analyser import Analyser, Analysis
-from softmask.text.corpus import read_corpus
+from softmask.text.corpus.reader import read_corpus
 from softmask.training.labelling import Labels
-from softmask.trajectory import Sample
 
 TASKS = ("content", "pos", "tree", "span", "record")
 Target = dict[str, object]

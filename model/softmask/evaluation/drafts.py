@@ -9,21 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from softmask.baseline import Baseline
+from softmask.api.baseline import Baseline
+from softmask.api.model import Model, texts_for
+from softmask.autoregressive.teacher import Teacher
+from softmask.base.errors import InputError
+from softmask.base.progress import Progress
 from softmask.controls import outline_of
-from softmask.controls.content import read_pairs
-from softmask.errors import InputError
+from softmask.controls.goal import Goal
 from softmask.evaluation.quality import Judge
 from softmask.evaluation.record_to_text import RECORD_TO_TEXT, references_in, text_scores, variants
 from softmask.evaluation.results import Json, Results
 from softmask.evaluation.scores import accuracy, examples, mark, text_figures
 from softmask.evaluation.targets import e2e_file, human_texts
-from softmask.evaluation.teacher import Teacher
-from softmask.goal import Goal
-from softmask.model import Model, texts_for
 from softmask.syntax.analyser import Analyser
+from softmask.text.records import read_pairs
 from softmask.text.tokens import detokenize, tokenize
-from softmask.training.progress import Progress
 
 _CHUNK_RUNS, _CHUNK_MARKS = 250, 100
 Report = Callable[[Progress], None]

@@ -8,20 +8,20 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from softmask.devices import choose_device
-from softmask.errors import MAX_SEED, InputError, TargetError, one_of, whole_number
+from softmask.api.loading import load
+from softmask.api.model import Model
+from softmask.autoregressive.teacher import SHIPPED, Teacher, find_teacher, teacher_checksum
+from softmask.base.devices import choose_device
+from softmask.base.errors import MAX_SEED, InputError, TargetError, one_of, whole_number
+from softmask.base.progress import Progress
 from softmask.evaluation.drafts import Report, draw_samples, judge_samples
 from softmask.evaluation.record_to_text import RECORD_TO_TEXT, read_outputs, references_in, text_scores, variants
 from softmask.evaluation.results import Json, Results, checksum_of
 from softmask.evaluation.targets import CONTROL_TASKS, PUBLISHED, SPLITS, e2e_file, targets_for
-from softmask.evaluation.teacher import SHIPPED, Teacher, find_teacher, teacher_checksum
-from softmask.loading import load
-from softmask.model import Model
-from softmask.storage import CONFIG, DEFAULT_MODEL, find_model
 from softmask.syntax.analyser import Analyser
-from softmask.text.corpus import read_corpus
+from softmask.systems.folders import CONFIG, DEFAULT_MODEL, find_model
+from softmask.text.corpus.reader import read_corpus
 from softmask.training.fitting import flags
-from softmask.training.progress import Progress
 
 STAGES = ("all", "draw", "judge")
 JUDGES = Analyser("en_core_web_sm", "bllip")

@@ -9,9 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
+from softmask.api.model import Model
 from softmask.evaluation.ngram import KneserNey
-from softmask.model import Model
-from softmask.text.corpus import read_corpus
+from softmask.text.corpus.reader import read_corpus
 from softmask.text.tokens import MAX_TOKENS
 
 Text = Sequence[str]

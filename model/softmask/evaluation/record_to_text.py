@@ -10,13 +10,13 @@ from unicodedata import normalize
 
 import numpy as np
 
-from softmask.controls.content import read_pairs
-from softmask.errors import InputError
+from softmask.base.errors import InputError
+from softmask.controls.goal import Fields
 from softmask.evaluation.targets import SPLITS, e2e_file
-from softmask.goal import Fields
-from softmask.reading.decoding import open_text
-from softmask.reading.tables import read_table
+from softmask.text.corpus.decoding import open_text
+from softmask.text.corpus.tables import read_table
 from softmask.text.mentions import Reading
+from softmask.text.records import read_pairs
 from softmask.text.tokens import tokenize
 
 RECORD_TO_TEXT = "record-to-text"

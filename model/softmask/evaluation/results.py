@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from softmask.errors import InputError
-from softmask.files import write_whole
-from softmask.storage import CONFIG, reading_config
+from softmask.base.config import reading_config
+from softmask.base.errors import InputError
+from softmask.base.files import write_whole
+from softmask.systems.folders import CONFIG
 
 KIND, FORMAT = "softmask results", 1
 Json = dict[str, Any]

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softmask.controls import Outline
+from softmask.api.judging import judge
+from softmask.controls.control import Outline
 from softmask.evaluation.quality import Judge, Text, variety
-from softmask.judging import judge
+from softmask.samples.sample import Sample
 from softmask.syntax.analyser import Analyser
 from softmask.text.tokens import detokenize
-from softmask.trajectory import Sample
 
 _RESAMPLES, _LENGTH_SLACK = 2000, 2
 # Variety falls with the number of texts, so it is always taken on at most this many. So is the 4-gram ratio, whose

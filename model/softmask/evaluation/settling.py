@@ -9,10 +9,10 @@ from statistics import fmean
 
 import numpy as np
 
-from softmask.errors import one_of
-from softmask.storage import shipped_models
+from softmask.base.errors import one_of
+from softmask.samples.sample import Sample
+from softmask.systems.folders import shipped_models
 from softmask.text.tokens import is_function_word
-from softmask.trajectory import Sample
 
 
 @dataclass(frozen=True)

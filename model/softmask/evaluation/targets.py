@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from softmask.errors import InputError
-from softmask.files import cache_folder, write_whole
+from softmask.base.errors import InputError
+from softmask.base.files import cache_folder, write_whole
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Span
-from softmask.text.corpus import Corpus, read_corpus
+from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.training.labelling import labelling_order
 
 CONTROL_TASKS = ("content", "pos", "tree", "span", "length")

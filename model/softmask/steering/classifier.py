@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from softmask.controls.tensors import Goals, Inventory
 from softmask.diffusion.denoiser import Architecture, Block, places, stack
-from softmask.steering.goals import Goals, Inventory
 from softmask.text.tokens import MAX_TOKENS
 
 _SPAN_WIDTH = 64

@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.devices import send
+from softmask.base.devices import send
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import encode_goals
 from softmask.diffusion.denoiser import Prediction, stack
 from softmask.diffusion.process import Diffusion
-from softmask.goal import Goal
-from softmask.steering.goals import encode_goals
 from softmask.steering.networks import Steering
 
 _BATCH_FRAMES = 64

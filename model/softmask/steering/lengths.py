@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import encode_goals
 from softmask.diffusion.process import Diffusion
-from softmask.goal import Goal
-from softmask.steering.goals import encode_goals
 from softmask.steering.networks import Steering
 from softmask.text.mentions import words_of
 from softmask.text.tokens import MAX_TOKENS

@@ -1,25 +1,18 @@
 """A model's steering networks, and the two files that hold them in its folder."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import nn
 
+from softmask.controls.tensors import Inventory
 from softmask.diffusion.denoiser import Architecture
-from softmask.files import write_whole
 from softmask.steering.classifier import Classifier
-from softmask.steering.goals import Inventory
 from softmask.steering.prior import Prior
-from softmask.storage import StoredModel, read_network, read_settings, reading_config, write_network
 from softmask.text.label_judge import LabelJudge
 from softmask.text.vocabulary import Vocabulary
-
-FORMAT = 1
-CONFIG, WEIGHTS = "steering.json", "steering.safetensors"
 
 
 @dataclass(frozen=True)
@@ -97,28 +90,3 @@ class Steering(nn.Module):
             )
             for number, field in enumerate(self.inventory.labels)
         }
-
-
-def write_steering(folder: Path, steering: Steering) -> None:
-    config = {
-        "format": FORMAT,
-        "architecture": asdict(steering.shape),
-        "settings": {
-            mode: {name: asdict(pull) for name, pull in pulls.items()} for mode, pulls in steering.pulls.items()
-        },
-        "inventory": asdict(steering.inventory),
-        "training": steering.record,
-    }
-    write_network(folder / WEIGHTS, steering)
-    write_whole(folder / CONFIG, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
-
-
-def read_steering(folder: Path, model: StoredModel) -> Steering | None:
-    """None for a model without steering, which still takes a length and blanks."""
-    if not (folder / CONFIG).exists():
-        return None
-    with reading_config(folder / CONFIG, FORMAT) as config:
-        inventory, shape = Inventory(**config["inventory"]), read_settings(Architecture, config["architecture"])
-        settings = {mode: {name: Pull(**config["settings"][mode][name]) for name in PULLS[mode]} for mode in PULLS}
-        record = config["training"]
-    return read_network(folder / WEIGHTS, lambda: Steering(model.vocabulary.words, inventory, shape, settings, record))

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from softmask.controls.tensors import ROLES, Goals, Inventory
 from softmask.diffusion.denoiser import Architecture, Block, Prediction, stack
-from softmask.steering.goals import ROLES, Goals, Inventory
 from softmask.text.mentions import words_of
 
 # A value's words are offered slot by slot: its first, second, third and later ones. The last slot holds the other

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from softmask.trajectory import Rival
+from softmask.samples.sample import Rival
 
 # Of disagreement, doubt and roughness in the risk.
 _WEIGHTS = (1.0, 0.3, 0.1)

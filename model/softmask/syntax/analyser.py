@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
-from softmask.errors import InputError, shown
+from softmask.base.errors import InputError, shown
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import sentence_tokens, sentences
 

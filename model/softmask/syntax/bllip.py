@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from softmask.errors import InputError
+from softmask.base.errors import InputError
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import lookup_form
 

@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from softmask.errors import InputError, shown
-from softmask.files import write_whole
-from softmask.storage import read_network, reading_config, write_network
+from softmask.base.config import reading_config
+from softmask.base.errors import InputError, shown
+from softmask.base.files import write_whole
+from softmask.base.tensors import read_network, write_network
 from softmask.syntax.analyser import SHIPPED
 from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree

@@ -2,7 +2,7 @@
 
 import re
 
-from softmask.errors import as_meant
+from softmask.base.errors import as_meant
 
 TAGS = {
     "ADJ": "adjective",

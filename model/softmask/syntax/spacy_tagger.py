@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from softmask.errors import InputError, shown
+from softmask.base.errors import InputError, shown
 from softmask.syntax.labels import TAGS
 
 

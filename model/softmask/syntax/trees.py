@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from softmask.errors import InputError, shown
+from softmask.base.errors import InputError, shown
 from softmask.syntax.labels import PENN_TAGS, PHRASES, TAGS, read_phrase
 
 _ROOTS = ("TOP", "ROOT", "S1", "")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from softmask.errors import whole_number
+from softmask.base.errors import whole_number
 from softmask.text.statistics import CorpusStatistics
 
 DEFAULT_MAX_WORDS = 8000

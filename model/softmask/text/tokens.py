@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
-from softmask.errors import InputError, shown
+from softmask.base.errors import InputError, shown
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -17,13 +17,14 @@ from softmask.autoregressive.pplm import attribute_loss
 from softmask.autoregressive.records import Record, Records
 from softmask.autoregressive.systems import SYSTEMS, Design, LeftToRight
 from softmask.autoregressive.transformer import Transformer
-from softmask.baseline_storage import StoredBaseline, read_baseline, write_baseline
-from softmask.devices import seeded, send
-from softmask.errors import InputError
-from softmask.goal import Goal
-from softmask.steering.goals import encode_goals
-from softmask.storage import DIFFUSION, WEIGHTS, find_model, system_in
-from softmask.text.corpus import Corpus
+from softmask.base.devices import seeded, send
+from softmask.base.errors import InputError
+from softmask.base.progress import Progress
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import encode_goals
+from softmask.systems.folders import DIFFUSION, WEIGHTS, find_model, system_in
+from softmask.systems.left_to_right_folder import StoredBaseline, read_baseline, write_baseline
+from softmask.text.corpus.reader import Corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import numbered_batches
@@ -36,7 +37,6 @@ from softmask.training.fitting import begin, command_line, fit, require_new_fold
 from softmask.training.labelling import held_out, read_labels
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import make_optimizers
-from softmask.training.progress import Progress
 from softmask.training.recipe import Recipe
 
 # A field is copied if it has many values, and nearly all texts spell theirs exactly.

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from softmask.syntax.analyser import Analyser, Analysis
-from softmask.text.corpus import Corpus
+from softmask.text.corpus.reader import Corpus
 from softmask.training.batches import numbered_batches
 from softmask.training.classifiers import classifier_steps, texts_to_label
 from softmask.training.denoising import DenoiserRun
+from softmask.training.distributed import ALONE, Team
 from softmask.training.fitting import steps_between_checks
 from softmask.training.labelling import Labels, labelling_order
 from softmask.training.loop import Trainer
 from softmask.training.proofreading import proofreader_steps, proofreader_trainer
 from softmask.training.steering import BATCH_TOKENS, SteeringRun, sharpening_steps
-from softmask.training.team import ALONE, Team
 
 MAX_STEPS = 10**8
 _TRIAL_TEXTS = 40

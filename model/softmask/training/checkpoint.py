@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
-from softmask.errors import InputError
-from softmask.tensors import read_tensors, write_tensors
+from softmask.base.errors import InputError
+from softmask.base.tensors import read_tensors, write_tensors
 from softmask.training.loop import Trainer
 
 CHECKPOINT = "checkpoint.safetensors"

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from softmask.steering.networks import CONFIG, write_steering
-from softmask.storage import read_model
+from softmask.base.progress import Progress
 from softmask.syntax.analyser import Analyser
-from softmask.text.corpus import Corpus
+from softmask.systems.folders import read_model
+from softmask.systems.steering_folder import CONFIG, write_steering
+from softmask.text.corpus.reader import Corpus
 from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.labelling import label, read_labels
-from softmask.training.progress import Progress
 from softmask.training.steering import DEFAULT_STEPS, SteeringRun
 
 # The labels hold the corpus's own texts, so this folder goes when the classifiers are done.

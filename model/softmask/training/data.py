@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from softmask.errors import InputError
-from softmask.text.corpus import Corpus, read_corpus
+from softmask.base.errors import InputError
+from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.text.coverage import coverage
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS

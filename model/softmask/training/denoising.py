@@ -9,24 +9,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from softmask.controls import Outline
-from softmask.devices import mixed_precision, seeded, send
+from softmask.base.devices import mixed_precision, seeded, send
+from softmask.base.progress import Progress
+from softmask.controls.control import Outline
 from softmask.diffusion.losses import Objective, held_out_loss, training_loss
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.sampler import settings_for
-from softmask.generation import Generation, Request
-from softmask.storage import WORDS, StoredModel, write_model, write_networks
+from softmask.systems.diffusion import Generation, Request
+from softmask.systems.folders import WORDS, StoredModel, write_model, write_networks
 from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.curve import write_curve
 from softmask.training.data import TrainingData
+from softmask.training.distributed import Team
 from softmask.training.encodings import Encodings
 from softmask.training.fitting import fit
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import make_optimizers
-from softmask.training.progress import Progress
 from softmask.training.proofreading import proofreader_steps, train_proofreader
 from softmask.training.recipe import Recipe
-from softmask.training.team import Team
 
 _SAMPLES, _OVERFITTED = 2, 1.1
 

@@ -11,16 +11,16 @@ from filelock import FileLock
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.devices import send
+from softmask.base.devices import send
+from softmask.base.errors import InputError
+from softmask.base.files import cache_folder
+from softmask.base.progress import Progress
 from softmask.diffusion.denoiser import Denoiser
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.readouts import FrozenHead
-from softmask.errors import InputError
-from softmask.files import cache_folder
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
 from softmask.training.encoder import Encoder
-from softmask.training.progress import Progress
 
 _CHUNK_TOKENS = 2000
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from softmask.autoregressive.systems import LeftToRight
-from softmask.baseline_storage import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
-from softmask.devices import seeded
-from softmask.errors import InputError
-from softmask.storage import DIFFUSION, find_model, system_in
+from softmask.base.devices import seeded
+from softmask.base.errors import InputError
+from softmask.systems.folders import DIFFUSION, find_model, system_in
+from softmask.systems.left_to_right_folder import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
 from softmask.training.fitting import require_new_folder
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from softmask.goal import Fields, Goal
-from softmask.steering.goals import Inventory
-from softmask.text.corpus import Corpus
+from softmask.controls.goal import Fields, Goal
+from softmask.controls.tensors import Inventory
+from softmask.text.corpus.reader import Corpus
 from softmask.text.label_judge import LabelJudge
 from softmask.text.mentions import Reading
 from softmask.text.vocabulary import Vocabulary

@@ -14,13 +14,13 @@ from typing import Any
 
 import torch
 
-from softmask.devices import describe_device
-from softmask.errors import InputError
-from softmask.files import PARTIAL
+from softmask.base.devices import describe_device
+from softmask.base.errors import InputError
+from softmask.base.files import PARTIAL
+from softmask.base.progress import Progress
 from softmask.training.checkpoint import CHECKPOINT, read_checkpoint, save_checkpoint
+from softmask.training.distributed import ALONE, Team
 from softmask.training.loop import Trainer
-from softmask.training.progress import Progress
-from softmask.training.team import ALONE, Team
 
 _DEV_CHECKS, _STEPS_A_CHECK, _CHECKPOINT_SECONDS = 20, 25, 120
 

@@ -9,22 +9,22 @@ from typing import Any
 
 import torch
 
-from softmask.devices import describe_device
+from softmask.base.devices import describe_device
+from softmask.base.errors import InputError
+from softmask.base.progress import Progress
 from softmask.diffusion.schedule import NOISES
 from softmask.diffusion.variant import PLAIN
-from softmask.errors import InputError
-from softmask.storage import CONFIG, TWIN, read_model
 from softmask.syntax.analyser import Analyser
-from softmask.text.corpus import Corpus
+from softmask.systems.folders import CONFIG, TWIN, read_model
+from softmask.text.corpus.reader import Corpus
 from softmask.training.budget import Costs, denoiser_costs, with_classifiers
 from softmask.training.checkpoint import CHECKPOINT, read_checkpoint
 from softmask.training.classifiers import add_classifiers, lacking_classifiers
 from softmask.training.data import TrainingData
 from softmask.training.denoising import DenoiserRun
+from softmask.training.distributed import Team
 from softmask.training.fitting import begin, command_line, require_new_folder, require_same_run, resume_run
-from softmask.training.progress import Progress
 from softmask.training.recipe import Recipe
-from softmask.training.team import Team
 
 # Of the budget: for timing the parts, and the least for training, however long the reading took.
 _TRIAL_SHARE, _LEAST_SHARE = 0.04, 0.25

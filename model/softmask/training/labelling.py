@@ -16,14 +16,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from softmask.errors import InputError, whole_number
-from softmask.files import write_whole
+from softmask.base.errors import InputError, whole_number
+from softmask.base.files import write_whole
+from softmask.base.progress import Progress
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.syntax.labels import TAGS
 from softmask.syntax.trees import Tree
-from softmask.text.corpus import Corpus, as_corpus
+from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
-from softmask.training.progress import Progress
 
 FORMAT = 1
 _CHUNK = 50

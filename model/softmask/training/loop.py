@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from softmask.devices import seeded
+from softmask.base.devices import seeded
 from softmask.training.batches import Batches
 from softmask.training.optimizer import Rates
 

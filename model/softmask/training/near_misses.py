@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from softmask.goal import Fields, Goal
+from softmask.controls.goal import Fields, Goal
 from softmask.text.mentions import Reading
 from softmask.text.tokens import tokenize
 

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.devices import choose_device, seeded, without_denormals
-from softmask.errors import MAX_SEED, whole_number
+from softmask.base.devices import choose_device, seeded, without_denormals
+from softmask.base.errors import MAX_SEED, whole_number
+from softmask.base.progress import Progress
 from softmask.syntax.analyser import Analysis
 from softmask.syntax.chart import CHAIN, Sentence, build_network, write_parser
 from softmask.syntax.labels import TAGS
@@ -20,7 +21,6 @@ from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.fitting import begin, command_line, fit, require_new_folder, resume_run
 from softmask.training.labelling import held_out, read_labels
 from softmask.training.loop import Trainer
-from softmask.training.progress import Progress
 
 DEFAULT_STEPS = 4000
 _BATCH_TOKENS, _RATE = 700, 0.002

@@ -6,8 +6,8 @@ from typing import cast
 import torch
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
-from softmask.devices import seeded
-from softmask.storage import StoredModel
+from softmask.base.devices import seeded
+from softmask.systems.folders import StoredModel
 from softmask.training.batches import Batches
 from softmask.training.loop import Trainer
 

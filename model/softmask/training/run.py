@@ -8,25 +8,25 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from softmask.autoregressive.systems import SYSTEMS
-from softmask.devices import choose_device, without_denormals
+from softmask.base.devices import choose_device, without_denormals
+from softmask.base.errors import MAX_SEED, InputError, number, one_of, whole_number
+from softmask.base.progress import Progress
 from softmask.diffusion.losses import L2, LOSSES
 from softmask.diffusion.schedule import NOISES
 from softmask.diffusion.variant import PLAIN, Variant
-from softmask.errors import MAX_SEED, InputError, number, one_of, whole_number
-from softmask.storage import DIFFUSION, TWIN
 from softmask.syntax.analyser import Analyser
-from softmask.text.corpus import Corpus, as_corpus
-from softmask.text.ranking import BY_TAG
+from softmask.systems.folders import DIFFUSION, TWIN
+from softmask.text.corpus.reader import Corpus, as_corpus
+from softmask.text.importance import BY_TAG
 from softmask.training.baselines import Options, train_baseline
 from softmask.training.budget import MAX_STEPS
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare, read_dev
+from softmask.training.distributed import assembled
 from softmask.training.encodings import encode_corpus
 from softmask.training.fitting import flags, require_new_folder
 from softmask.training.job import Job, record_in
-from softmask.training.progress import Progress
 from softmask.training.recipe import PRESETS, preset_for
-from softmask.training.team import assembled
 from softmask.training.word_classes import word_classes
 
 DEFAULT_MINUTES = 20

@@ -11,13 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.devices import choose_device, seeded, without_denormals
-from softmask.errors import MAX_SEED, InputError, whole_number
-from softmask.steering.goals import Inventory
-from softmask.steering.networks import PULLS, ROUNDING_PULLS, Steering, write_steering
-from softmask.storage import DEFAULT_MODEL, WEIGHTS, StoredModel, copy_model, find_model, read_model
+from softmask.base.devices import choose_device, seeded, without_denormals
+from softmask.base.errors import MAX_SEED, InputError, whole_number
+from softmask.base.progress import Progress
+from softmask.controls.tensors import Inventory
+from softmask.steering.networks import PULLS, ROUNDING_PULLS, Steering
 from softmask.syntax.labels import PHRASES, TAGS
-from softmask.text.corpus import Corpus, as_corpus
+from softmask.systems.folders import DEFAULT_MODEL, WEIGHTS, StoredModel, copy_model, find_model, read_model
+from softmask.systems.steering_folder import write_steering
+from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.training.batches import numbered_batches
 from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.examples import Example, examples_of, label_judges
@@ -26,7 +28,6 @@ from softmask.training.labelling import Labels, held_out, read_labels
 from softmask.training.loop import Trainer
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
-from softmask.training.progress import Progress
 from softmask.training.steering_losses import joint_loss, sharpening_loss
 
 DEFAULT_STEPS, BATCH_TOKENS = 2500, 1200

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.devices import send
+from softmask.base.devices import send
+from softmask.controls.goal import Goal
+from softmask.controls.tensors import Goals, Inventory, encode_goals
 from softmask.diffusion.losses import Objective, training_loss
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.schedule import corrupt
-from softmask.goal import Goal
 from softmask.steering.classifier import Classifier
-from softmask.steering.goals import Goals, Inventory, encode_goals
 from softmask.steering.networks import Steering
 from softmask.steering.prior import Briefing
-from softmask.storage import StoredModel
+from softmask.systems.folders import StoredModel
 from softmask.training.examples import Example
 from softmask.training.near_misses import Tamperer
 

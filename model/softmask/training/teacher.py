@@ -7,20 +7,19 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from softmask.devices import choose_device, mixed_precision, seeded
-from softmask.errors import MAX_SEED, whole_number
-from softmask.evaluation.benchmark import GPT2
-from softmask.evaluation.teacher import ADAPTER, CONFIG, FORMAT, Teacher
-from softmask.files import write_whole
-from softmask.tensors import write_tensors
-from softmask.text.corpus import Corpus, as_corpus
+from softmask.autoregressive.teacher import ADAPTER, CONFIG, FORMAT, GPT2, Teacher
+from softmask.base.devices import choose_device, mixed_precision, seeded
+from softmask.base.errors import MAX_SEED, whole_number
+from softmask.base.files import write_whole
+from softmask.base.progress import Progress
+from softmask.base.tensors import write_tensors
+from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.batches import Batches
 from softmask.training.checkpoint import CHECKPOINT
 from softmask.training.data import read_dev, split_numbers
 from softmask.training.fitting import begin, command_line, fit, require_new_folder, resume_run
 from softmask.training.loop import Trainer
-from softmask.training.progress import Progress
 
 DEFAULT_STEPS = 1000
 _RANK, _RATE, _BATCH_PIECES, _DEV_TEXTS = 4, 0.002, 1000, 100

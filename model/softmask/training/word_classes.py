@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from softmask.syntax.analyser import Analyser
-from softmask.text.corpus import Corpus
-from softmask.text.ranking import TAG_CLASSES
+from softmask.text.corpus.reader import Corpus
+from softmask.text.importance import TAG_CLASSES
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.labelling import labelling_order
 

@@ -1,0 +1,43 @@
+from .api.batch import read_batch as read_batch
+from .api.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
+from .api.judging import judge as judge
+from .api.loading import load as load
+from .api.model import Model as Model
+from .base.errors import InputError as InputError, TargetError as TargetError
+from .base.progress import Progress as Progress
+from .controls.goal import Goal as Goal
+from .controls.verdict import Verdict as Verdict
+from .diffusion.forward import Corruption as Corruption
+from .evaluation.benchmark import benchmark as benchmark
+from .evaluation.protocol import evaluate as evaluate
+from .evaluation.published import published_results as published_results
+from .evaluation.settling import (
+    Settling as Settling,
+    Timing as Timing,
+    published_settling as published_settling,
+    settling as settling,
+)
+from .samples.sample import (
+    MASK_RULE as MASK_RULE,
+    Candidate as Candidate,
+    Frame as Frame,
+    Hypothesis as Hypothesis,
+    Position as Position,
+    Rival as Rival,
+    Sample as Sample,
+)
+from .samples.saving import open_sample as open_sample
+from .syntax.analyser import Analyser as Analyser, Analysis as Analysis
+from .syntax.labels import PHRASES as PHRASES, TAGS as TAGS
+from .syntax.trees import Span as Span, Tree as Tree
+from .systems.folders import shipped_baselines as shipped_baselines, shipped_models as shipped_models
+from .text.corpus.e2e import download_e2e as download_e2e
+from .text.corpus.reader import Corpus as Corpus, read_corpus as read_corpus
+from .text.statistics import CorpusStatistics as CorpusStatistics
+from .text.tokens import MAX_TOKENS as MAX_TOKENS
+from .training.ensembles import ensemble as ensemble
+from .training.labelling import label as label
+from .training.parser import train_parser as train_parser
+from .training.run import train as train
+from .training.steering import train_steering as train_steering
+from .training.teacher import train_teacher as train_teacher

@@ -1,0 +1,1 @@
+"""The functions and classes that users call to generate, rank and judge."""

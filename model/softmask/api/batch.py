@@ -1,0 +1,51 @@
+"""The `--batch` file: the controls of one target a row."""
+
+from pathlib import Path
+
+from softmask.base.errors import InputError, as_meant
+from softmask.controls import CONTROLS
+from softmask.text.corpus.decoding import open_text
+from softmask.text.corpus.layouts import read_sheet
+
+MAX_BATCH_BYTES = 10 * 10**6
+_ADVICE = 'Write one object a line, such as {"length": 7}, or a table with a control\'s name above each column.'
+
+
+def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
+    controls: dict[str, object] = {}
+    for key, value in cells.items():
+        if tabular and not value:
+            continue
+        name = as_meant("a control", key, CONTROLS)
+        if name in controls:
+            raise InputError(f"It gives {name} twice. Keep one.")
+        digits = name == "length" and isinstance(value, str) and value.strip().removesuffix(".0")
+        controls[name] = int(digits) if digits and digits.isdecimal() and len(digits) < 10 else value
+    return controls
+
+
+def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[str, object]]:
+    """The targets for `Model.generate_batch`, each under its line's number from 0.
+
+    The file is JSON Lines, a JSON list or a table. Empty lines and a title are passed over, but keep their numbers.
+    """
+    text = open_text(file, encoding, limit=MAX_BATCH_BYTES)
+    sheet = read_sheet(text, CONTROLS, otherwise="json")
+    targets: dict[int, dict[str, object]] = {}
+    lines = [line.strip() for line in text.lines()]
+    for row in sheet.rows():
+        place, typed = f"{text.name}, line {row.line}", lines[row.line - 1]
+        if row.fault:
+            title = not targets and not any(mark in typed for mark in "{}") and any(map(str.isalpha, typed))
+            if title or typed.startswith(("#", "//")) or row.fault == "repeats the header":
+                continue
+            raise InputError(f"{place}, {row.fault}. {_ADVICE}")
+        try:  # The items of a list on one line take the numbers that follow.
+            targets[max(row.line - 1, next(reversed(targets), -1) + 1)] = _controls(
+                dict(row.cells), bool(sheet.columns)
+            )
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from error
+    if not targets:
+        raise InputError(f"{text.name}, line 1 and all below, has no target. {_ADVICE}")
+    return targets

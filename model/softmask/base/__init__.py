@@ -1,0 +1,1 @@
+"""What every layer needs: errors, files, tensors, devices, random numbers and progress."""

@@ -1,0 +1,71 @@
+"""Choosing where the network runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from softmask.base.errors import InputError, one_of
+
+DEVICES = ("auto", "cuda", "mps", "cpu")
+
+
+def available_devices() -> list[str]:
+    """The devices of this machine, the best first."""
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    return [name for name, present in found.items() if present]
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU."""
+    one_of("The device", name, DEVICES)
+    available = available_devices()
+    if name == "auto":
+        return torch.device(available[0])
+    if name not in available:
+        raise InputError(f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}.")
+    return torch.device(name)
+
+
+def describe_device(device: torch.device) -> str:
+    """The device's name, for people."""
+    if device.type == "cuda":
+        return f"GPU ({torch.cuda.get_device_name(device)})"
+    return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
+
+
+def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | None:
+    """The type for a network's matrix products in training. Older GPUs lack bfloat16.
+
+    A CPU uses it only for a `large` network, and only if it has instructions for it: GPT-2 then trains twice as fast.
+    """
+    if device.type == "cpu" and large and hasattr(torch.cpu, "get_capabilities"):
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+    if device.type != "cuda":
+        return None
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A CPU tensor on `device`. A plain copy would first wait for all that the GPU has yet to do."""
+    if device.type == "cuda" and tensor.is_cpu and tensor.numel():
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """Round the tiniest floats to 0 on this thread. Sharp softmaxes make many, and CPUs crawl on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw a new network's weights, or dropout on the CPU, from `seed`, and leave the caller's random numbers alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -1,0 +1,26 @@
+"""Other people's models, by their name on the Hugging Face hub or from a folder."""
+
+from typing import Any
+
+import torch
+
+from softmask.base.errors import InputError, shown
+
+
+def load_pretrained(kind: str, name: str, **options: Any) -> Any:
+    """`kind` is one of transformers' Auto classes. Networks come in float32, and no code of theirs is run."""
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # It would list the weights of heads that aren't used.
+    precision = {} if kind == "AutoTokenizer" else {"dtype": torch.float32}
+    try:
+        return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **precision, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Can't load {shown(name, 200)} ({str(error).strip().splitlines()[0].rstrip('.')}). Check the name. "
+            "A model is downloaded on its first use, which needs the network."
+        ) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)

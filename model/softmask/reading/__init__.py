@@ -1,1 +1,0 @@
-"""Users' files, however they were saved, as numbered rows."""

@@ -1,0 +1,1 @@
+"""A generated sentence with its trajectory, and its JSON."""

@@ -1,0 +1,130 @@
+"""A sentence over time, and the one rule that decides where a mask is drawn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from softmask.base.errors import InputError, whole_number
+from softmask.base.files import write_whole
+from softmask.controls.goal import Goal
+from softmask.controls.verdict import Verdict
+
+CLEAR_SIGNAL, SURE = 0.3, 0.5
+MASK_RULE = (
+    f"A position shows its word when its signal level is at least {CLEAR_SIGNAL:.0%}, or when it has any "
+    f"signal and the model gave that word at least {SURE:.0%}. Otherwise it is drawn as a mask."
+)
+
+
+class Candidate(NamedTuple):
+    word: str
+    probability: float
+
+
+class Position(NamedTuple):
+    """One position at one time. Before the first step it holds no word, and has no bucket.
+
+    `word` is what the latent was made from, and `signal` is ᾱ, the share of it that is left. Bucket 1
+    is masked first. `confidence` is the model's probability for `word`; it is None where no model chose
+    the word. `candidates` are the five likeliest words.
+    """
+
+    word: str | None
+    signal: float
+    bucket: int | None = None
+    confidence: float | None = None
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def masked(self) -> bool:
+        """See `MASK_RULE`. It is the same for every model, and blind to later steps."""
+        return not (self.signal >= CLEAR_SIGNAL or (self.signal > 0 and (self.confidence or 0) >= SURE))
+
+
+class Hypothesis(NamedTuple):
+    """One of the texts that a beam search holds, with its log-probability in nats."""
+
+    text: str
+    score: float
+    ended: bool
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Only a beam search has `hypotheses`, the best first. The positions then follow that one."""
+
+    t: int
+    positions: tuple[Position, ...]
+    hypotheses: tuple[Hypothesis, ...] = ()
+
+    @property
+    def tokens(self) -> list[str | None]:
+        """The words that show, with None for a mask."""
+        return [None if position.masked else position.word for position in self.positions]
+
+
+class Rival(NamedTuple):
+    """One of a sample's candidates. The one with the lowest `risk` was kept.
+
+    The risk is made of up to three parts, each None where it doesn't count. `disagreement` is the paper's risk:
+    the mean of 1 − BLEU against the other candidates. `doubt` is −log p(goal) by the classifier, and `roughness`
+    is how much the text jars on the proofreader, both in nats.
+    """
+
+    text: str
+    risk: float
+    disagreement: float | None
+    doubt: float | None
+    roughness: float | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A generated sentence. `given` marks the words that a control fixed; `notes` are for the user.
+
+    `rivals` are all its candidates, itself first and then by risk. `confidence` has the classifier's belief in
+    each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
+    It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
+    again, and which `sample` of that call it was, from 1.
+    """
+
+    text: str
+    tokens: list[str]
+    given: list[bool]
+    seed: int
+    notes: tuple[str, ...]
+    trajectory: Sequence[Frame]
+    goal: Goal = field(default_factory=Goal)
+    rivals: tuple[Rival, ...] = ()
+    confidence: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    unsteered: "Sample | None" = None
+    verdicts: tuple[Verdict, ...] = ()
+    request: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def export(self, kind: str, t: int | None = None) -> bytes:
+        """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
+        from softmask.samples.saving import export
+
+        return export(self, kind, t)
+
+    def save(self, file: str | Path, t: int | None = None) -> Path:
+        """Export to a new file, by its ending."""
+        path = Path(file).expanduser()
+        if path.exists():
+            raise InputError(f"{path} exists. Remove it, or choose another name.")
+        write_whole(path, self.export(path.suffix.lower().lstrip("."), t))
+        return path
+
+    def _repr_html_(self) -> str:
+        """The player, for a notebook. Its frame keeps it apart from the notebook's own page."""
+        height = 330 + (50 * (1 + len(self.tokens) // 9) + 190 * bool(self.confidence)) * (2 if self.unsteered else 1)
+        page = escape(self.export("html").decode())
+        style = f"width: 100%; height: {height}px; border: 0"
+        return f'<iframe title="Trajectory player" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+    def template(self, positions: Sequence[int]) -> list[str | None]:
+        """The tokens with those at `positions` (from 0) blanked: a `template` that regenerates only them."""
+        blanked = {whole_number("A position", position, 0, len(self.tokens) - 1) for position in positions}
+        return [None if position in blanked else token for position, token in enumerate(self.tokens)]

@@ -1,0 +1,1 @@
+"""What a `Model` runs, each with its folder on disk: diffusion, and left to right."""

@@ -1,0 +1,101 @@
+"""What a corpus says about each of its texts: its label columns, or the fields of its records."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from softmask.base.errors import InputError
+from softmask.text.records import read_pairs
+from softmask.text.tokens import detokenize, tokenize
+
+MAX_FIELDS, MAX_VALUES = 32, 2000
+# A column that nobody named counts as labels if it has few values, each of them short and in several texts.
+_USUAL_VALUES, _TEXTS_A_VALUE, _MAX_LENGTH = 50, 3, 60
+_DIFFUSION_LM_FIELDS = {"Type": "eatType", "price": "priceRange", "family friendly": "familyFriendly"}
+
+
+@lru_cache(4096)
+def _typable(text: str) -> str:
+    """Without the characters that separate a content control's parts. Spreadsheets write 5.0 for 5."""
+    text = " ".join(re.sub(r"[,;|=:\[\]\0-\x1f\ud800-\udfff]", " ", unicodedata.normalize("NFC", text)).split())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+
+
+@lru_cache(4096)
+def _respaced(value: str) -> str:
+    return detokenize(tokenize(value))
+
+
+@lru_cache(4096)
+def record_pairs(record: str, tokenised: bool) -> list[tuple[str, str]] | None:
+    """None for what is no record. Diffusion-LM's `tokenised` ones get E2E's own spelling back."""
+    try:
+        pairs = read_pairs(record)
+    except InputError:
+        return None
+    return [(_DIFFUSION_LM_FIELDS.get(name, name), _respaced(value)) for name, value in pairs] if tokenised else pairs
+
+
+class _Field:
+    """A number for each text, with 0 for no value. Values that differ only in case or by a last full stop are one."""
+
+    def __init__(self) -> None:
+        self.values, self.codes = [""], array("H")
+        self._known = {"": 0}
+
+    def put(self, text: int, value: str) -> None:
+        code = self._known.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), len(self.values))
+        if code == len(self.values):
+            self.values.append(value)
+        self.codes.extend([0] * (text + 1 - len(self.codes)))
+        self.codes[text] = code
+
+
+class FieldTable:
+    """Collects the fields as the rows go by, in two bytes a text each."""
+
+    def __init__(self, wanted: Collection[str] | None) -> None:
+        """Without a list of the `wanted` fields, it keeps every one that looks like labels."""
+        self._wanted = None if wanted is None else set(map(_typable, wanted))
+        self._fields: dict[str, _Field] = {}
+        self._recorded: set[str] = set()
+        self.dropped: set[str] = set()
+
+    def add(self, text: int, pairs: Iterable[tuple[str, str]], recorded: bool) -> None:
+        """A field that is `recorded` comes from a record, so it is no guess."""
+        for typed, value in pairs:
+            name = _typable(typed)
+            if name in self.dropped or not name or (self._wanted is not None and name not in self._wanted):
+                continue
+            if name not in self._fields:
+                if len(self._fields) == MAX_FIELDS:
+                    continue
+                self._fields[name] = _Field()
+                self._recorded.update([name] if recorded or self._wanted else [])
+            field = self._fields[name]
+            field.put(text, _typable(value[: _MAX_LENGTH + 1]))
+            limit = MAX_VALUES if name in self._recorded else _USUAL_VALUES
+            if len(field.values) > limit + 1 or len(field.values[-1]) > _MAX_LENGTH:
+                self.dropped.add(name)
+                del self._fields[name]
+
+    def finish(self, texts: int, file: str) -> None:
+        for name in sorted((self._wanted or set()) - self._fields.keys()):
+            raise InputError(
+                f"{file} has no field {name} with from 1 to {MAX_VALUES:,} values of at most {_MAX_LENGTH} "
+                "characters. `softmask corpus` lists the columns and fields, in the spelling that --fields takes."
+            )
+        for name, field in list(self._fields.items()):
+            if name not in self._recorded and not 2 <= len(field.values) - 1 <= texts / _TEXTS_A_VALUE:
+                del self._fields[name]
+        self.dropped &= self._recorded
+
+    @property
+    def values(self) -> dict[str, list[str]]:
+        return {name: sorted(field.values[1:]) for name, field in self._fields.items() if field.values[1:]}
+
+    def record(self, text: int) -> dict[str, str]:
+        codes = ((name, field, field.codes[text : text + 1]) for name, field in self._fields.items())
+        return {name: field.values[code[0]] for name, field, code in codes if any(code)}

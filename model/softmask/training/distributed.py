@@ -1,0 +1,88 @@
+"""The processes that train together under `torchrun`. Without it, the team is one process."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from softmask.base.errors import InputError
+
+Result = TypeVar("Result")
+# The others wait while the leader trains a proofreader.
+_PATIENCE = timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class Team:
+    """Only the leader, rank 0, reads and writes the model's folder, so machines need not share a disk."""
+
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def rows(self) -> slice:
+        """This process's part of every batch."""
+        return slice(self.rank, None, self.size)
+
+    def decide(self, work: Callable[[], Result]) -> Result:
+        """The leader does `work`, and every process gets its result or its `InputError`."""
+        if self.size == 1:
+            return work()
+        outcome: list[Any] = [None, None]
+        if self.leads:
+            try:
+                outcome[0] = work()
+            except InputError as error:
+                outcome[1] = str(error)
+        distributed.broadcast_object_list(outcome)
+        if outcome[1]:
+            raise InputError(outcome[1])
+        result: Result = outcome[0]
+        return result
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        """`module`, with its gradients averaged over the team."""
+        if self.size == 1:
+            return module
+        # The convolution's gradient differs only in the strides of axes of length 1, which costs nothing.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
+        # Buffers are constants. This flag's successor needs a newer PyTorch than we do.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return DistributedDataParallel(module, broadcast_buffers=False)
+
+
+ALONE = Team()
+
+
+@contextmanager
+def assembled(device: torch.device) -> Iterator[Team]:
+    """Join the processes that `torchrun` started. Each takes the GPU of its own number."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+        yield ALONE
+        return
+    if device.type == "mps":
+        raise InputError("Several processes can't share Apple's GPU. Leave out torchrun, or add --device cpu.")
+    if device.type == "cuda":
+        number, gpus = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
+        if number >= gpus:
+            raise InputError(f"This machine has more processes than GPUs. Use --nproc-per-node {gpus}.")
+        torch.cuda.set_device(number)
+    ours = not distributed.is_initialized()
+    if ours:
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    try:
+        yield Team(distributed.get_rank(), distributed.get_world_size())
+    finally:
+        if ours:
+            distributed.destroy_process_group()
