@@ -11,7 +11,8 @@ import softmask
 from softmask.base.devices import choose_device
 from softmask.evaluation.benchmark import MANY, TOKENS, Work, medians, training_step
 from softmask.evaluation.results import checksum_of
-from softmask.systems.folders import find_model, read_model
+from softmask.systems.diffusion_folder import read_model
+from softmask.systems.folders import find_model
 from softmask.training.encoder import Encoder
 
 _ROUNDS, _ENCODED_TEXTS = 5, 40
@@ -40,10 +41,10 @@ def main() -> None:
                 generator=torch.Generator().manual_seed(0),
             )
             works[f"{label} encoding"] = partial(
-                Encoder(encoder, stored.vocabulary, device), words.view(-1, TOKENS).numpy()
+                Encoder(encoder, stored.diffusion.vocabulary, device), words.view(-1, TOKENS).numpy()
             )
         rows[label] = {"checksum": checksum_of(folder), "corpus_tokens": stored.statistics.tokens}
-    seconds = medians(works, _ROUNDS, device, lambda progress: None)
+    seconds = medians(works, _ROUNDS, device)
     for label, row in rows.items():
         encoding = seconds.get(f"{label} encoding", 0) * float(str(row["corpus_tokens"])) / (_ENCODED_TEXTS * TOKENS)
         step = seconds[f"{label} step"] * larger[label]

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import softmask
 from softmask.autoregressive.teacher import SHIPPED
-from softmask.training.checkpoint import CHECKPOINT
+from softmask.systems.folders import CHECKPOINT
 
 Options = dict[str, Any]
 BERT, BATCH = "google-bert/bert-base-cased", 3200
@@ -50,6 +50,19 @@ SAMPLES = {"content": 5, "pos": 2, "length": 2, "tree": 1, "span": 1}
 FEWER_SAMPLES = SAMPLES | {"content": 2, "pos": 1}
 _TEST: Options = {"tasks": "record-to-text", "split": "test"}
 CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
+_FREE: Options = {"tasks": "free", "steering": "default"}
+# What the model card and docs/steering.md add for the shipped models.
+MODEL_CARD: dict[str, list[Options]] = {
+    "soft-mask": [
+        *(_FREE | more for more in ({"samples": 5}, {"candidates": 8}, {"tasks": "template"})),
+        *({"tasks": task, "steering": "none"} for task in ("content", "pos", "tree", "span")),
+        {"tasks": "record", "steering": "default", "candidates": 8, "targets": 60},
+        {"tasks": ["pos", "tree", "span"], "steering": "default", "candidates": 8, "targets": 40, "split": "test"},
+    ],
+    "gaussian": [_FREE | {"samples": 5}, _FREE | {"tasks": "template"}],
+    "diffusion-lm": [_FREE | {"samples": 2}],
+    "soft-mask-bert": [_FREE | {"samples": 2}],
+}
 _LSTMS = [("reversed", seed) for seed in range(5)] + [("forward", seed) for seed in range(3)]
 
 
@@ -116,6 +129,8 @@ class Study:
             rows[name] += [row | {"published": self.reference} for row in rows[name] if row["tasks"] in _PUBLISHED]
         default = {"steering": "default", "candidates": 8}
         rows["soft-mask"] += [{"tasks": task, **default} for task in SAMPLES] + [_TEST | default]
+        for name, some in MODEL_CARD.items():
+            rows[name] += some
         for name, options in ROWS.items():
             yield Job(f"train {name}", (), partial(self.train, f"{name}-denoiser", steps=STEPS, **options))
             yield Job(f"steer {name}", (f"train {name}", "label"), partial(self.steer, name, options.get("seed", 0)))

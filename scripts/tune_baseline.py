@@ -5,36 +5,41 @@ A beam's `reward` is tried by BLEU. For example: `fudge pos=1,2,4`, `pplm conten
 """
 
 from argparse import ArgumentParser
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from softmask import Analyser, Goal, Model
-from softmask.api.baseline import Baseline
-from softmask.api.model import texts_for
-from softmask.controls import outline_of
+from softmask import Analyser
 from softmask.evaluation.quality import Judge, variety
 from softmask.evaluation.record_to_text import bleu, references_in
 from softmask.evaluation.scores import accuracy, mark
 from softmask.evaluation.targets import targets_for
 from softmask.systems.folders import find_model
+from softmask.systems.left_to_right import LeftToRightSystem
 from softmask.systems.left_to_right_folder import read_baseline
+from softmask.systems.system import System
 from softmask.text.tokens import detokenize
 
 _SCORED, _SEED = 200, 2
 
 
-def _steering(model: Model, task: str, count: int, e2e: Path, fluency: Judge) -> str:
+def _texts(system: System, targets: Sequence[Mapping[str, object]], search: str) -> list[list[str]]:
+    request = system.request(seed=_SEED, steering="paper", search=search, explained=False)
+    return [sample.tokens for _, sample in system.run([*map(system.outline, targets)], request)]
+
+
+def _steering(system: System, task: str, count: int, e2e: Path, fluency: Judge) -> str:
     targets = targets_for(task, e2e, "dev", None, _SCORED + count, Analyser())[_SCORED:]
-    texts = texts_for(model, targets, 1, _SEED, "paper", 1, "sample", None)
-    outlines = (outline_of(target, Goal(fields=model.fields)) for target in targets)
+    texts = _texts(system, targets, "sample")
+    outlines = map(system.outline, targets)
     score = accuracy([mark(*pair, Analyser()) for pair in zip(texts, outlines, strict=True)], 1)["accuracy"]
     return f"accuracy {score:.1%}, 4-gram ratio {fluency.perplexity_ratio(texts):.2f}, variety {variety(texts):.2f}"
 
 
-def _beam(model: Model, e2e: Path) -> str:
+def _beam(system: System, e2e: Path) -> str:
     references = references_in(e2e, "dev")
-    texts = texts_for(model, [{"content": record} for record in references], 1, _SEED, "paper", 1, "beam", None)
+    texts = _texts(system, [{"content": record} for record in references], "beam")
     return f"BLEU {bleu([*map(detokenize, texts)], list(references.values()))['bleu']}"
 
 
@@ -51,9 +56,9 @@ def main() -> None:
         tried = dict(zip(grid, map(float, values), strict=True))
         if task == "reward":
             decoding = replace(stored.decoding, reward=tried["reward"])
-            found = _beam(Baseline(arguments.model, replace(stored, decoding=decoding)), arguments.e2e)
+            found = _beam(LeftToRightSystem(arguments.model, replace(stored, decoding=decoding)), arguments.e2e)
         else:
-            model = Baseline(arguments.model, replace(stored, strengths={**stored.strengths, **tried}))
+            model = LeftToRightSystem(arguments.model, replace(stored, strengths={**stored.strengths, **tried}))
             found = _steering(model, task, arguments.targets, arguments.e2e, fluency)
         print(tried, found, flush=True)
 

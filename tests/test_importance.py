@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, strategies as st
 
 from softmask import InputError, importance
-from softmask.text.importance import Ranker, bucket_by_rank, shares
+from softmask.text.importance import bucket_by_rank, idf_of, shares, tfidf
 from softmask.text.statistics import CorpusStatistics
 
 MILL = "The Mill is an Indian restaurant ."
@@ -66,9 +66,9 @@ def test_odd_text_is_scored_whole(text, corpus):
 
 
 def test_a_word_in_every_text_has_no_relevance():
-    ranker = Ranker(["a"], CorpusStatistics.count([["a"], ["a", "b"]]))
-    tfidf, _ = ranker.measures(torch.tensor([[0, 0]]), torch.tensor([[True, True]]))
-    assert tfidf.tolist() == shares(tfidf).tolist() == [[0, 0]]
+    idf = torch.tensor(idf_of(["a"], CorpusStatistics.count([["a"], ["a", "b"]])))
+    found = tfidf(torch.tensor([[0, 0]]), torch.tensor([[True, True]]), idf)
+    assert found.tolist() == shares(found).tolist() == [[0, 0]]
 
 
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=64), st.integers(1, 8), st.integers(0, 5))

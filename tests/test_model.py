@@ -7,7 +7,8 @@ import torch
 import softmask
 from softmask import InputError, Position
 from softmask.base.devices import choose_device
-from softmask.systems.folders import find_model, read_model
+from softmask.systems.diffusion_folder import read_model
+from softmask.systems.folders import find_model
 
 
 def texts(samples):
@@ -106,8 +107,8 @@ def test_the_mask_rule(signal, confidence, masked):
 def test_the_proofreader_prefers_a_sound_sentence(faulty):
     stored = read_model(find_model("soft-mask"))
     candidates = [faulty, "The Mill is a pub near Burger King .", faulty]
-    jars = stored.proofreader.jars([stored.vocabulary.encode(text.split()) for text in candidates])
-    assert jars.index(min(jars)) == 1
+    roughness = stored.proofreader.roughness([stored.diffusion.vocabulary.encode(text.split()) for text in candidates])
+    assert roughness.index(min(roughness)) == 1
 
 
 def test_selection_keeps_the_lengths_and_changes_some_sentences(model):
@@ -125,6 +126,7 @@ def test_selection_keeps_the_lengths_and_changes_some_sentences(model):
         ({"temperature": math.nan}, "temperature"),
         ({"temperature": -1}, "temperature"),
         ({"candidates": 0}, "candidates"),
+        ({"sampler": "fast"}, "redrawing, clamping"),
     ],
 )
 def test_a_bad_setting_is_refused(model, option, cause):

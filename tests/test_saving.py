@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import reduce
 from html import unescape
+from operator import getitem
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -68,21 +70,64 @@ def test_a_wrong_file_is_named(tmp_path, old, new, cause):
         softmask.open_sample(tmp_path / "a.json")
 
 
-@given(st.data(), st.sampled_from([None, -1, 1e308, "x\x1b", [], {}, [[]], True]))
-def test_any_value_in_any_place_is_refused_or_can_be_shown(tmp_path_factory, data, value):
-    parent = saved = json.loads(FORMAT_1.read_bytes())
-    while True:
-        key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
-        if not (isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 3))):
-            break
-        parent = parent[key]
-    parent[key] = value
-    (path := tmp_path_factory.getbasetemp() / "changed.json").write_text(json.dumps(saved))
+def places(value, path=()):
+    """The path to every part of some JSON, with only the first and last item of a list."""
+    keys = list(value) if isinstance(value, dict) else {0, len(value) - 1} if value and isinstance(value, list) else ()
+    return [path] * bool(path) + [inner for key in keys for inner in places(value[key], (*path, key))]
+
+
+def changed(folder, path, value):
+    saved = json.loads(FORMAT_1.read_bytes())
+    reduce(getitem, path[:-1], saved)[path[-1]] = value
+    (folder / "changed.json").write_text(json.dumps(saved))
+    return folder / "changed.json"
+
+
+PLACES = places(json.loads(FORMAT_1.read_bytes()))
+
+
+def test_a_terminal_escape_is_refused_in_every_place(tmp_path):
+    for path in PLACES:
+        if path != ("unsteered", "unsteered"):  # Never read.
+            with pytest.raises(InputError, match=r"changed\.json is (damaged|not a saved)") as refusal:
+                softmask.open_sample(changed(tmp_path, path, "x\x1b"))
+            assert "\x1b" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("given",), [True]),
+        (("tokens", 0), "other"),
+        (("goal", "tree"), "(NP *)"),
+        (("verdicts", 0, "marked"), [64]),
+        (("verdicts", 0, "score"), 2),
+        (("confidence", "pos"), [0.5]),
+        (("trajectory", 0, "positions"), []),
+        (("rivals", 0, "doubt"), None),
+    ],
+)
+def test_a_part_that_does_not_fit_the_rest_is_refused(tmp_path, path, value):
+    with pytest.raises(InputError, match="damaged"):
+        softmask.open_sample(changed(tmp_path, path, value))
+
+
+@given(st.sampled_from(PLACES), st.sampled_from([None, -1, 1e308, [], {}, [[]], True]))
+def test_a_changed_file_is_refused_or_shows_its_sentence_in_every_export(tmp_path_factory, path, value):
     try:
-        outcome = b"".join(map(softmask.open_sample(path).export, ("html", "svg", "tex"))).decode()
+        sample = softmask.open_sample(changed(tmp_path_factory.getbasetemp(), path, value))
     except InputError as error:
-        outcome = str(error)
-    assert "changed.json" in outcome or "tabular" in outcome
+        named = "changed.json" in str(error)
+        assert named
+    else:
+        word = max(json.loads(FORMAT_1.read_bytes())["tokens"], key=len)
+        assert all(word in sample.export(kind).decode() for kind in ("html", "svg", "tex"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_it_opens_after_an_editor_saved_it(tmp_path, encoding):
+    (tmp_path / "a.json").write_text(FORMAT_1.read_text("utf-8"), encoding)
+    assert softmask.open_sample(tmp_path / "a.json") == softmask.open_sample(FORMAT_1)
 
 
 def test_the_svg_shows_the_chosen_step_with_words_as_text(odd):
@@ -107,7 +152,7 @@ def test_the_gif_has_every_step(steered):
 def test_latex_compiles_with_words_as_text(odd, tmp_path, lacking):
     if not shutil.which("pdflatex"):
         lacking("pdflatex is not here: install TeX Live")
-    every = replace(odd, request={"template": " ".join([*latex._SETTABLE, *map(chr, range(33, 127))])})
+    every = replace(odd, request={"template": " ".join([*latex.SETTABLE, *map(chr, range(33, 127))])})
     body = (odd.export("tex") + every.export("tex")).decode()
     # TeX lists each character that it sets in its log.
     preamble = r"\documentclass{article}\showoutput\showboxbreadth9999\showboxdepth99"

@@ -6,7 +6,7 @@ import pytest
 
 import softmask
 from softmask import InputError
-from softmask.systems.folders import read_model, write_model
+from softmask.systems.diffusion_folder import read_model, write_model
 
 # A tiny model of the toy grammar, as format 1 stores it. Every release must open it: never rewrite it.
 FORMAT_1 = Path(__file__).parent / "data" / "model-format-1"

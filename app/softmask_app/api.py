@@ -9,11 +9,10 @@ from typing import Any
 import gradio as gr
 from gradio.events import api
 
-from softmask import Analyser, InputError, Model
+from softmask import CONTROLS, Analyser, InputError, Model
 from softmask_app import results
 from softmask_app.limits import check_work
 from softmask_app.links import SETTINGS
-from softmask_app.tabs.editors import EDITORS
 from softmask_app.tabs.wiring import serving
 from softmask_app.worker import Stopped, checkpoint, on_worker
 
@@ -47,7 +46,7 @@ def add_endpoints(offered: Mapping[str, Model], rivals: Mapping[str, Model], ana
     def generate(request: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         """Generate under the controls and settings in `request`. Each sample is a saved trajectory's JSON."""
         with _answering():
-            keywords = _checked(request, (*EDITORS, *SETTINGS))
+            keywords = _checked(request, (*CONTROLS, *SETTINGS))
             model = by_label[results.label_of(by_label, keywords.pop("model", None))]
             keywords["lambda_"] = keywords.pop("lambda", 1.0)
             check_work(model, keywords)

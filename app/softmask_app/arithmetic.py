@@ -1,16 +1,7 @@
 """Eq. 6 to 8 written out with a sentence's own numbers."""
 
-from softmask import Importance, WordImportance
+from softmask import ORDERS, Importance, WordImportance
 from softmask_app.player import data
-
-_BY_RANK = ", and the buckets are equal shares by rank"
-_SCORES = {
-    "both": "the sum of both shares (Eq. 8)" + _BY_RANK,
-    "relevance": "the tf-idf share" + _BY_RANK,
-    "entropy": "the entropy share" + _BY_RANK,
-    "random": "a random number" + _BY_RANK,
-    "pos": "2 for a noun or a name, 1 for a verb or an auxiliary, and 0 for the rest. Each class keeps to one bucket",
-}
 
 
 def arithmetic(result: Importance, order: str, entropy: str) -> str:
@@ -41,6 +32,7 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
         f"The corpus has N = {result.corpus_texts:,} texts and F = {result.corpus_tokens:,} tokens. "
         "tf-idf is the word's share of this sentence, times ln(N / (1 + texts that hold it)). "
         "Entropy comes from its count over F. "
-        f"Importance is {_SCORES[order]}."
+        f"Importance is {ORDERS[order].help}. "
+        + ("Each class keeps to one bucket." if ORDERS[order].tagged else "The buckets are equal shares by rank.")
     )
     return data.blocks(data.table("The arithmetic", head, map(row, result.words)), data.message(key, "text"))

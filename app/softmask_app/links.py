@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from softmask import InputError, Sample
+from softmask import CONTROLS, InputError, Sample
 from softmask_app.player.views import typed
 
 _NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam")
 # Of a run, in a link and at the endpoint.
-SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "search")
-_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "length", "buckets"}
+SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "search")
+_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets"}
 
 
 def query(parameters: Mapping[str, object]) -> str:
@@ -37,7 +37,7 @@ def read(parameters: Mapping[str, str], names: tuple[str, ...]) -> dict[str, Any
     found: dict[str, Any] = {}
     for name in (name for name in names if name in parameters):
         found[name] = text = parameters[name]
-        if name in _NUMBERS or name == "tokens":
+        if name in _NUMBERS or name == "tokens" or (name in CONTROLS and isinstance(CONTROLS[name].example, int)):
             with suppress(ValueError, RecursionError):
                 found[name] = json.loads(text)
             if not isinstance(found[name], list if name == "tokens" else int | float):

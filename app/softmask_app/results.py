@@ -18,6 +18,6 @@ def label_of(by_label: Mapping[str, Model], name: object) -> str:
 
 def importance(text: str, analyser: Analyser, **options: Any) -> Importance:
     """Only the order by tags needs a network, and so a place in line."""
-    if options.get("order") == "pos":
+    if any(options.get("order") == name and order.tagged for name, order in softmask.ORDERS.items()):
         return on_worker(softmask.importance, text, analyser=analyser, **options)
     return softmask.importance(text, **options)

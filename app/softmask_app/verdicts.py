@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from softmask import Analyser, Sample, Tree, Verdict
+from softmask import CONTROLS, Analyser, Sample, Tree, Verdict
 from softmask_app.player import data
 
-NAMES = {"content": "Content", "pos": "Parts of speech", "tree": "Syntax tree", "span": "Syntax span"}
 _SHIPPED = (Analyser().tagger_name, Analyser().parser_name)
 _RISKS = {
     "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
@@ -56,9 +55,9 @@ def verdict_blocks(sample: Sample, other: Sample | None = None) -> str:
     blocks = []
     for run in filter(None, (sample, other)):
         for verdict in run.verdicts:
-            asked = f" {verdict.wanted}" if verdict.control in ("content", "span") else ""
+            asked = "" if verdict.control in ("pos", "tree") else f" {verdict.wanted}"  # Those are drawn below.
             by = f" by {run.request['model']}" if other else ""
-            title = f"{'✓ Met' if verdict.met else '✗ Missed'}{by}: {NAMES[verdict.control]}{asked}"
+            title = f"{'✓ Met' if verdict.met else '✗ Missed'}{by}: {CONTROLS[verdict.control].label}{asked}"
             finding = f"{verdict.finding} Judge: {credit(verdict.judge)}."
             blocks.append(data.verdict(verdict.met, title, finding, *_evidence(run, verdict)))
     return data.blocks(*blocks)

@@ -1,22 +1,24 @@
 from .api.batch import read_batch as read_batch
 from .api.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
 from .api.judging import judge as judge
-from .api.loading import load as load
-from .api.model import Model as Model
+from .api.model import Model as Model, load as load
 from .base.errors import InputError as InputError, TargetError as TargetError
 from .base.progress import Progress as Progress
+from .controls import CONTROLS as CONTROLS
 from .controls.goal import Goal as Goal
 from .controls.verdict import Verdict as Verdict
 from .diffusion.forward import Corruption as Corruption
+from .diffusion.orders import ORDERS as ORDERS
+from .diffusion.samplers import SAMPLERS as SAMPLERS
 from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.protocol import evaluate as evaluate
-from .evaluation.published import published_results as published_results
+from .evaluation.published import published_results as published_results, published_settling as published_settling
 from .evaluation.settling import (
     Settling as Settling,
     Timing as Timing,
-    published_settling as published_settling,
     settling as settling,
 )
+from .samples.opening import open_sample as open_sample
 from .samples.sample import (
     MASK_RULE as MASK_RULE,
     Candidate as Candidate,
@@ -26,7 +28,6 @@ from .samples.sample import (
     Rival as Rival,
     Sample as Sample,
 )
-from .samples.saving import open_sample as open_sample
 from .syntax.analyser import Analyser as Analyser, Analysis as Analysis
 from .syntax.labels import PHRASES as PHRASES, TAGS as TAGS
 from .syntax.trees import Span as Span, Tree as Tree

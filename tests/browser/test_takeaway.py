@@ -58,7 +58,11 @@ def test_each_file_downloads_and_the_json_and_the_player_open_again(page, server
     page.locator("#generate-player").get_by_label("Time").fill("0")
     assert download(page, "SVG of this step")[0] == "softmask-3-t500.svg"
     assert download(page, "GIF")[1].startswith(b"GIF89a")
-    assert download(page, "LaTeX") == download(page, "LaTeX")
+    for _ in range(2):  # A second press gives the file again.
+        name, table = download(page, "LaTeX")
+        assert (name, table.count(b"window.injected")) == ("softmask-3.tex", table.count(b"bold") * 2)
+        assert b"\\begin{tabular}" in table
+        assert table.count(b"bold") >= 6
     for label in ("HTML player", "JSON"):
         name, content = download(page, label)
         (tmp_path / name).write_bytes(content)

@@ -32,7 +32,7 @@ def test_a_template_fixes_the_length_and_its_words(template, slots):
         ({"length": 65}, "from 1 to 64"),
         ({"length": 7.5}, "whole number"),
         ({"length": True}, "whole number"),
-        ({"lenght": 7}, "one of length, template, pos, tree, span, content, not 'lenght'"),
+        ({"lenght": 7}, "one of length, template, content, pos, tree, span, .*not 'lenght'"),
     ],
 )
 def test_a_bad_control_names_its_fault(controls, cause):

@@ -1,7 +1,5 @@
 """Controls as people type them."""
 
-import contextlib
-
 import pytest
 from hypothesis import given, strategies as st
 
@@ -118,35 +116,43 @@ def test_a_fault_is_named_with_the_nearest_valid_choice(check, controls, cause):
         check(**controls)
 
 
-PIECES = [
-    "(",
-    ")",
-    "*",
-    " ",
-    ",",
-    "=",
-    ":",
-    "[",
-    "]",
-    "NP",
-    "VP",
-    "noun",
-    "food",
-    "Indian",
-    "1",
-    "3",
-    "-",
-    "é",
-    "²",
-    "\n",
-]
-TYPED = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
+@st.composite
+def spans(draw):
+    first = draw(st.integers(1, 64))
+    return f"{first},{draw(st.integers(first, 64))},{draw(st.sampled_from(list(PHRASES)))}"
 
 
-@pytest.mark.parametrize("control", ["content", "pos", "tree", "span"])
-@given(value=st.recursive(TYPED | st.integers() | st.floats() | st.booleans(), st.lists, max_leaves=4))
-def test_anything_is_refused_clearly_or_has_a_clean_form(check, control, value):
-    goal = None
-    with contextlib.suppress(InputError):
-        goal = check(**{control: value})
-    assert goal is None or check(**goal.controls) == goal
+CLEAN = {
+    "content": st.sampled_from(["food=Indian", "name=The Mill", "priceRange=£20-25"]),
+    "pos": st.lists(st.sampled_from(list(TAGS)), min_size=1, max_size=9).map(" ".join),
+    "tree": st.sampled_from([TREE, "(NP *)", "(TOP (S * *) (S (VP *)))"]),
+    "span": spans(),
+}
+JUNK = st.recursive(st.text() | st.integers() | st.floats() | st.booleans(), st.lists, max_leaves=4)
+
+
+@pytest.mark.parametrize("control", CLEAN)
+@given(data=st.data())
+def test_a_clean_form_is_its_own_in_any_case_and_spacing(check, control, data):
+    clean = data.draw(CLEAN[control])
+    typed = data.draw(st.sampled_from([str.lower, str.upper, str]))(f" {clean.replace(' ', '  ')}\n")
+    assert check(**{control: typed}).controls in ({control: clean}, {control: [clean]})
+
+
+@pytest.mark.parametrize("control", CLEAN)
+def test_a_slip_of_the_hand_is_refused_clearly_or_has_a_clean_form(check, control):
+    outcomes = set()
+
+    @given(CLEAN[control], st.integers(0, 30), st.sampled_from("()*,=:[] -1é²\n"), JUNK)
+    def slip(clean, place, character, junk):
+        for value in (clean[:place] + character + clean[place:], junk):
+            try:
+                goal = check(**{control: value})
+            except InputError as error:
+                outcomes.add("refused" if len(str(error)) > 20 else "unexplained")
+            else:
+                assert check(**goal.controls) == goal
+                outcomes.add("read" if goal else "refused")
+
+    slip()
+    assert outcomes == {"read", "refused"}

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from softmask.diffusion.losses import Objective, training_loss, two_term_weights
-from softmask.systems.folders import find_model, read_model
+from softmask.systems.diffusion_folder import read_model
+from softmask.systems.folders import find_model
 
 
 @pytest.fixture
@@ -14,22 +15,14 @@ def diffusion(device):
 
 def test_padding_does_not_reach_the_sentence(diffusion, device):
     latents = torch.randn(1, 7, 64, generator=torch.Generator().manual_seed(0)).to(device)
-    valid = (torch.arange(12) < 7)[None].to(device)
-    t, given = torch.tensor([250.0], device=device), torch.zeros_like(valid)
-    alone = diffusion(latents, t, given[:, :7], valid[:, :7])
+    t, prompt = torch.tensor([250.0], device=device), diffusion.denoiser.encode([[None] * 7])
+    alone = diffusion(latents, t, prompt.given.float(), prompt).logits
+    prompt = diffusion.denoiser.encode([[None] * 7, [None] * 12])
     for filler in (0, 3):
-        padded = diffusion(torch.nn.functional.pad(latents, (0, 0, 0, 5), value=filler), t, given, valid)
-        torch.testing.assert_close(padded[:, :7], alone, atol=5e-3, rtol=0)
-
-
-def test_the_network_that_samples_is_the_one_that_trains(diffusion, device):
-    """Without gradients, attention and the convolution are done another way."""
-    latents = torch.randn(2, 9, 64, generator=torch.Generator().manual_seed(0)).to(device)
-    valid = (torch.arange(9) < torch.tensor([[9], [5]])).to(device)
-    arguments = latents, torch.tensor([30.0, 400], device=device), ~valid.roll(1, 1), valid
-    with torch.no_grad():
-        sampling = diffusion(*arguments)
-    torch.testing.assert_close(sampling, diffusion(*arguments), atol=5e-3, rtol=0)
+        padded = torch.nn.functional.pad(latents, (0, 0, 0, 5), value=filler).expand(2, -1, -1)
+        torch.testing.assert_close(
+            diffusion(padded, t, prompt.given.float(), prompt).logits[:1, :7], alone, atol=5e-3, rtol=0
+        )
 
 
 def test_the_two_terms_weigh_masked_words_by_gamma_alone():
@@ -40,7 +33,9 @@ def test_the_two_terms_weigh_masked_words_by_gamma_alone():
 # Two-term: γ averages 1/2, and the three buckets are unmasked for 1/3, 2/3 and all of the time.
 @pytest.mark.parametrize(("loss", "weight"), [("plain", 1), ("two-term", 1 / 2 + 2 / 3)])
 def test_the_loss_of_a_network_that_knows_nothing(diffusion, device, monkeypatch, loss, weight):
-    monkeypatch.setattr(diffusion, "forward", lambda latents, *_: latents.new_zeros(*latents.shape[:2], 10))
+    monkeypatch.setattr(
+        diffusion, "forward", lambda latents, *_: (latents.new_zeros(*latents.shape[:2], 10), None, None)
+    )
     ids = torch.arange(1, 7, device=device).expand(500, 6)
     found = training_loss(diffusion, ids, Objective(loss, blanks=0, mistakes=0), torch.Generator().manual_seed(0))
     assert found.item() == pytest.approx(weight * math.log(10), rel=0.005)

@@ -5,13 +5,13 @@ import torch
 from hypothesis import given, strategies as st
 
 from softmask.base.randomness import draw
-from softmask.diffusion.choosing import among_all, among_few, choose
-from softmask.diffusion.sampler import SamplerSettings, discourage, take_turns, times
+from softmask.diffusion.samplers.corrections import draw_above, penalise, take_turns
+from softmask.diffusion.samplers.settings import SamplerSettings
 
 
 @given(st.integers(1, 500))
 def test_times_fall_strictly_from_the_horizon_to_zero(steps):
-    grid = times(500, SamplerSettings(steps))
+    grid = SamplerSettings(steps).times(500)
     assert (grid[0], grid[-1], len(grid)) == (500, 0, steps + 1)
     assert grid == sorted(set(grid), reverse=True)
 
@@ -25,7 +25,7 @@ def test_draws_follow_the_distribution_and_never_take_an_impossible_word():
 
 
 @pytest.mark.parametrize(
-    ("chances_of_held", "audible", "changed"),
+    ("chances_of_held", "informative", "changed"),
     [
         ([0.4, 0.1, 0.4, 1.0], [1, 1, 1, 1], [0, 1, 0, 0]),
         ([0.1, 0.4, 0.1, 1.0], [1, 1, 1, 1], [1, 0, 1, 0]),
@@ -33,30 +33,21 @@ def test_draws_follow_the_distribution_and_never_take_an_impossible_word():
         ([0.4, 0.1, 0.4, 1.0], [1, 0, 1, 1], [1, 1, 1, 0]),
     ],
 )
-def test_neighbours_take_turns(chances_of_held, audible, changed):
+def test_neighbours_take_turns(chances_of_held, informative, changed):
     probabilities = torch.tensor([[[chance, 1 - chance] for chance in chances_of_held]])
     held, proposed = torch.tensor([[0, 0, 0, 0]]), torch.tensor([[1, 1, 1, 0]])
-    assert take_turns(held, proposed, probabilities, torch.tensor([audible]).bool()).tolist() == [changed]
+    assert take_turns(held, proposed, probabilities, torch.tensor([informative]).bool()).tolist() == [changed]
 
 
 def test_words_that_show_lose_at_their_place_and_beside_it():
     logits = torch.tensor([0.0, -1, -4]).repeat(1, 2, 1)
-    discourage(logits, torch.tensor([[1, 0]]), torch.tensor([[False, True]]), SamplerSettings(revision=2, echo=0.5))
+    penalise(logits, torch.tensor([[1, 0]]), torch.tensor([[False, True]]), SamplerSettings(revision=2, echo=0.5))
     assert logits.tolist() == [[[-0.5, -1, -4], [-2, -1, -4]]]
 
 
 @pytest.mark.parametrize(("masked", "second"), [(False, 1 / (1 + math.exp(2))), (True, 1 / (1 + math.exp(-2)))])
 def test_rare_words_gain_under_a_mask_but_none_outside_the_margin(masked, second, device):
     logits, bonus = torch.tensor([0.0, -1, -4]).repeat(1, 1000, 1), torch.tensor([1.0, 3, 9])
-    arguments = logits, torch.full((1, 1000), masked), bonus
-    words = choose(*(part.to(device) for part in arguments), 3, 0.5, torch.arange(1000, device=device)[None] / 1000)
+    arguments = logits, torch.tensor(-3), torch.full((1, 1000), masked), bonus
+    words = draw_above(*(part.to(device) for part in arguments), 0.5, torch.arange(1000, device=device)[None] / 1000)
     assert words[0].bincount(minlength=3)[1:].tolist() == [pytest.approx(1000 * second, abs=2), 0]
-
-
-@pytest.mark.parametrize("temperature", [0.001, 0.6, 3])
-def test_the_cpus_draw_and_the_gpus_agree(temperature):
-    torch.manual_seed(0)
-    logits, uniform = 4 * torch.randn(5, 40, 300), torch.rand(5, 40)
-    logits[..., 0], uniform[0] = -torch.inf, 1 - 2**-24
-    arguments = logits, logits.amax(-1, keepdim=True) - 3, torch.rand(5, 40) < 0.5, 4 * torch.rand(300), temperature
-    assert among_few(*arguments, uniform).equal(among_all(*arguments, uniform))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 import torch
 import transformers
@@ -18,23 +16,27 @@ def test_works_take_turns_and_the_warm_up_is_left_out(monkeypatch):
     assert benchmark.medians({"a": work, "b": work}, 3, torch.device("cpu"), lambda _: None) == {"a": 2, "b": 6}
 
 
-def short(model):
-    model._stored = replace(model._stored, sampler=replace(model._stored.sampler, steps=3))
-    return model
-
-
-def test_the_figures_are_the_ratios_of_its_times(tmp_path, monkeypatch, device):
-    """Against tiny rivals: no speed is asserted."""
+def test_each_figure_is_the_right_ratio_of_the_right_work(tmp_path, monkeypatch, device):
+    """The works really run, against tiny rivals, but their times are given: no speed is asserted."""
     config = transformers.GPT2Config(vocab_size=50, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
     transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
-    for name, value in (("MANY", 2), ("_MATRIX", 64), ("DIFFUSION_LM", benchmark.DIFFUSION_LM | {"layers": 1})):
+    for name, value in (("MANY", 2), ("_MATRIX", 100), ("DIFFUSION_LM", benchmark.DIFFUSION_LM | {"layers": 1})):
         monkeypatch.setattr(benchmark, name, value)
-    monkeypatch.setattr(benchmark, "load", lambda *names: short(softmask.load(*names)))
-    found = softmask.benchmark(rounds=1, gpt2=str(tmp_path), device=device)
-    seconds = found["seconds"]
-    assert found["vs_gpt2_fifty"] == seconds["gpt2_fifty"] / seconds["fifty"]
-    assert found["vs_diffusion_lm"] == 200 * seconds["diffusion_lm_step"] / seconds["fifty"]
-    assert list(found["control_cost"]) == ["template", "content", "pos", "tree", "span"]
+    seconds = {"one": 2, "gpt2_one": 10, "fifty": 4, "gpt2_fifty": 12, "diffusion_lm_step": 7, "matmul": 1}
+    made = {}
+
+    def medians(works, *_):
+        made.update({name: work() for name, work in works.items()})
+        return dict.fromkeys(works, 6) | seconds
+
+    monkeypatch.setattr(benchmark, "medians", medians)
+    found = softmask.benchmark(gpt2=str(tmp_path), device=device)
+    assert [found[f"vs_{name}"] for name in ("gpt2_one", "gpt2_fifty", "diffusion_lm")] == [5, 3, 350]
+    assert found["control_cost"] == dict.fromkeys(["template", "content", "pos", "tree", "span"], 3)
+    assert found["training_tokens_per_second"] == 1584 / 6
     # A weight takes a multiplication and an addition a token. Attention adds a little, and the word tables count twice.
-    flops = found["matmul_share"] * seconds["fifty"] * 2 * 64**3 / seconds["matmul"]
-    assert flops == pytest.approx(2 * found["parameters"]["ours"] * 2 * 24 * found["steps"], rel=0.2)
+    assert found["matmul_share"] == pytest.approx(2 * 1.615e6 * 2 * 24 * 55 / 4 / 2e6, rel=0.2)
+    # Both sides write as many tokens, and each control is really asked for.
+    assert [(len(s.tokens), len(s.trajectory), len(s.rivals)) for s in made["fifty"]] == [(24, 56, 1)] * 2
+    assert (made["gpt2_one"].shape, made["gpt2_fifty"].shape) == ((1, 25), (2, 25))
+    assert all(name in made[name][0].request and len(made[name][0].tokens) == 24 for name in found["control_cost"])

@@ -90,6 +90,15 @@ def test_every_task_gets_a_row_that_says_how_it_was_made(evaluate, tmp_path):
     assert rows["length"]["perplexity"] == pytest.approx(math.exp(nats / pieces), abs=1e-3)
 
 
+def test_free_text_blanks_and_whole_records_are_tasks_too(evaluate):
+    free, blanks, record = evaluate("toy.json", tasks=["free", "template", "record"], samples=2)["rows"]
+    assert free["settling"]["samples"] == free["samples"] == 12
+    assert free["settling"]["shown"]["means"]["3"] < free["settling"]["shown"]["means"]["1"]
+    assert free["quality"]["model"]["copies"] > 0.7 > free["quality"]["model"]["doubled_words"] == 0
+    assert [example["target"]["template"].count(None) for example in blanks["examples"]] == [2] * 5
+    assert ["accuracy" in row for row in (free, blanks, record)] == [False, False, True]
+
+
 def test_a_rows_command_makes_the_row_again(evaluate, data, teacher, tmp_path, monkeypatch, capsys):
     (row,) = evaluate("first/toy.json", tasks="span", seed=4)["rows"]
     monkeypatch.chdir(tmp_path)
@@ -157,10 +166,11 @@ def test_no_other_file_is_overwritten(evaluate, tmp_path):
         ({"span": "2,3,VP"}, (1, 1, True)),
         ({"content": "priceRange=cheap"}, (1, 1, True)),
         ({"content": "priceRange=high"}, (0, 1, False)),
+        ({"content": "priceRange=cheap, food=Thai"}, (1, 2, False)),
     ],
 )
 def test_a_sample_is_marked_as_in_the_paper(target, wanted):
-    outline = outline_of(target, softmask.Goal(fields={"priceRange": ["cheap", "high"]}))
+    outline = outline_of(target, softmask.Goal(fields={"priceRange": ["cheap", "high"], "food": ["Thai"]}))
     assert mark(["It", "is", "cheap", "."], outline, softmask.Analyser()) == wanted
 
 

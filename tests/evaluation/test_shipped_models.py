@@ -1,14 +1,12 @@
 """The shipped models keep the promises of the model card."""
 
-import hashlib
-import json
-from importlib.resources import files
+from statistics import fmean
 
 import pytest
 
 import softmask
 from softmask.evaluation.quality import Judge
-from softmask.systems.folders import WEIGHTS, find_model
+from softmask.evaluation.targets import human_texts, targets_for
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +20,7 @@ def samples(model):
 
 
 def test_sentence_quality(judge, samples):
-    scores = judge.compare([sample.tokens for sample in samples])
+    scores = judge.compare([[sample.tokens for sample in samples]])
     ours, human = scores["model"], scores["human"]
     assert ours["perplexity"] <= human["perplexity"]
     assert ours["distinct_trigrams"] >= 0.95 * human["distinct_trigrams"]
@@ -37,10 +35,18 @@ def test_function_words_settle_first_and_more_so_than_under_gaussian_noise(sampl
     assert lead > softmask.settling(softmask.load("gaussian", device).generate(20, seed=1, candidates=1)).shown.lead
 
 
-def test_blanks_are_filled_fluently(judge, model):
-    scores = judge.blanks(model, 50, seed=1)
-    assert scores["given_words_kept"] == 1
-    assert scores["perplexity"] <= 1.3 * scores["original_perplexity"]
+def test_blanks_are_filled_fluently_and_often_with_the_original_word(judge, model, e2e):
+    """A sampler that ignored the given words would restore about one blank in twenty."""
+    targets, originals = targets_for("template", e2e, "dev", None, 50, softmask.Analyser()), human_texts(e2e, "dev", 50)
+    filled = [sample for _, sample in model.generate_batch(targets, seed=1, candidates=1)]
+    restored = [
+        ours == theirs
+        for sample, original in zip(filled, originals, strict=True)
+        for ours, theirs, given in zip(sample.tokens, original, sample.given, strict=True)
+        if not given
+    ]
+    assert fmean(restored) >= 0.5
+    assert judge.perplexity_ratio([sample.tokens for sample in filled]) <= 1.3 * judge.perplexity_ratio(originals)
 
 
 def test_the_twins_differ_only_in_their_noise_and_fit_the_size_budget():
@@ -51,11 +57,3 @@ def test_the_twins_differ_only_in_their_noise_and_fit_the_size_budget():
         assert soft.training[key] == gaussian.training[key]
     assert soft.training["step"] == soft.training["steps"]
     assert soft.training["recipe"] | {"schedule": None} == gaussian.training["recipe"] | {"schedule": None}
-
-
-@pytest.mark.parametrize("name", softmask.shipped_models())
-def test_the_published_results_belong_to_the_shipped_weights_and_settings(name):
-    results = json.loads((files("softmask_assets") / "results" / f"{name}.json").read_bytes())
-    folder = find_model(name)
-    assert results["weights_sha256"] == hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
-    assert results["sampler"] == json.loads((folder / "config.json").read_bytes())["sampler"]

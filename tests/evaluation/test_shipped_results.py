@@ -4,12 +4,16 @@ import runpy
 from pathlib import Path
 
 import pytest
+import torch
 
 import softmask
-from softmask.autoregressive.teacher import SHIPPED, find_teacher, teacher_checksum
+from softmask.autoregressive.teacher import ADAPTER, SHIPPED, find_teacher
+from softmask.base.files import sha256_of
+from softmask.evaluation.drafts import samples_for
 from softmask.evaluation.record_to_text import bleu, references_in
 from softmask.evaluation.results import checksum_of
 from softmask.systems.folders import find_model
+from softmask.systems.loading import load_system
 from softmask_app.findings.claims import UNTESTED, paper_claims
 
 ROOT = Path(__file__).parents[2]
@@ -23,9 +27,36 @@ def test_a_shipped_model_has_the_weights_that_were_scored(name):
     assert f"--steps {record['step']} --seed {record['seed']}" in record["command"]
 
 
+def redrawn(name):
+    """Whether each example of some of a system's published rows is still what it writes."""
+    system, rows = load_system(find_model(name), torch.device("cpu")), RESULTS[name]["rows"]
+    rows = [
+        row for row in rows if row["setting"]["task"] in ("length", "content") and row["setting"]["candidates"] == 1
+    ]
+    for row in {row["setting"]["task"]: row for row in reversed(rows)}.values():
+        examples = row["examples"][:4]
+        samples = samples_for(system, row["setting"] | {"samples": 1}, [one["target"] for one in examples])
+        yield from (sample.text == one["text"] for sample, one in zip(samples, examples, strict=True))
+
+
+@pytest.mark.parametrize("name", softmask.shipped_models() + softmask.shipped_baselines())
+def test_the_published_results_are_not_stale(name):
+    """Another CPU rounds differently, which now and then changes one sample."""
+    same = list(redrawn(name))
+    assert sum(same) >= max(3, len(same) - 1), (
+        f"The published results of {name} are stale: it no longer writes their samples. Score it again with "
+        "scripts/study.py, as in docs/evaluation.md."
+    )
+
+
+def test_a_change_to_the_sampler_shows_as_stale(monkeypatch):
+    monkeypatch.setattr("softmask.diffusion.samplers.corrections.take_turns", lambda held, proposed, *_: proposed)
+    assert list(redrawn("soft-mask")).count(False) > 1
+
+
 def test_every_perplexity_is_the_shipped_teachers():
-    settings = (row["setting"] for results in RESULTS.values() for row in results["rows"] if "accuracy" in row)
-    assert {setting["teacher"] for setting in settings} == {teacher_checksum(find_teacher(SHIPPED))}
+    settings = (row["setting"] for results in RESULTS.values() for row in results["rows"] if "variety" in row)
+    assert {setting["teacher"] for setting in settings} == {sha256_of(find_teacher(SHIPPED) / ADAPTER)}
 
 
 def test_every_variant_of_the_study_is_published_with_one_budget():

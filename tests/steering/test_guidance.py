@@ -10,6 +10,8 @@ from softmask import InputError
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
 from softmask.steering.selection import disagreements
+from softmask.systems.folders import find_model
+from softmask.systems.loading import load_system
 
 TARGETS = {
     "content": {"content": "near=The Rice Boat", "length": 12},
@@ -69,10 +71,10 @@ def test_a_huge_lambda_leaves_only_fluency(model, steering):
 
 
 def test_the_papers_way_uses_neither_the_prior_nor_the_proofreader(device):
-    model = softmask.load(device=device)
+    model = softmask.Model(system := load_system(find_model("soft-mask"), torch.device(device)))
     options = {"seed": 0, "steps": 15, "steering": "paper", **TARGETS["tree"]}
     (before,) = model.generate(**options)
-    for network in (model._steering.prior, model._stored.proofreader):
+    for network in (system.steering.prior, system.stored.proofreader):
         for parameter in network.parameters():
             parameter.fill_(torch.nan)
     assert model.generate(**options) == [before]
@@ -110,8 +112,9 @@ def test_a_long_record_gets_a_long_sentence(model):
     assert fmean(len(sample.tokens) for sample in long) > fmean(len(sample.tokens) for sample in short) + 4
 
 
-def test_a_trees_likelihood_is_that_of_every_span_being_as_wanted(model):
-    steering, tree = model._steering, softmask.Tree.read("(S (NP *) (VP *))")
+def test_a_trees_likelihood_is_that_of_every_span_being_as_wanted(device):
+    steering = load_system(find_model("soft-mask"), torch.device(device)).steering
+    tree = softmask.Tree.read("(S (NP *) (VP *))")
     classifier, device = steering.classifier, steering.classifier.features.device
     valid = torch.tensor([[True, True, False]], device=device)
     state = classifier(classifier.features[None, 5:8], valid)

@@ -1,9 +1,10 @@
+from statistics import fmean
+
 import pytest
 import torch
 
 import softmask
 from softmask import TAGS, Analyser, InputError, Span
-from softmask.evaluation.control import agreement
 from softmask.syntax.chart import Sentence, mend_retokenizer
 from softmask.training.labelling import read_labels
 
@@ -25,9 +26,13 @@ def test_any_text_gets_tags_and_a_tree_that_can_be_a_target(model, text):
 
 def test_the_shipped_parser_agrees_with_the_outside_judges(judges, e2e, tmp_path):
     labels = softmask.label(e2e / "devset.csv", tmp_path / "dev.jsonl", analyser=judges, limit=40)
-    scores = agreement(list(read_labels(labels).texts.values()), Analyser())
-    assert scores["tags"] >= 0.97
-    assert scores["f1"] >= 0.88
+    texts = read_labels(labels).texts.values()
+    tags, trees = (find([text.tokens for text in texts]) for find in (Analyser().tags, Analyser().trees))
+    assert (
+        fmean(a == b for text, found in zip(texts, tags, strict=True) for a, b in zip(text.tags, found, strict=True))
+        >= 0.97
+    )
+    assert fmean(text.tree.f1(tree) for text, tree in zip(texts, trees, strict=True)) >= 0.88
 
 
 @pytest.mark.parametrize(

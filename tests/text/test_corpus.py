@@ -86,6 +86,17 @@ def test_any_bytes_give_a_corpus_or_a_message(tmp_path_factory, content, name):
     assert name in outcome
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["Déjà été à l'école, où ça?", "Ação não é São João", "Hyvää päivää, ystävä."])
+def test_many_accents_are_no_reason_to_refuse_a_file(tmp_path, text, encoding):
+    assert read_corpus(saved(tmp_path, "a.txt", f"{text}\n{text}\n".encode(encoding))).sample == [text] * 2
+
+
+def test_a_byte_that_the_named_encoding_lacks_is_found_by_its_line(tmp_path):
+    with pytest.raises(InputError, match="line 4, holds bytes that are not UTF-8"):
+        read_corpus(saved(tmp_path, "a.txt", "text\rA café\rA thé\r".encode() + b"A caf\xe9"), encoding="UTF-8")
+
+
 def test_the_fast_splitter_agrees_with_spacy():
     text = "It isn't £20-25 (cheap), e.g. Mr. O'Neil's family-friendly pub :) cannot... http://a.b/c"
     assert Splitter(english=True)(text) == tokenize(text)
@@ -101,7 +112,8 @@ def test_the_fast_splitter_agrees_with_spacy():
         (b"id,opinion,mood\n" + b"1,,glad\n" * 9, "no text"),
         (bytes(range(256)) * 4, "binary"),
         (b"PK\3\4 and so on", "Office file"),
-        ("text\nA café\nA thé\n".encode() + b"A caf\xe9\n", "line 4, holds bytes that are not UTF-8"),
+        ("text\nA café\nA thé\n".encode() + b"A caf\xe9\n", "damaged UTF-8"),
+        (b"text\nFine.\nA \0 here.", "line 3, holds bytes that are not UTF-8"),
         ("text\nОчень вкусный суп\n".encode("cp1251"), "--encoding cp1251"),
         (b'id,text\n1,Fine.\n2,"Open\n3,Lost.', "line 3, has a quote"),
         (b"question,answer\nIs it far away?,No it is near.", "question .*answer .*--column"),

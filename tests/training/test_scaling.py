@@ -10,13 +10,15 @@ import pytest
 import torch
 
 import softmask
-from softmask.diffusion.denoiser import Denoiser
-from softmask.systems.folders import read_model
+from softmask.diffusion.denoisers.transformer import SmallTransformer
+from softmask.systems.diffusion_folder import read_model
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.vocabulary import Vocabulary
 from softmask.training import denoising, recipe
 from softmask.training.budget import Costs
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
-from softmask.training.distributed import ALONE
+from softmask.training.distributed import ONE_PROCESS
 from softmask.training.loop import Trainer
 
 
@@ -36,25 +38,25 @@ def test_two_processes_resume_a_run_to_the_result_of_one(toy_corpus, tmp_path):
     options = {"steps": 40, "twin": True, "device": "cpu"}
     alone = softmask.train(file, tmp_path / "alone", **options)
     with pytest.raises(KeyboardInterrupt):
-        softmask.train(file, tmp_path / "team", on_progress=stop, **options)
-    halfway = flat(tmp_path / "team")
+        softmask.train(file, tmp_path / "group", on_progress=stop, **options)
+    halfway = flat(tmp_path / "group")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    train = ["-m", "softmask_app", "train", file, "--out", tmp_path / "team", "--twin", "--resume", "--device", "cpu"]
+    train = ["-m", "softmask_app", "train", file, "--out", tmp_path / "group", "--twin", "--resume", "--device", "cpu"]
     result = subprocess.run([sys.executable, *torchrun, *train], capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("Open it with") == result.stderr.count("Vocabulary") == 1
-    assert softmask.load(tmp_path / "team").twin.training["device"]["processes"] == 2
+    assert softmask.load(tmp_path / "group").twin.training["device"]["processes"] == 2
     # Rounding differs, and grows. Half a batch, or other noise, would be about as far off as the run has moved.
     moved = (flat(alone) - halfway).norm()
-    assert (flat(tmp_path / "team") - flat(alone)).norm() < 0.05 * moved
-    assert (flat(tmp_path / "team" / "twin") - flat(alone / "twin")).norm() < 0.3 * moved
+    assert (flat(tmp_path / "group") - flat(alone)).norm() < 0.05 * moved
+    assert (flat(tmp_path / "group" / "twin") - flat(alone / "twin")).norm() < 0.3 * moved
 
 
 def run_of(corpus, chosen, device):
     data = prepare(softmask.read_corpus(corpus), None, chosen, None, None, 0)
-    return denoising.DenoiserRun(data, chosen, 0, torch.device(device), ALONE)
+    return denoising.DenoiserRun(data, chosen, 0, torch.device(device), ONE_PROCESS)
 
 
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
@@ -63,8 +65,8 @@ def test_mixed_precision_learns_with_float32_weights(toy_corpus, device, precisi
     monkeypatch.setattr(denoising, "mixed_precision", lambda device: precision)
     run, seen = run_of(toy_corpus[0], replace(recipe.PRESETS["small"], batch_tokens=100), device), set()
     diffusion, before = run.model.diffusion, run.dev_loss()
-    diffusion.register_forward_hook(lambda network, inputs, logits: seen.add(logits.dtype))
-    list(run.trainer.run(0, 30))
+    diffusion.denoiser.blocks[0].feed_in.register_forward_hook(lambda layer, inputs, output: seen.add(output.dtype))
+    run.trainer.run(30)
     assert (seen, diffusion.denoiser.features.dtype) == ({precision}, torch.float32)
     assert run.dev_loss() < before / 2
 
@@ -72,9 +74,8 @@ def test_mixed_precision_learns_with_float32_weights(toy_corpus, device, precisi
 def test_the_papers_preset_has_its_figures():
     paper = recipe.PRESETS["paper"]
     with torch.device("meta"):
-        assert sum(weights.numel() for weights in Denoiser(1161, paper.architecture).parameters()) == pytest.approx(
-            80e6, rel=0.02
-        )
+        network = SmallTransformer(Vocabulary(["word"] * 1160), CorpusStatistics.count([["word"]]), paper.architecture)
+    assert sum(weights.numel() for weights in network.parameters()) == pytest.approx(80e6, rel=0.02)
     assert [paper.rates.factor(step, paper.steps) for step in (499, 999, 10_500)] == pytest.approx([0.5, 1, 0.5])
 
 

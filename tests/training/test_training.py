@@ -3,12 +3,12 @@ import torch
 
 import softmask
 from softmask import InputError
-from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
 from softmask.diffusion.losses import Objective, training_loss
 from softmask.diffusion.process import Diffusion
-from softmask.diffusion.sampler import SamplerSettings
+from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import NOISES
-from softmask.systems.folders import StoredModel, write_model
+from softmask.systems.diffusion_folder import StoredModel, write_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
@@ -23,10 +23,10 @@ def test_a_tiny_model_learns_agreement(toy_sentences, tmp_path, device, noise, l
     vocabulary = Vocabulary(list(statistics.words))
     torch.manual_seed(0)
     tiny = Architecture(width=32, layers=2, heads=2, hidden=64, latent=16)
-    diffusion = Diffusion(vocabulary, statistics, tiny, NOISES[noise]).to(device)
+    diffusion = Diffusion(SmallTransformer(vocabulary, statistics, tiny), statistics, NOISES[noise]).to(device)
 
     def sentences():
-        write_model(tmp_path, StoredModel(diffusion, vocabulary, statistics, SamplerSettings(steps=30), {}))
+        write_model(tmp_path, StoredModel(diffusion, statistics, SamplerSettings(steps=30), {}))
         written = [" ".join(sample.tokens) for sample in softmask.load(tmp_path, device).generate(60, seed=0)]
         return [sentence for sentence in written if sentence in toy_sentences]
 
@@ -35,7 +35,7 @@ def test_a_tiny_model_learns_agreement(toy_sentences, tmp_path, device, noise, l
 
     assert len(sentences()) < 6
     batches = Batches(map(vocabulary.encode, texts), 300, 0)
-    list(Trainer(diffusion, make_optimizers(diffusion, 0.02, 0.02), batches, batch_loss, 0).run(0, 200))
+    Trainer(diffusion, make_optimizers(diffusion, 0.02, 0.02), batches, batch_loss, 0).run(200)
     grammatical = sentences()
     assert len(grammatical) >= 54
     assert len(set(grammatical)) >= 15

@@ -8,9 +8,9 @@ import torch
 
 import softmask
 from softmask import InputError
-from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.diffusion.schedule import posterior_step
-from softmask.systems.folders import read_model
+from softmask.systems.diffusion_folder import read_model
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.encoder import Encoder
 from softmask.training.recipe import PRESETS
@@ -87,7 +87,7 @@ def test_words_that_the_head_cannot_tell_apart_go_by_their_counts(tmp_path, bert
     (tmp_path / "a.txt").write_text("".join(f"{'cat ' * n}{'.' if n > 1 else '..'}\n" for n in range(1, 41)) * 5)
     model = softmask.train(tmp_path / "a.txt", tmp_path / "m", dev=tmp_path / "a.txt", encoder=bert[0], steps=1)
     stored = read_model(model)
-    logits = stored.diffusion.denoiser.readout(torch.ones(32))[stored.vocabulary.encode([".", ".."])]
+    logits = stored.diffusion.denoiser.readout(torch.ones(32))[stored.diffusion.vocabulary.encode([".", ".."])]
     assert float((logits[0] - logits[1]).exp()) == pytest.approx((39 + 1) / (1 + 1), rel=0.02)
 
 

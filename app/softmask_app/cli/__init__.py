@@ -1,4 +1,4 @@
-"""The `softmask` command. Each subcommand imports the heavy libraries only when it runs."""
+"""The `softmask` command. Only the chosen subcommand lists its flags, so that it alone imports what it needs."""
 
 import argparse
 import io
@@ -47,10 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="softmask", description="See, steer and understand a diffusion language model."
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    argv = sys.argv[1:] if argv is None else argv
     for name, command in COMMANDS.items():
-        command.add_arguments(
-            commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
-        )
+        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        if name in argv:
+            command.add_arguments(own)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII terminal gets escapes for "£", not a crash.
         sys.stdout.reconfigure(errors="backslashreplace")

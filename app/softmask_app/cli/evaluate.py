@@ -1,4 +1,4 @@
-"""Score a model on the paper's five tasks, or on record-to-text, into a results file."""
+"""Score a model on the paper's five tasks, on free text or on record-to-text, into a results file."""
 
 import json
 import sys
@@ -19,7 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--out", required=True, help="the results file; rows that it has are kept")
     parser.add_argument("--e2e", default="data/e2e", help="E2E's folder (default %(default)s)")
-    tasks = "content, pos, tree, span, length (default: all that the model takes), or record-to-text"
+    tasks = (
+        "content, pos, tree, span, length (default: all that the model takes), record, template, free or record-to-text"
+    )
     parser.add_argument("--tasks", nargs="+", metavar="TASK", help=tasks)
     parser.add_argument("--split", default="dev", help="where the targets come from: dev (default) or test")
     parser.add_argument("--published", metavar="FOLDER", help="use Diffusion-LM's published targets from there")
@@ -47,11 +49,12 @@ def _line(row: dict[str, Any]) -> str:
         names = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "fields"}
         figures = ", ".join(f"{label} {row[name]:.2f}" for name, label in names.items())
     else:
-        low, high = row["accuracy_interval"]
         figures = (
-            f"accuracy {row['accuracy']:.1%} ({low:.1%} to {high:.1%}), perplexity {row['perplexity']:.2f} "
-            f"(human {row['human']['perplexity']:.2f}), variety {row['variety']:.2f}, copies {row['copies']:.1%}"
+            f"perplexity {row['perplexity']:.2f} (human {row['human']['perplexity']:.2f}), "
+            f"variety {row['variety']:.2f}, copies {row['copies']:.1%}"
         )
+    if "accuracy" in row:
+        figures = "accuracy {:.1%} ({:.1%} to {:.1%}), ".format(row["accuracy"], *row["accuracy_interval"]) + figures
     return f"{', '.join(how)}, {row['samples']:,} samples: {figures}"
 
 

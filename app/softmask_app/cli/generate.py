@@ -4,29 +4,22 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 import softmask
-from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_search
+from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_search, choices
 from softmask_app.cli.unmasking import play
 from softmask_app.summary import key_frames, masked_text
 
 # In a terminal, this many samples are played before they are printed.
 _PLAYED = 3
-CONTROL_FLAGS: dict[str, dict[str, Any]] = {
-    "length": {"type": int, "help": "exactly this many tokens, punctuation included"},
-    "template": {"help": "fill in the blanks, one token each: 'The ___ serves ___ food .'"},
-    "content": {"action": "append", "help": "mention a value in its role: food=Japanese; repeatable"},
-    "pos": {"help": "a Universal POS tag for every token: 'DET PROPN AUX DET NOUN PUNCT'"},
-    "tree": {"help": "a whole syntax tree, * for a token: '(S (NP * *) (VP * (NP * *)) *)'"},
-    "span": {"action": "append", "help": "first token, last token and phrase, counted from 1: 3,5,VP; repeatable"},
-}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     controls = parser.add_argument_group("controls")
-    for name, options in CONTROL_FLAGS.items():
-        controls.add_argument(f"--{name}", **options)
+    for name, control in softmask.CONTROLS.items():
+        explained = f"{control.help}: {control.example!r}" + "; repeatable" * control.repeatable
+        action = "append" if control.repeatable else "store"
+        controls.add_argument(f"--{name}", type=type(control.example), action=action, help=explained)
     controls.add_argument("--batch", metavar="FILE", help='JSON Lines such as {"length": 7}, or a table of controls')
     add_encoding(controls)
     add_model(parser)
@@ -44,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=1.0,
         help="the fluency weight: lower steers harder (default 1)",
     )
+    parser.add_argument("--sampler", help=f"in place of the model's own. {choices(softmask.SAMPLERS)}")
     add_search(parser)
     parser.add_argument("--judge", action="store_true", help="say whether each control was met")
     add_analyser(parser)
@@ -82,12 +76,12 @@ def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
 
 
 def run(arguments: Namespace) -> None:
-    flags = {name: getattr(arguments, name) for name in CONTROL_FLAGS}
+    flags = {name: getattr(arguments, name) for name in softmask.CONTROLS}
     lines = {0: {}} if arguments.batch is None else softmask.read_batch(arguments.batch, arguments.encoding)
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
-    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", "search", "beam")
+    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", "sampler", "search", "beam")
     settings = {name: getattr(arguments, name) for name in names}
     settings["judge"] = analyser if arguments.judge else None
     try:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import softmask
-from softmask_app.cli.options import READING, add_reading, add_tagger, read_corpus
+from softmask_app.cli.options import READING, add_order, add_reading, add_tagger, read_corpus
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--corpus", default="e2e", help="whose statistics: e2e (default), english, a file or a model folder"
     )
     add_reading(parser)
-    parser.add_argument("--order", default="both", help="both (default), relevance, entropy, random or pos")
+    add_order(parser)
     parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
     parser.add_argument("--buckets", type=int, default=3, help="default 3")
     parser.add_argument("--seed", type=int, default=0, help="for the random order (default 0)")

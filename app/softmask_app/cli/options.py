@@ -1,10 +1,21 @@
 """Flags that several commands share."""
 
 from argparse import ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Mapping
+from typing import Any
 
 import softmask
 
 READING = ("column", "fields", "sentences", "format", "encoding")
+
+
+def choices(table: Mapping[str, Any]) -> str:
+    """The entries of one of the library's tables, for a flag's help."""
+    return "; ".join(f"{name}: {entry.help}" for name, entry in table.items())
+
+
+def add_order(parser: ArgumentParser) -> None:
+    parser.add_argument("--order", default="both", help=f"what ranks a word (default both). {choices(softmask.ORDERS)}")
 
 
 def add_model(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import time
 from argparse import ArgumentParser, Namespace
 
 import softmask
-from softmask_app.cli.options import add_analyser, add_reading, add_run, add_vocabulary, read_corpus
+from softmask_app.cli.options import add_analyser, add_order, add_reading, add_run, add_vocabulary, read_corpus
 from softmask_app.cli.progress import RESUME, progress_bar
 
 _OPTIONS = (
@@ -19,6 +19,7 @@ _OPTIONS = (
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.set_defaults(began=time.perf_counter())  # Importing PyTorch is part of the budget too.
     parser.add_argument("file", help="plain text, CSV, TSV, JSON Lines, or record||text lines")
     parser.add_argument("--out", required=True, help="a new folder for the model")
     budget = parser.add_mutually_exclusive_group()
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--preset", help="small, standard or paper (default: small or standard, by the corpus's size)")
     parser.add_argument("--noise", default="soft-mask", help="soft-mask (default) or gaussian")
     parser.add_argument("--loss", help="plain, two-term (the paper's), or l2 (Diffusion-LM's); default: the preset's")
-    parser.add_argument("--order", default="both", help="of masking: both (default), relevance, entropy, pos or random")
+    add_order(parser)
     parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
     parser.add_argument(
         "--encoder", help="a masked language model for the latents, such as google-bert/bert-base-cased"
@@ -49,9 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    began = time.perf_counter()
     corpus, train = read_corpus(arguments.file, arguments), softmask.train
-    corpus.seconds = time.perf_counter() - began  # Importing PyTorch is part of the budget too.
+    corpus.seconds = time.perf_counter() - arguments.began
     options = {name: getattr(arguments, name) for name in _OPTIONS}
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
     with progress_bar("step", RESUME) as show:

@@ -18,8 +18,8 @@ _COMMANDS = {
     '"': r"\texttt{\char34}",
 }
 # What pdfLaTeX's default fonts can set.
-_SETTABLE = set("£€¡¿°§©®±µ×÷‘’“”–—…ßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ")
-_SETTABLE |= set("ĆćČčĎďĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹźŻżŽž")
+SETTABLE = set("£€¡¿°§©®±µ×÷‘’“”–—…ßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ")
+SETTABLE |= set("ĆćČčĎďĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹźŻżŽž")
 _FALLBACK = r"""% XeLaTeX and LuaLaTeX set any character that the font has. pdfLaTeX shows its code.
 \providecommand{\softmaskchar}[1]{\ifdefined\Umathcode\char"#1\relax\else\texttt{<U+#1>}\allowbreak\fi}
 """
@@ -28,7 +28,7 @@ _FALLBACK = r"""% XeLaTeX and LuaLaTeX set any character that the font has. pdfL
 def _escaped(text: str) -> str:
     escaped = "".join(
         _COMMANDS.get(character, character)
-        if " " <= character <= "~" or character in _SETTABLE
+        if " " <= character <= "~" or character in SETTABLE
         else rf"\softmaskchar{{{ord(character):04X}}}"
         for character in text
     )

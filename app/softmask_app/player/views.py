@@ -4,12 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from softmask import Sample
+from softmask import CONTROLS, Sample
 from softmask_app.player import data
 from softmask_app.summary import key_frames, masked_text
-from softmask_app.verdicts import NAMES, tally, verdict_blocks
-
-_CONTROLS = ("length", "template", *NAMES)
+from softmask_app.verdicts import tally, verdict_blocks
 
 
 def typed(name: str, value: object) -> str:
@@ -26,12 +24,12 @@ def target(controls: Mapping[str, Any]) -> str:
 
 
 def asked(sample: Sample) -> str:
-    controls = [f"{name}: {typed(name, sample.request[name])}" for name in _CONTROLS if name in sample.request]
+    controls = [f"{name}: {typed(name, sample.request[name])}" for name in CONTROLS if name in sample.request]
     return "; ".join(controls) or "no control"
 
 
 def origin(sample: Sample) -> str:
-    settings = [f"{name.rstrip('_')} {value}" for name, value in sample.request.items() if name not in _CONTROLS]
+    settings = [f"{name.rstrip('_')} {value}" for name, value in sample.request.items() if name not in CONTROLS]
     return f"Made by softmask with {asked(sample)}. Settings: {', '.join(settings)}."
 
 
@@ -64,7 +62,7 @@ def playback(
             1, (": ".join(filter(None, [f"{other.request['model']}, left to right", tally(other.verdicts)])), other)
         )
     for title, run in runs:
-        confidence = {NAMES[name]: [round(value, 3) for value in course] for name, course in run.confidence.items()}
+        confidence = {CONTROLS[name].label: [round(p, 3) for p in course] for name, course in run.confidence.items()}
         lanes.append(data.lane(run.trajectory, title, text=run.text, given=run.given, confidence=confidence or None))
     return data.playback(*lanes, buckets=buckets_of(sample), autoplay=autoplay, pickable=pickable, start=start or 0)
 

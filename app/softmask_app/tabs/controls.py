@@ -6,10 +6,10 @@ from typing import Any
 
 import gradio as gr
 
-from softmask import Analyser, InputError
+from softmask import CONTROLS, Analyser, InputError
 from softmask_app.player import data, views
 from softmask_app.player.components import report
-from softmask_app.tabs.editors import EDITORS, Models
+from softmask_app.tabs.editors import Models, editor
 from softmask_app.tabs.wiring import Updates, listen
 from softmask_app.verdicts import credit
 from softmask_app.worker import on_worker
@@ -20,7 +20,7 @@ _SYNTAX = {"pos", "tree", "span"}
 class Controls:
     def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
         self.analyser, self._prepared = analyser, False
-        kinds = [(editor.label, control) for control, editor in EDITORS.items()]
+        kinds = [(control.label, name) for name, control in CONTROLS.items()]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
             sentence = sentence or "Near the river, Zizzi serves cheap Italian food."
@@ -28,9 +28,9 @@ class Controls:
             self.button = gr.Button("Take its tags, tree and spans")
             self.analysis = report(None, "analysis")
         self.panels, self.fields = {}, {}
-        for control, editor in EDITORS.items():
+        for control in CONTROLS:
             with gr.Column(visible=False, elem_classes="editor", elem_id=f"{control}-editor") as self.panels[control]:
-                self.fields[control] = editor.build(models)
+                self.fields[control] = editor(control, models)
         self.inputs = {self.chosen, *self.fields.values()}
         self.outputs = [*self.inputs, *self.panels.values()]
 
@@ -59,7 +59,7 @@ class Controls:
         """Set the editors to a sample's `request`."""
         ticked = [control for control in self.fields if control in request]
         typed = {control: views.typed(control, request[control]) for control in ticked}
-        fields = {self.fields[control]: int(text) if control == "length" else text for control, text in typed.items()}
+        fields = {self.fields[control]: type(CONTROLS[control].example)(text) for control, text in typed.items()}
         return self.show_editors(ticked) | fields | {self.chosen: ticked}
 
     def show_editors(self, chosen: list[str] | None) -> Updates:

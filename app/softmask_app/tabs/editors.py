@@ -1,4 +1,4 @@
-"""The editor of each control on the Generate tab. A new control is a function here and an entry in `EDITORS`.
+"""The editor of each control on the Generate tab. One that has none of its own here gets a plain box.
 
 Each has one field that holds the control as it would be typed. Its menus and buttons only write into that field.
 """
@@ -10,11 +10,10 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
-from softmask import MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
+from softmask import CONTROLS, MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
 from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.tabs.wiring import Updates, examples, listen
-from softmask_app.verdicts import NAMES
 from softmask_app.worker import on_worker
 
 _TEMPLATES = [
@@ -49,14 +48,6 @@ class Models:
     def steerable(self) -> Model:
         """Tags, trees and spans read the same in every model that takes them."""
         return next((model for model in self.by_label.values() if model.steerable), self.first)
-
-
-@dataclass(frozen=True)
-class Editor:
-    """`build` lays out the editor, and returns the field whose value goes to `generate`."""
-
-    label: str
-    build: Callable[[Models], Component]
 
 
 def _length(models: Models) -> Component:
@@ -187,11 +178,14 @@ def _span(models: Models) -> Component:
     return field
 
 
-EDITORS = {
-    "length": Editor("Length", _length),
-    "template": Editor("Fill in the blanks", _template),
-    "content": Editor(NAMES["content"], _content),
-    "pos": Editor(NAMES["pos"], _pos),
-    "tree": Editor(NAMES["tree"], _tree),
-    "span": Editor(NAMES["span"], _span),
-}
+_OWN = {"length": _length, "template": _template, "content": _content, "pos": _pos, "tree": _tree, "span": _span}
+
+
+def editor(name: str, models: Models) -> Component:
+    """Lay out a control's editor, and return the field whose value goes to `generate`."""
+    if name in _OWN:
+        return _OWN[name](models)
+    label, info, example = CONTROLS[name].label, CONTROLS[name].help, CONTROLS[name].example
+    if isinstance(example, int):
+        return gr.Number(example, label=label, info=info)
+    return gr.Textbox(example, label=label, info=info)

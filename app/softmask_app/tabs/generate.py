@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import gradio as gr
 
-from softmask import Analyser, InputError, Model, Sample, open_sample
+from softmask import CONTROLS, Analyser, InputError, Model, Sample, open_sample
 from softmask_app import links
 from softmask_app.figures.heatmap import heatmap
 from softmask_app.limits import check_work
@@ -14,7 +14,7 @@ from softmask_app.player import data, views
 from softmask_app.player.components import player, report, takeaway
 from softmask_app.results import label_of
 from softmask_app.tabs.controls import Controls
-from softmask_app.tabs.editors import EDITORS, Models
+from softmask_app.tabs.editors import Models
 from softmask_app.tabs.settings import OPENING_SEED, Settings
 from softmask_app.tabs.wiring import Updates, listen, stop_button
 from softmask_app.verdicts import rival_blocks, tally, verdict_blocks
@@ -146,7 +146,7 @@ class GenerateTab:
     def follow_link(self, request: gr.Request) -> Updates:
         """Run what the page's address asks for, and set the inputs to it."""
         parameters = dict(request.query_params)
-        keywords = links.read(parameters, (*_LINKED, *EDITORS, "tokens")) if "tab" not in parameters else {}
+        keywords = links.read(parameters, (*_LINKED, *CONTROLS, "tokens")) if "tab" not in parameters else {}
         if not keywords:
             return {self.notices: gr.skip()}
         label, number = label_of(self.models.by_label, keywords.pop("model", None)), keywords.pop("sample", 1)
@@ -185,7 +185,7 @@ class GenerateTab:
         samples = self._generate(model, keywords)
         if not versus:
             return [*map(Shown, samples)]
-        shared = {name: value for name, value in samples[0].request.items() if name in (*EDITORS, "n", "seed")}
+        shared = {name: value for name, value in samples[0].request.items() if name in (*CONTROLS, "n", "seed")}
         try:
             return [*map(Shown, samples, self._generate(self.baselines[str(versus)], shared | {"search": search}))]
         except InputError as error:

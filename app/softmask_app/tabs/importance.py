@@ -23,13 +23,6 @@ _EXAMPLES = (
     "NLP is fun",
     "The committee postponed its vote on the treaty until spring.",
 )
-_ORDERS = [
-    ("Both", "both"),
-    ("Relevance", "relevance"),
-    ("Entropy", "entropy"),
-    ("Random", "random"),
-    ("Part of speech", "pos"),
-]
 _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "printed")]
 
 
@@ -60,8 +53,9 @@ class ImportanceTab:
                 filled = examples(self.text, _EXAMPLES)
                 self.sources = Sources(own)
                 self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
+                orders = [(order.label, name) for name, order in softmask.ORDERS.items()]
                 self.order = gr.Radio(
-                    _ORDERS, value="both", label="Order", info="The paper's Table 4. Relevance is tf-idf."
+                    orders, value="both", label="Order", info="The paper's Table 4. Relevance is tf-idf."
                 )
                 self.entropy = gr.Radio(
                     _ENTROPIES,
@@ -103,7 +97,9 @@ class ImportanceTab:
         tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
         linked = {"tab": "importance", "text": text, "corpus": corpus, "buckets": result.buckets, "order": order}
         # A link can hold neither a visitor's file nor chance.
-        query = None if corpus == "file" or order == "random" else links.query(linked | {"entropy": entropy})
+        query = (
+            None if corpus == "file" or softmask.ORDERS[order].random else links.query(linked | {"entropy": entropy})
+        )
         return {
             self.takeaway: data.takeaway(query, {"CSV": data.file("importance.csv", importance_csv(result))}),
             self.notices: _notices(result, corpus, self.analyser),

@@ -5,6 +5,7 @@ from typing import Any
 
 import gradio as gr
 
+from softmask import SAMPLERS
 from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES
 from softmask_app.tabs.editors import Models
 from softmask_app.tabs.wiring import Updates, listen
@@ -42,6 +43,9 @@ class Settings:
             info = "The weight of fluency in Eq. 13. Lower steers harder."
             self.fluency = gr.Number(1, label="λ", info=info, step=0.1)
             self.compare = gr.Checkbox(True, label="Show the same noise without steering")
+            samplers = [("The model's own", ""), *((sampler.label, name) for name, sampler in SAMPLERS.items())]
+            info = " ".join(f"{sampler.label} {sampler.help}." for sampler in SAMPLERS.values())
+            self.sampler = gr.Radio(samplers, value="", label="Sampler", info=info)
             self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, 500, model.default_steps)
             info = "Higher is more varied, and less fluent."
             self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
@@ -53,7 +57,7 @@ class Settings:
             **{"candidates": self.candidates, "steering": self.steering, "lambda_": self.fluency},
             "compare": self.compare,
         }
-        self.inputs = {self.fresh, models.choice, self.versus, self.search, *self._by_keyword.values()}
+        self.inputs = {self.fresh, models.choice, self.versus, self.search, self.sampler, *self._by_keyword.values()}
 
     def wire(self, notices: gr.HTML) -> None:
         listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
@@ -71,6 +75,7 @@ class Settings:
         keywords = {keyword: values[field] for keyword, field in self._by_keyword.items()}
         if self.models.named(values[self.models.choice]).system != "diffusion":
             keywords["search"] = values[self.search]
+        keywords["sampler"] = values[self.sampler] or None
         return (
             keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
         )
@@ -78,7 +83,7 @@ class Settings:
     def show(self, label: str, request: Mapping[str, Any]) -> Updates:
         """Set the inputs to a sample's `request`."""
         fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
-        return fields | {self.models.choice: label, self.fresh: False}
+        return fields | {self.models.choice: label, self.fresh: False, self.sampler: request.get("sampler", "")}
 
     def offer_search(self, name: str, versus: str | None) -> Updates:
         return {self.search: gr.Radio(visible=bool(versus) or self.models.named(name).system != "diffusion")}

@@ -19,7 +19,7 @@ def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
         name = as_meant("a control", key, CONTROLS)
         if name in controls:
             raise InputError(f"It gives {name} twice. Keep one.")
-        digits = name == "length" and isinstance(value, str) and value.strip().removesuffix(".0")
+        digits = isinstance(CONTROLS[name].example, int) and isinstance(value, str) and value.strip().removesuffix(".0")
         controls[name] = int(digits) if digits and digits.isdecimal() and len(digits) < 10 else value
     return controls
 
@@ -40,10 +40,9 @@ def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[
             if title or typed.startswith(("#", "//")) or row.fault == "repeats the header":
                 continue
             raise InputError(f"{place}, {row.fault}. {_ADVICE}")
-        try:  # The items of a list on one line take the numbers that follow.
-            targets[max(row.line - 1, next(reversed(targets), -1) + 1)] = _controls(
-                dict(row.cells), bool(sheet.columns)
-            )
+        number = max(row.line - 1, next(reversed(targets), -1) + 1)  # A list on one line takes those that follow.
+        try:
+            targets[number] = _controls(dict(row.cells), bool(sheet.columns))
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
     if not targets:

@@ -8,24 +8,17 @@ from pathlib import Path
 
 import torch
 
-from softmask.base.errors import MAX_SEED, InputError, one_of, shown, whole_number
+from softmask.base.errors import InputError, checked_seed, one_of, shown, whole_number
+from softmask.diffusion.orders import ORDERS
+from softmask.diffusion.orders.ranker import Ranker
+from softmask.diffusion.orders.tags import TAG_CLASSES
 from softmask.diffusion.schedule import Schedule
 from softmask.samples.sample import Frame, Position
 from softmask.syntax.analyser import Analyser
 from softmask.systems.folders import DEFAULT_MODEL, find_model, read_words
 from softmask.text.corpus.reader import read_corpus
 from softmask.text.english import EnglishStatistics
-from softmask.text.importance import (
-    BY_TAG,
-    ENTROPIES,
-    ORDER_NAMES,
-    ORDERS,
-    TAG_CLASSES,
-    Ranker,
-    bucket_by_class,
-    bucket_by_rank,
-    shares,
-)
+from softmask.text.importance import ENTROPIES, shares
 from softmask.text.statistics import UNSEEN, CorpusStatistics, Statistics
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentence_tokens
 
@@ -68,12 +61,9 @@ class Importance:
     def forward(self) -> list[Frame]:
         """The sentence being masked, from t = 0 to T."""
         times, signal = Schedule(self.buckets).course(torch.tensor([word.bucket - 1 for word in self.words]))
-        return [
-            Frame(
-                t, tuple(Position(word.word, level, word.bucket) for word, level in zip(self.words, row, strict=True))
-            )
-            for t, row in zip(times, signal.tolist(), strict=True)
-        ]
+        rows = (zip(self.words, row, strict=True) for row in signal.tolist())
+        positions = (tuple(Position(word.word, level, word.bucket) for word, level in row) for row in rows)
+        return [*map(Frame, times, positions)]
 
 
 def _statistics(corpus: object) -> Statistics:
@@ -82,10 +72,8 @@ def _statistics(corpus: object) -> Statistics:
     if isinstance(corpus, str) and corpus in CORPORA:
         return CORPORA[corpus]()
     if not isinstance(corpus, str | Path) or not corpus or not os.path.exists(path := os.path.expanduser(corpus)):
-        raise InputError(
-            f"The corpus must be one of {', '.join(CORPORA)}, a file or a model's folder, "
-            f"not {shown(str(corpus), 200)}."
-        )
+        choices = f"{', '.join(CORPORA)}, a file or a model's folder"
+        raise InputError(f"The corpus must be one of {choices}, not {shown(str(corpus), 200)}.")
     return read_words(find_model(Path(path)))[1] if os.path.isdir(path) else read_corpus(path).statistics
 
 
@@ -103,10 +91,10 @@ def importance(
 
     `corpus` is e2e, english, a corpus file, a model's folder, or the `statistics` of a `Corpus` or a `Model`.
     """
-    order = one_of("The order", order, ORDER_NAMES)
+    chosen = ORDERS[one_of("The order", order, ORDERS)]
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
-    generator = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
+    generator = torch.Generator().manual_seed(checked_seed(seed))
     sentence_tokens(text)  # Before a large corpus is read.
     statistics = _statistics(corpus)
     own = statistics.words if isinstance(statistics, CorpusStatistics) else ()
@@ -114,28 +102,21 @@ def importance(
 
     forms = [lookup_form(token) for token in tokens]
     ids = torch.tensor([[forms.index(form) for form in forms]])
-    valid = torch.ones_like(ids, dtype=torch.bool)
-    tfidf, information = Ranker(forms, statistics, entropy, torch.float64).measures(ids, valid)
-    parts = shares(tfidf), shares(information)
+    ranker = Ranker(forms, statistics, chosen, entropy, torch.float64)
+    measured = ranker.measure(ids, ids >= 0, torch.rand(ids.shape, generator=generator))
     tags: Sequence[str | None] = [None] * len(tokens)
-    if order == BY_TAG:
+    if chosen.tagged:  # A sentence that stands still can be tagged in context.
         tags = (analyser or Analyser()).tags([tokens])[0]
-        classes = torch.tensor([[TAG_CLASSES.get(tag, 0) for tag in tags]])
-        scores, ranks = classes.double(), bucket_by_class(classes, buckets)
-    else:
-        scores = ORDERS[order](*parts, torch.rand(ids.shape, generator=generator))
-        ranks = bucket_by_rank(scores, valid, buckets)
-    columns = (tfidf, information, scores, ranks + 1, *parts)
+        measured = measured._replace(classes=torch.tensor([[TAG_CLASSES.get(tag, 0) for tag in tags]]))
+    scores = chosen.priority(measured)
+    columns = measured.tfidf, measured.entropy, scores.double(), chosen.buckets(scores, measured.valid, buckets) + 1
+    rows = zip(
+        *(part[0].tolist() for part in (*columns, shares(measured.tfidf), shares(measured.entropy))), strict=True
+    )
 
     words = []
-    for token, form, tag, *values in zip(tokens, forms, tags, *(column[0].tolist() for column in columns), strict=True):
-        weight, nats, total, bucket, tfidf_share, entropy_share = values
+    for token, form, tag, (tfidf, nats, score, bucket, *parts) in zip(tokens, forms, tags, rows, strict=True):
         seen = statistics.find(token)
-        count, texts = seen or UNSEEN
-        known, repeats = seen is not None, forms.count(form)
-        words.append(
-            WordImportance(
-                token, weight, nats, total, bucket, known, tfidf_share, entropy_share, repeats, count, texts, tag
-            )
-        )
+        counts = (forms.count(form), *(seen or UNSEEN))
+        words.append(WordImportance(token, tfidf, nats, score, bucket, bool(seen), parts[0], parts[1], *counts, tag))
     return Importance(words, buckets, statistics.texts, statistics.tokens)

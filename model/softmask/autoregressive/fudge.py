@@ -1,6 +1,7 @@
 """FUDGE (Yang and Klein, 2021): p(word | prefix, c) ∝ p(word | prefix) · p(c | prefix, word)^strength."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ _CANDIDATES, _AHEAD, _REACH = 200, 4, 24
 # A phrase of a tree counts from this many tokens before it begins to as many after it ends.
 _NEAR = 3
 _EMBEDDING, _WIDTH, _SPAN_WIDTH = 64, 192, 96
+_binary = partial(functional.binary_cross_entropy_with_logits, reduction="sum")
+_categorical = partial(functional.cross_entropy, reduction="sum")
 
 
 class Discriminators(nn.Module):
@@ -53,16 +56,10 @@ class Discriminators(nn.Module):
         (batch, length), device = (len(ids), ids.shape[1] - 1), ids.device
         goals, hidden = encode_goals(truths, length, self.inventory, device), self.reader(self.embeddings(ids))[0]
         position = torch.arange(length + 1, device=device)
-        values = functional.binary_cross_entropy_with_logits(
-            self.value_logits(hidden), goals.values[:, None].expand(-1, length + 1, -1), reduction="sum"
-        )
-        remaining = functional.cross_entropy(
-            self.remaining(hidden).mT, (length - position).expand(batch, -1), reduction="sum"
-        )
+        values = _binary(self.value_logits(hidden), goals.values[:, None].expand(-1, length + 1, -1))
+        remaining = _categorical(self.remaining(hidden).mT, (length - position).expand(batch, -1))
         ahead = functional.pad(goals.tags, (0, _AHEAD), value=-100).unfold(1, _AHEAD, 1)
-        tags = functional.cross_entropy(
-            self.tags(hidden).view(-1, len(self.inventory.tags)), ahead.flatten(), reduction="sum"
-        )
+        tags = _categorical(self.tags(hidden).view(-1, len(self.inventory.tags)), ahead.flatten())
         # A few spans of each text: its phrases, the same with one edge moved, any, and other texts' phrases.
         asked = np.sort(random.integers(length, size=(batch, 12, 2)), -1)
         for row, truth in enumerate(truths):
@@ -74,12 +71,9 @@ class Discriminators(nn.Module):
         chart = hidden.new_zeros(batch, length, length, len(self.inventory.phrases))
         chart.index_put_(tuple(goals.spans.T), hidden.new_ones(()))
         wanted = chart[torch.arange(batch, device=device)[:, None], first, last]
-        logits = self.phrases(
-            self.span_features(hidden, *(edge[:, None] - position[:, None] for edge in (first, last)))
-        )
-        phrases = functional.binary_cross_entropy_with_logits(
-            logits, wanted[:, None].expand_as(logits), reduction="sum"
-        )
+        edges = (edge[:, None] - position[:, None] for edge in (first, last))
+        logits = self.phrases(self.span_features(hidden, *edges))
+        phrases = _binary(logits, wanted[:, None].expand_as(logits))
         return (values / 2 + remaining + tags / 2 + phrases / 6) / ids.numel()
 
 
@@ -114,9 +108,8 @@ class Fudge:
         mentioned = (functional.logsigmoid(guide.value_logits(hidden)) * self._values[:, None]).sum(-1)
         total = strength["content"] * mentioned
         left = (self._lengths - at).clamp_min(0)[..., None].expand(-1, hidden.shape[1], 1)
-        total += (
-            strength["length"] * guide.remaining(hidden).log_softmax(-1).gather(-1, left)[..., 0] * (self._lengths > 0)
-        )
+        fitting = guide.remaining(hidden).log_softmax(-1).gather(-1, left)[..., 0]
+        total += strength["length"] * fitting * (self._lengths > 0)
         tags = self._tags[:, None, at : at + _AHEAD].expand(-1, hidden.shape[1], -1)
         logs = guide.tags(hidden).unflatten(-1, (_AHEAD, -1)).log_softmax(-1).gather(-1, tags.clamp_min(0)[..., None])
         total += strength["pos"] * (logs[..., 0] * (tags >= 0)).sum(-1)
@@ -125,10 +118,8 @@ class Fudge:
         weights = counts * torch.where(self._tree, strength["tree"], strength["span"])
         for span in counts.any(0).nonzero()[:, 0].tolist():
             features = guide.span_features(hidden, first[:, None, span, None], last[:, None, span, None])[:, :, 0]
-            logits = (
-                features @ guide.phrases.weight[label[:, span], :, None]
-                + guide.phrases.bias[label[:, span], None, None]
-            )
+            head, bias = guide.phrases.weight[label[:, span]], guide.phrases.bias[label[:, span]]
+            logits = features @ head[..., None] + bias[:, None, None]
             total += weights[:, span, None] * functional.logsigmoid(logits[..., 0])
         return total
 
@@ -141,11 +132,8 @@ class Fudge:
         words = functional.pad(logs[:, : self._end].topk(min(_CANDIDATES, self._end)).indices, (0, 1), value=self._end)
         states = self._state.repeat_interleave(words.shape[1], 1)
         hidden = guide.reader(guide.embeddings(words.view(-1, 1)), states)[0].view(*words.shape, -1)
-        return (
-            torch.full_like(logs, -torch.inf)
-            .scatter(1, words, logs.gather(1, words) + self._evidence(hidden))
-            .log_softmax(-1)
-        )
+        reweighted = logs.gather(1, words) + self._evidence(hidden)
+        return torch.full_like(logs, -torch.inf).scatter(1, words, reweighted).log_softmax(-1)
 
     def keep(self, rows: Tensor) -> None:
         self._writer.keep(rows)

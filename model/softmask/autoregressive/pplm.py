@@ -22,11 +22,8 @@ def attribute_loss(head: nn.Module, hidden: Tensor, values: Tensor) -> Tensor:
     """The attribute model is one linear layer on the mean of a prefix's hidden states. Every prefix is an example."""
     means = hidden.cumsum(1) / torch.arange(1, hidden.shape[1] + 1, device=hidden.device)[:, None]
     logits = head(means)
-    return (
-        functional.binary_cross_entropy_with_logits(logits, values[:, None].expand_as(logits), reduction="none")
-        .sum(-1)
-        .mean()
-    )
+    errors = functional.binary_cross_entropy_with_logits(logits, values[:, None].expand_as(logits), reduction="none")
+    return errors.sum(-1).mean()
 
 
 class Pplm:

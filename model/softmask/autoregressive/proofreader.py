@@ -22,8 +22,6 @@ class ProofreaderShape:
 class Proofreader(nn.Module):
     """An LSTM with tied embeddings. One extra id marks both ends of a text."""
 
-    baseline: Tensor
-
     def __init__(self, vocabulary: Vocabulary, statistics: Statistics, shape: ProofreaderShape) -> None:
         super().__init__()
         self.shape, self.boundary = shape, len(vocabulary)
@@ -32,8 +30,7 @@ class Proofreader(nn.Module):
         self.reader = nn.LSTM(shape.embedding, shape.hidden, batch_first=True)
         self.exit = nn.Linear(shape.hidden, shape.embedding)
         counts = [*((statistics.find(word) or UNSEEN).times for word in vocabulary.words), statistics.texts]
-        baseline = torch.tensor([math.log(statistics.tokens / count) for count in counts])
-        self.register_buffer("baseline", baseline, persistent=False)
+        self.unigram = nn.Buffer(torch.tensor([math.log(statistics.tokens / n) for n in counts]), persistent=False)
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The surprisal of each word and of the end, in context and by frequency alone: (batch, length + 1) each."""
@@ -41,15 +38,13 @@ class Proofreader(nn.Module):
         state, _ = self.reader(3 * functional.embedding(marked[:, :-1], self.embeddings))
         logits = functional.linear(self.exit(state), self.embeddings, self.bias)
         targets = marked[:, 1:]
-        return -logits.log_softmax(-1).gather(-1, targets[..., None])[..., 0], self.baseline[targets]
+        return -logits.log_softmax(-1).gather(-1, targets[..., None])[..., 0], self.unigram[targets]
 
     @torch.inference_mode()
-    def jars(self, candidates: Sequence[Sequence[int]]) -> list[float]:
-        """How much each of some texts of one length jars, in nats.
+    def roughness(self, texts: Sequence[Sequence[int]]) -> list[float]:
+        """For texts of one length: the nats by which context fails to make each word e times likelier than usual.
 
-        A word jars as far as its context fails to make it e times likelier than its frequency does. Plain
-        likelihood would also count against every rare word that is in its right place.
+        Plain likelihood would also count against every rare word that is in its right place.
         """
-        in_context, alone = self(torch.tensor(candidates))
-        jars: list[float] = (in_context - alone + 1).clamp_min(0).sum(-1).tolist()
-        return jars
+        in_context, alone = self.forward(torch.tensor(texts))
+        return (in_context - alone + 1).clamp_min(0).sum(-1).tolist()

@@ -55,12 +55,9 @@ class Records:
         for field in (field for field in self.slots if field in record):
             words = [word.lower() for word in self._words(record[field])]
             for start in (start for start, word in enumerate(lower) if word == words[0]):
-                if (
-                    lower[start : start + len(words)] == words
-                    and max(ids[start : start + len(words)]) < self.end
-                    and min(ids[start : start + len(words)]) >= 0
-                ):
-                    ids[start : start + len(words)] = [self.slots[field], *[-1] * (len(words) - 1)]
+                place = slice(start, start + len(words))
+                if lower[place] == words and all(0 <= word < self.end for word in ids[place]):
+                    ids[place] = [self.slots[field], *[-1] * (len(words) - 1)]
         return [word for word in ids if word >= 0]
 
     def spell(self, word: int, record: Record) -> list[str]:

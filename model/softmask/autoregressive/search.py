@@ -75,25 +75,15 @@ def search(
     """
     (count, outputs), device = limits.sizes.shape, limits.sizes.device
     is_end, sizes = torch.arange(outputs, device=device) == limits.end, limits.sizes[:, None]
-    word, length = (
-        torch.full((count, width), limits.end, device=device),
-        torch.zeros(count, width, dtype=torch.long, device=device),
-    )
-    ended, score = (
-        torch.zeros_like(word, dtype=torch.bool),
-        functional.pad(uniform.new_zeros(count, 1), (0, width - 1), value=_NEVER),
-    )
+    word = torch.full((count, width), limits.end, device=device)
+    length, ended = torch.zeros_like(word), torch.zeros_like(word, dtype=torch.bool)
+    score = functional.pad(uniform.new_zeros(count, 1), (0, width - 1), value=_NEVER)
     worth, sentence = score, torch.arange(count, device=device)[:, None]
     for step in range(uniform.shape[1]):
         barred = (sizes < 0) | (length[..., None] + sizes > limits.longest[:, None, None])
         barred |= torch.where(is_end, (length < limits.shortest[:, None])[..., None], ended[..., None])
-        logs = (
-            stepper.next(word.flatten())
-            .view(count, width, outputs)
-            .clamp_min(-1e4)
-            .masked_fill(barred, _NEVER)
-            .log_softmax(-1)
-        )
+        logs = stepper.next(word.flatten()).view(count, width, outputs).clamp_min(-1e4)
+        logs = logs.masked_fill(barred, _NEVER).log_softmax(-1)
         gains = worth[..., None] + logs + reward * ~is_end
         if temperature:
             chosen = draw((logs / temperature).softmax(-1), uniform[:, step, None])

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import cast
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from softmask.autoregressive.fudge import Discriminators, Fudge
 from softmask.autoregressive.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
 from softmask.autoregressive.pplm import Pplm, attribute_model
-from softmask.autoregressive.records import Records
+from softmask.autoregressive.records import Record, Records
 from softmask.autoregressive.search import Plain, Stepper
 from softmask.autoregressive.transformer import Transformer
+from softmask.base.devices import device_of, send
 from softmask.controls.control import Outline
 from softmask.controls.goal import Fields
 from softmask.controls.tensors import Inventory, encode_goals
@@ -30,7 +32,7 @@ class Decoding:
 
 
 @dataclass(frozen=True)
-class System:
+class Kind:
     """A system with `strengths` steers a frozen transformer. Otherwise one that takes content reads the record."""
 
     network: Callable[[Records, Shape], Writer]
@@ -51,19 +53,15 @@ def _ngram(multiplicative: bool) -> Callable[[Records, Shape], Writer]:
 _TRANSFORMER = Shape(width=144, embedding=144, layers=6, heads=6, dropout=0.0)
 _NGRAM = Shape(embedding=80, width=192)
 # Strengths and rewards were tuned on E2E's dev set, with scripts/tune_baseline.py.
+_FUDGE = {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8}
 SYSTEMS = {
-    "transformer": System(Transformer, _TRANSFORMER, ()),
-    "fudge": System(
-        Transformer,
-        _TRANSFORMER,
-        ("length", "content", "pos", "tree", "span"),
-        {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8},
-    ),
-    "pplm": System(Transformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
-    "lstm-seq2seq": System(LstmSeq2Seq, Shape()),
-    "csm-rnn": System(CsmRnn, Shape(), decoding=Decoding(reward=0.3)),
-    "ngram-additive": System(_ngram(False), _NGRAM, decoding=Decoding(reward=0.35)),
-    "ngram-multiplicative": System(_ngram(True), _NGRAM, decoding=Decoding(reward=0.3)),
+    "transformer": Kind(Transformer, _TRANSFORMER, ()),
+    "fudge": Kind(Transformer, _TRANSFORMER, tuple(_FUDGE), _FUDGE),
+    "pplm": Kind(Transformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
+    "lstm-seq2seq": Kind(LstmSeq2Seq, Shape()),
+    "csm-rnn": Kind(CsmRnn, Shape(), decoding=Decoding(reward=0.3)),
+    "ngram-additive": Kind(_ngram(False), _NGRAM, decoding=Decoding(reward=0.35)),
+    "ngram-multiplicative": Kind(_ngram(True), _NGRAM, decoding=Decoding(reward=0.3)),
 }
 
 
@@ -98,7 +96,16 @@ class LeftToRight(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return device_of(self)
+
+    def nats(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> Tensor:
+        """The surprisal of all texts and their ends, given their records: the training loss."""
+        coder = self.records
+        rows = [torch.tensor([coder.end, *coder.ids(*pair), coder.end]) for pair in zip(texts, records, strict=True)]
+        ids = send(pad_sequence(rows, True, -1), self.device)
+        state = self.writer.begin(coder.encode(records, self.design.reverse, self.device))
+        logs = self.writer(ids[:, :-1].clamp_min(0), state)[0]
+        return nn.functional.nll_loss(logs.flatten(0, 1), ids[:, 1:].flatten(), ignore_index=-1, reduction="sum")
 
     def stepper(self, outlines: Sequence[Outline], strengths: Mapping[str, float]) -> Stepper:
         """With a row for each outline."""

@@ -1,11 +1,10 @@
 """The judge of fluency (§6.1): GPT-2, with a small adapter that was fine-tuned on E2E. It never steers or selects."""
 
-import hashlib
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import peft
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.config import reading_config
 from softmask.base.devices import send
 from softmask.base.errors import InputError, shown
+from softmask.base.files import ASSETS
 from softmask.base.hub import load_pretrained
 from softmask.base.tensors import read_tensors
 from softmask.text.tokens import detokenize
@@ -25,21 +25,16 @@ _BATCH_PIECES = {True: 600, False: 2000}  # On a CPU, and on a GPU.
 
 
 def find_teacher(teacher: str | Path) -> Path:
-    folder = Path(str(files("softmask_assets"))) / "teacher" if teacher == SHIPPED else Path(teacher).expanduser()
+    folder = ASSETS / "teacher" if teacher == SHIPPED else Path(teacher).expanduser()
     if not (folder / CONFIG).is_file() or not (folder / ADAPTER).is_file():
         raise InputError(f"{shown(str(teacher), 200)} is not a teacher's folder. `softmask train-teacher` makes one.")
     return folder
-
-
-def teacher_checksum(folder: Path) -> str:
-    return hashlib.sha256((folder / ADAPTER).read_bytes()).hexdigest()
 
 
 class Teacher:
     """A new one is the `base` model itself, with an adapter of this `rank` on every matrix of its layers."""
 
     def __init__(self, base: str, rank: int, device: torch.device) -> None:
-        import peft
 
         self._tokenizer, network = load_pretrained("AutoTokenizer", base), load_pretrained("AutoModelForCausalLM", base)
         transposed = network.config.model_type == "gpt2"
@@ -49,19 +44,18 @@ class Teacher:
 
     @classmethod
     def read(cls, folder: Path, device: torch.device) -> "Teacher":
-        import peft
 
         with reading_config(folder / CONFIG, FORMAT) as config:
             teacher, weights = cls(config["base"], int(config["rank"]), device), read_tensors(folder / ADAPTER)[0]
-            if {name: value.shape for name, value in teacher.adapter().items()} != {
-                name: value.shape for name, value in weights.items()
-            }:
+            wanted, found = (
+                {name: value.shape for name, value in part.items()} for part in (teacher.adapter(), weights)
+            )
+            if wanted != found:
                 raise ValueError("the adapter doesn't fit it")
         peft.set_peft_model_state_dict(teacher.network, weights)
         return teacher
 
     def adapter(self) -> dict[str, Tensor]:
-        import peft
 
         return dict(peft.get_peft_model_state_dict(self.network, save_embedding_layers=False))
 
@@ -74,9 +68,8 @@ class Teacher:
         """Each row's surprisal. Rows are padded on the right with −1."""
         pieces = send(pieces, self._device)
         logits = self.network(input_ids=pieces[:, :-1].clamp_min(0), use_cache=False).logits
-        errors = functional.cross_entropy(
-            logits.flatten(0, 1), pieces[:, 1:].flatten(), ignore_index=-1, reduction="none"
-        )
+        wanted = pieces[:, 1:].flatten()
+        errors = functional.cross_entropy(logits.flatten(0, 1), wanted, ignore_index=-1, reduction="none")
         return errors.view(len(pieces), -1).sum(-1)
 
     @torch.inference_mode()
@@ -87,11 +80,6 @@ class Teacher:
         while left:
             size = max(1, _BATCH_PIECES[self._device.type == "cpu"] // len(pieces[left[0]]))
             some, left = left[:size], left[size:]
-            nats.update(
-                zip(
-                    some,
-                    self.nats(pad_sequence([torch.tensor(pieces[n]) for n in some], True, -1)).tolist(),
-                    strict=True,
-                )
-            )
+            batch = pad_sequence([torch.tensor(pieces[number]) for number in some], True, -1)
+            nats.update(zip(some, self.nats(batch).tolist(), strict=True))
         return [(round(nats[number], 3), len(row) - 1) for number, row in enumerate(pieces)]

@@ -22,12 +22,11 @@ class _Block(nn.Module):
 
     def forward(self, hidden: Tensor, past: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """`past` is (batch, keys or values, head, position, size)."""
-        projected = (
-            self.attention_in(self.attention_norm(hidden)).unflatten(-1, (3, past.shape[2], -1)).permute(0, 2, 3, 1, 4)
-        )
+        projected = self.attention_in(self.attention_norm(hidden))
+        projected = projected.unflatten(-1, (3, past.shape[2], -1)).permute(0, 2, 3, 1, 4)
         past = torch.cat([past, projected[:, 1:]], -2)
-        heard = functional.scaled_dot_product_attention(projected[:, 0], past[:, 0], past[:, 1], visible)
-        hidden = hidden + self.attention_out(heard.transpose(1, 2).flatten(2))
+        attended = functional.scaled_dot_product_attention(projected[:, 0], past[:, 0], past[:, 1], visible)
+        hidden = hidden + self.attention_out(attended.transpose(1, 2).flatten(2))
         return hidden + self.feed_out(self.feed_in(self.feed_norm(hidden)).relu()), past
 
 

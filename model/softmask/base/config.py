@@ -1,4 +1,4 @@
-"""Our own JSON files: each has a format, and whatever is wrong in one is named as damage."""
+"""Our own JSON files, in UTF-8. Each has a format, and whatever is wrong in one is named as damage."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,34 +6,57 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from softmask.base.errors import InputError, shown
+from pydantic import ValidationError
 
-_COPY_AGAIN = "Copy the folder again, or train it anew"
+from softmask.base.errors import InputError, shown
+from softmask.base.files import write_whole
+
+Json = dict[str, Any]
 Settings = TypeVar("Settings")
 
 
-def damaged(path: Path, error: Exception, advice: str = _COPY_AGAIN) -> InputError:
-    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".:")
-    return InputError(f"{path} is damaged or incomplete ({cause}). {advice}.")
+class NewerFormat(InputError):
+    """A later release wrote the file."""
+
+
+def check_format(name: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise NewerFormat(f"{name} has format {found}, and this softmask reads up to {newest}. Upgrade softmask.")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{shown('.'.join(map(str, first['loc'])), 80)}: {first['msg'].lower()}"
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".:")
 
 
 @contextmanager
-def reading_config(path: Path, newest: int, advice: str = _COPY_AGAIN) -> Iterator[dict[str, Any]]:
-    """A JSON file of format `newest` or earlier. Whatever the block finds missing or malformed is named as damage."""
+def reading(name: object, advice: str = "Copy the folder again, or train it anew") -> Iterator[None]:
+    """Whatever the block finds missing or malformed is damage in the file called `name`."""
     try:
-        config = json.loads(path.read_bytes())
-        if config["format"] > newest:
-            raise InputError(
-                f"{path} has format {config['format']}, and this softmask reads up to {newest}. Upgrade softmask."
-            )
-        yield config
-    except InputError:
+        yield
+    except NewerFormat:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged(path, error, advice) from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
+        raise InputError(f"{name} is damaged or incomplete ({_cause(error)}). {advice}.") from error
 
 
-def read_settings(kind: Callable[..., Settings], values: dict[str, Any]) -> Settings:
+@contextmanager
+def reading_config(path: Path, newest: int, *advice: str) -> Iterator[Json]:
+    """A JSON file of format `newest` or earlier."""
+    with reading(path, *advice):
+        config = json.loads(path.read_bytes())
+        check_format(path, config["format"], newest)
+        yield config
+
+
+def write_json(path: Path, content: object, indent: int | None = 2) -> None:
+    # A file name that isn't UTF-8 holds half characters, which JSON's own escapes can keep.
+    write_whole(path, json.dumps(content, indent=indent, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+
+
+def read_settings(kind: Callable[..., Settings], values: Json) -> Settings:
     """A dataclass of numbers, each of the type of its default. Counts start from 1, and nothing is negative."""
     defaults = vars(kind())
     for name, value in values.items():

@@ -46,6 +46,10 @@ def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | 
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
+def device_of(network: torch.nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """A CPU tensor on `device`. A plain copy would first wait for all that the GPU has yet to do."""
     if device.type == "cuda" and tensor.is_cpu and tensor.numel():

@@ -46,6 +46,10 @@ def number(name: str, value: object, low: float, high: float) -> float:
     return float(value)
 
 
+def checked_seed(value: object) -> int:
+    return whole_number("The seed", value, 0, MAX_SEED)
+
+
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """Return `value` if it is among `choices`."""
     if not isinstance(value, str) or value not in choices:

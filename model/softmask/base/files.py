@@ -1,10 +1,13 @@
-"""Writing a file so that an interruption leaves the old one whole."""
+"""Where files lie, and reading and writing them whole."""
 
+import hashlib
 import os
+from importlib.resources import files
 from pathlib import Path
 
 from softmask.base.errors import InputError
 
+ASSETS = Path(str(files("softmask_assets")))
 PARTIAL = ".partial"
 
 
@@ -13,7 +16,23 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmask" / name
 
 
+def sha256_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def read_whole(file: str | Path, name: str, limit: int) -> bytes:
+    """A file of at most `limit` bytes. `name` stands for it in messages."""
+    try:
+        with (path := Path(file).expanduser()).open("rb") as stream:  # A pipe has no size until it is read.
+            if path.stat().st_size <= limit and len(content := stream.read(limit + 1)) <= limit:
+                return content
+    except OSError as error:
+        raise InputError(f"Can't read {name}: {error.strerror}.") from error
+    raise InputError(f"{name} is larger than the limit of {limit / 10**6:g} MB. Use a part of it.")
+
+
 def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the old file as it was."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,7 @@
 """What a long job reports while it runs."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -16,3 +18,14 @@ class Progress:
     dev_loss: float | None
     message: str | None = None
     samples: tuple[str, ...] = ()
+
+
+Report = Callable[[Progress], None]
+
+
+def news(message: str | None, step: int = 0, steps: int = 0) -> Progress:
+    return Progress(step, steps, math.nan, None, message)
+
+
+def ignore(progress: object) -> None:
+    """For a caller who wants no reports."""

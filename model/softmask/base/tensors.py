@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from softmask.base.config import damaged
+from softmask.base.config import reading
 from softmask.base.files import write_whole
 
 _CHECKSUM = "sha256"
@@ -47,10 +47,7 @@ def write_network(path: Path, network: nn.Module) -> None:
 
 
 def read_network(path: Path, build: Callable[[], Network]) -> Network:
-    try:
-        with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
-            network = build()
+    with reading(path), torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
+        network = build()
         network.load_state_dict(read_tensors(path)[0])
-    except (OSError, ValueError, RuntimeError, TypeError, AttributeError) as error:
-        raise damaged(path, error) from error
     return network.eval().requires_grad_(False)

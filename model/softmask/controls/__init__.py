@@ -1,22 +1,24 @@
-"""Controls on generation. A new one is a file here and an entry in `CONTROLS`."""
+"""Controls on generation. A new one is a file here, and a line in `CONTROLS`.
+
+Its key there is the keyword of `generate`, the command's flag, the key in a batch line and the parameter of a link.
+"""
 
 from collections.abc import Container, Mapping
 
 from softmask.base.errors import one_of
-from softmask.controls.content import Content
-from softmask.controls.control import Control, Outline
+from softmask.controls import content, length, pos, span, template, tree
+from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
-from softmask.controls.length import Length
-from softmask.controls.pos import Pos
-from softmask.controls.span import Spans
-from softmask.controls.template import Template
-from softmask.controls.tree import Syntax
 
-__all__ = ["CONTROLS", "Outline", "outline_of"]
-
-# In this order, each control is checked against those before it. The ones that fix the length come first.
-_ORDER: tuple[type[Control], ...] = (Length, Template, Pos, Syntax, Spans, Content)
-CONTROLS = {control.name: control for control in _ORDER}
+# Each is checked against those before it.
+CONTROLS = {
+    "length": length.CONTROL,
+    "template": template.CONTROL,
+    "content": content.CONTROL,
+    "pos": pos.CONTROL,
+    "tree": tree.CONTROL,
+    "span": span.CONTROL,
+}
 
 
 def outline_of(controls: Mapping[str, object], blank: Goal | None = None, known: Container[str] = ()) -> Outline:
@@ -28,6 +30,6 @@ def outline_of(controls: Mapping[str, object], blank: Goal | None = None, known:
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():
-        if controls.get(name) is not None:
-            control.parse(controls[name]).shape(outline)
+        if controls.get(name) is not None and (clean := control.apply(controls[name], outline)):
+            outline.asked[name] = clean
     return outline

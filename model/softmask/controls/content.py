@@ -1,16 +1,17 @@
 """Semantic content: fields of a record, and the value that the sentence should give for each."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from softmask.base.errors import InputError, as_meant
-from softmask.controls.control import Outline, typed
+from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.goal import Fields
-from softmask.text.mentions import words_of
+from softmask.controls.verdict import Verdict
+from softmask.text.mentions import Reading, words_of
 from softmask.text.records import read_pairs
 
 _EXAMPLE = "food=Japanese"
+_MATCHER = "whole-word matching, with rules for roles and contradictions"
 _FIELD_NAMES = {
     "rating": "customer rating",
     "price": "priceRange",
@@ -30,35 +31,43 @@ def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:
     )
 
 
-@dataclass(frozen=True)
-class Content:
-    """Typed as text, listed as texts, or mapped from field to value."""
+def _apply(value: object, outline: Outline) -> object:
+    """It is typed as text, listed as texts, or mapped from field to value."""
+    if isinstance(value, Mapping):
+        value = [f"{field}={wanted}" for field, wanted in value.items()]
+    texts, fields = value if isinstance(value, list | tuple) else [value], outline.goal.fields
+    pairs = [pair for text in texts for pair in read_pairs(typed("The content", text, _EXAMPLE))]
+    if texts and not pairs:
+        raise InputError(f"The content is empty. Write it as {_EXAMPLE}")
+    if pairs and not fields:
+        raise InputError(
+            "This model knows no content fields. `softmask train --classifiers` learns them from a corpus's label "
+            "columns or records."
+        )
+    record: dict[str, str] = {}
+    for field, wanted in (_meant(*pair, fields) for pair in pairs):
+        if record.setdefault(field, wanted) != wanted:
+            raise InputError(f"The content gives {field} two values, {record[field]} and {wanted}. Keep one.")
+    if "near" in record and record["near"] == record.get("name"):
+        raise InputError(f"{record['near']} can't be near itself. Choose another name or another landmark.")
+    outline.goal = replace(outline.goal, content={field: record[field] for field in fields if field in record})
+    outline.need_length(sum(len(words_of(wanted)) for wanted in outline.goal.spoken), "content")
+    return outline.goal.controls.get("content")
 
-    name: ClassVar[str] = "content"
-    pairs: tuple[tuple[str, str], ...]
 
-    @classmethod
-    def parse(cls, value: object) -> Self:
-        if isinstance(value, Mapping):
-            value = [f"{field}={wanted}" for field, wanted in value.items()]
-        texts = value if isinstance(value, list | tuple) else [value]
-        pairs = [pair for text in texts for pair in read_pairs(typed("The content", text, _EXAMPLE))]
-        if texts and not pairs:
-            raise InputError(f"The content is empty. Write it as {_EXAMPLE}")
-        return cls(tuple(pairs))
+def _judge(clean: object, written: Written) -> Iterator[Verdict]:
+    tokens, goal = written.tokens, written.goal
+    if not goal.fields:
+        raise InputError("A saved sample's content can't be judged without its model. Its `verdicts` were saved.")
+    for field, value in goal.content.items():
+        if reader := goal.labels.get(field):
+            found, telling = reader.read(tokens), tuple(reader.telling(tokens, value))
+            name = f"naive Bayes on the corpus's words, which gets {reader.accuracy:.0%} of its held-out texts right"
+            yield Verdict("content", f"{field}={value}", name, float(found == value), f"It reads as {found}.", telling)
+        else:
+            positions, fault = Reading(tokens, goal.fields).mention(field, value)
+            finding = fault or "It is mentioned in its role, and nothing contradicts it."
+            yield Verdict("content", f"{field}={value}", _MATCHER, float(not fault), finding, tuple(positions))
 
-    def shape(self, outline: Outline) -> None:
-        if self.pairs and not outline.goal.fields:
-            raise InputError(
-                "This model knows no content fields. `softmask train --classifiers` learns them from a corpus's label "
-                "columns or records."
-            )
-        record: dict[str, str] = {}
-        for field, value in (_meant(*pair, outline.goal.fields) for pair in self.pairs):
-            if record.setdefault(field, value) != value:
-                raise InputError(f"The content gives {field} two values, {record[field]} and {value}. Keep one.")
-        if "near" in record and record["near"] == record.get("name"):
-            raise InputError(f"{record['near']} can't be near itself. Choose another name or another landmark.")
-        in_order = {field: record[field] for field in outline.goal.fields if field in record}
-        outline.goal = replace(outline.goal, content=in_order)
-        outline.need_length(sum(len(words_of(value)) for value in outline.goal.spoken), self.name)
+
+CONTROL = Control("Content", "content", "a value in its role", _EXAMPLE, _apply, _judge, steered=True, repeatable=True)

@@ -1,11 +1,15 @@
 """What a control is."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from functools import cached_property
+from typing import Any
 
 from softmask.base.errors import InputError, shown
 from softmask.controls.goal import Goal
+from softmask.controls.verdict import Verdict
+from softmask.syntax.analyser import Analyser
+from softmask.syntax.trees import Tree
 from softmask.text.tokens import MAX_TOKENS
 
 
@@ -13,7 +17,7 @@ from softmask.text.tokens import MAX_TOKENS
 class Outline:
     """The controls together: the length, given words by position (from 0), and the goal.
 
-    `known` holds the words of the model's corpus.
+    `asked` has each control in its clean form, and `known` the words of the model's corpus.
     """
 
     length: int | None = None
@@ -21,34 +25,56 @@ class Outline:
     words: dict[int, str] = field(default_factory=dict)
     goal: Goal = field(default_factory=Goal)
     known: Container[str] = ()
-    _length_source: str = ""
+    asked: dict[str, object] = field(default_factory=dict)
+    _fixed_by: str = ""
+    _needed_by: str = ""
 
     def fix_length(self, length: int, source: str) -> None:
         if self.length not in (None, length):
             raise InputError(
-                f"The {source} asks for {length} tokens, but the {self._length_source} asks for {self.length}. "
+                f"The {source} asks for {length} tokens, but the {self._fixed_by} asks for {self.length}. "
                 f"Make both {self.length} or both {length}, or leave one out."
             )
-        self.length, self._length_source = length, source
+        self.length, self._fixed_by = length, source
+        self.need_length(self.shortest, self._needed_by)
 
     def need_length(self, tokens: int, source: str) -> None:
         if tokens > (self.length or MAX_TOKENS):
-            limit = f"the {self._length_source} asks for {self.length}" if self.length else f"the limit is {MAX_TOKENS}"
+            limit = f"the {self._fixed_by} asks for {self.length}" if self.length else f"the limit is {MAX_TOKENS}"
             raise InputError(f"The {source} needs at least {tokens} tokens, but {limit}. Ask for less, or allow more.")
-        self.shortest = max(self.shortest, tokens)
+        if tokens > self.shortest:
+            self.shortest, self._needed_by = tokens, source
 
 
-class Control(Protocol):
-    """`name` is the keyword of `generate`, the command's flag and the key in a batch line."""
+@dataclass(frozen=True)
+class Written:
+    """A finished text, as its judges see it."""
 
-    name: ClassVar[str]
+    tokens: Sequence[str]
+    goal: Goal
+    analyser: Analyser
 
-    @classmethod
-    def parse(cls, value: object) -> Self:
-        """Check what the user typed, and raise `InputError` if it won't do."""
+    @cached_property
+    def tree(self) -> Tree:
+        return self.analyser.trees([self.tokens])[0]
 
-    def shape(self, outline: Outline) -> None:
-        """Add this control's demands to the outline, and raise `InputError` if they conflict with it."""
+
+@dataclass(frozen=True)
+class Control:
+    """`label` names it on the page, and `noun` in a message. `help` and `example` explain it everywhere.
+
+    `apply` adds what the user typed to the outline and returns its clean form, or raises `InputError`. `judge` takes
+    that form and the text. A `steered` control needs the model's classifiers.
+    """
+
+    label: str
+    noun: str
+    help: str
+    example: str | int
+    apply: Callable[[object, Outline], object]
+    judge: Callable[[Any, Written], Iterable[Verdict]] = lambda clean, written: ()
+    steered: bool = False
+    repeatable: bool = False
 
 
 def typed(name: str, value: object, example: str, limit: int = 2000) -> str:

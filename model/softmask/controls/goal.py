@@ -2,12 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from softmask.syntax.trees import Span, Tree
-
-if TYPE_CHECKING:
-    from softmask.text.label_judge import LabelJudge
+from softmask.text.label_judge import LabelJudge
 
 Fields = Mapping[str, Sequence[str]]
 
@@ -25,7 +22,7 @@ class Goal:
     tree: Tree | None = None
     spans: tuple[Span, ...] = ()
     fields: Fields = field(default_factory=dict, repr=False)
-    labels: Mapping[str, "LabelJudge"] = field(default_factory=dict, repr=False, compare=False)
+    labels: Mapping[str, LabelJudge] = field(default_factory=dict, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return bool(self.content or self.tags or self.tree or self.spans)

@@ -1,12 +1,12 @@
 """Syntax spans: some tokens form a phrase, and the rest is free."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
-from typing import ClassVar, Self
 
 from softmask.base.errors import InputError, shown
-from softmask.controls.control import Outline, typed
+from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.verdict import Verdict
 from softmask.syntax.labels import read_phrase
 from softmask.syntax.trees import Span, Tree
@@ -41,49 +41,49 @@ def _checked(first: int, last: int, label: str) -> Span:
     return span
 
 
-@dataclass(frozen=True)
-class Spans:
-    name: ClassVar[str] = "span"
-    spans: tuple[Span, ...]
-
-    @classmethod
-    def parse(cls, value: object) -> Self:
-        spans = set()
-        for text in _texts(value):
-            while text:
-                if not (match := _SPAN.match(text)):
-                    raise InputError(f"{shown(text)} is not a span. Write it as {_EXAMPLE}")
-                spans.add(_checked(int(match[1]), int(match[2]), match[3]))
-                text = text[match.end() :]
-        if len(spans) > 2 * MAX_TOKENS:
-            raise InputError(f"{len(spans):,} spans are more than any sentence has. Give at most {2 * MAX_TOKENS}.")
-        ordered = tuple(sorted(spans, key=lambda span: (span.first, -span.last, span.label)))
-        for left, right in combinations(ordered, 2):
-            if left.crosses(right):
-                raise InputError(
-                    f"The spans {left} and {right} cross. Phrases nest or stand apart, as with "
-                    f"{right._replace(first=left.last + 1)}."
-                )
-        return cls(ordered)
-
-    def shape(self, outline: Outline) -> None:
-        tree = outline.goal.tree
-        for span in self.spans:
-            outline.need_length(span.last, f"span {span}")
-            if tree and span not in tree.spans:
-                raise InputError(f"The span {span} is not in the tree. The nearest that is: {_nearest(span, tree)}.")
-        outline.goal = replace(outline.goal, spans=self.spans)
+def _read(value: object) -> tuple[Span, ...]:
+    spans = set()
+    for text in _texts(value):
+        while text:
+            if not (match := _SPAN.match(text)):
+                raise InputError(f"{shown(text)} is not a span. Write it as {_EXAMPLE}")
+            spans.add(_checked(int(match[1]), int(match[2]), match[3]))
+            text = text[match.end() :]
+    if len(spans) > 2 * MAX_TOKENS:
+        raise InputError(f"{len(spans):,} spans are more than any sentence has. Give at most {2 * MAX_TOKENS}.")
+    return tuple(sorted(spans, key=lambda span: (span.first, -span.last, span.label)))
 
 
 def _nearest(span: Span, tree: Tree) -> Span:
     return min(tree.spans, key=lambda s: abs(s.first - span.first) + abs(s.last - span.last) + (s.label != span.label))
 
 
-def judge_span(wanted: Span, found: Tree, judge: str) -> Verdict:
-    met = wanted in found.spans
-    place = f"Token {wanted.first} is" if wanted.first == wanted.last else f"Tokens {wanted.first} to {wanted.last} are"
-    finding = f"{place} {'one' if met else 'no'} {wanted.label}."
-    if not met and found.spans:
-        finding += f" The nearest phrase is {_nearest(wanted, found)}."
-    marked = tuple(range(wanted.first - 1, wanted.last))
-    return Verdict(Spans.name, str(wanted), judge, float(met), finding, marked, tree=found)
+def _apply(value: object, outline: Outline) -> object:
+    spans, tree = _read(value), outline.goal.tree
+    for left, right in combinations(spans, 2):
+        if left.crosses(right):
+            apart = right._replace(first=left.last + 1)
+            raise InputError(f"The spans {left} and {right} cross. Phrases nest or stand apart, as with {apart}.")
+    for span in spans:
+        outline.need_length(span.last, f"span {span}")
+        if tree and span not in tree.spans:
+            raise InputError(f"The span {span} is not in the tree. The nearest that is: {_nearest(span, tree)}.")
+    outline.goal = replace(outline.goal, spans=spans)
+    return [*map(str, spans)]
+
+
+def _judge(clean: object, written: Written) -> Iterator[Verdict]:
+    found, judge = written.tree, written.analyser.parser_name
+    for span in written.goal.spans:
+        met = span in found.spans
+        place = f"Token {span.first} is" if span.first == span.last else f"Tokens {span.first} to {span.last} are"
+        finding = f"{place} {'one' if met else 'no'} {span.label}."
+        if not met and found.spans:
+            finding += f" The nearest phrase is {_nearest(span, found)}."
+        yield Verdict(
+            "span", str(span), judge, float(met), finding, tuple(range(span.first - 1, span.last)), tree=found
+        )
+
+
+_HELP = "a phrase's first token, last token and label, counted from 1"
+CONTROL = Control("Syntax span", "spans", _HELP, "3,5,VP", _apply, _judge, steered=True, repeatable=True)

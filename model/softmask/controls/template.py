@@ -1,12 +1,11 @@
-"""Fill in the blanks: given words stay, and each blank becomes one token."""
+"""Fill in the blanks: given words stay, and each blank becomes one token. In a list of tokens, None is a blank."""
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any
 
 from softmask.base.errors import InputError, shown
-from softmask.controls.control import Outline
+from softmask.controls.control import Control, Outline
 from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, tokenize
 
 _BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")
@@ -27,7 +26,7 @@ def _typed_slots(text: str) -> list[str | None]:
     return [None if token == stand_in else token for token in tokens]
 
 
-def clean_template(slots: list[str | None]) -> str | list[str | None]:
+def _clean(slots: list[str | None]) -> str | list[str | None]:
     """As text, unless that would be split into other tokens."""
     text = " ".join("___" if slot is None else slot for slot in slots)
     with suppress(InputError):
@@ -35,7 +34,7 @@ def clean_template(slots: list[str | None]) -> str | list[str | None]:
     return slots
 
 
-def _listed_slots(slots: list[object] | tuple[object, ...]) -> list[str | None]:
+def _listed_slots(slots: Any) -> list[str | None]:
     words = [None if slot is None else checked_text("A word of the template", slot) for slot in slots]
     for word in words:
         if word is not None and word.split() != [word]:
@@ -43,25 +42,16 @@ def _listed_slots(slots: list[object] | tuple[object, ...]) -> list[str | None]:
     return words
 
 
-@dataclass(frozen=True)
-class Template:
-    """Typed as text with `___` for a blank, or listed as tokens with None for a blank."""
+def _apply(value: object, outline: Outline) -> object:
+    listed = isinstance(value, list | tuple)
+    slots = _listed_slots(value) if listed else _typed_slots(checked_text("The template", value))
+    check_token_count("The template", len(slots))
+    if None not in slots:
+        raise InputError("The template has no blank. Write ___ for each token that the model should fill in.")
+    slots = rejoined(slots, outline.known.__contains__)
+    outline.fix_length(len(slots), "template")
+    outline.words.update({position: word for position, word in enumerate(slots) if word is not None})
+    return _clean(slots)
 
-    name: ClassVar[str] = "template"
-    slots: tuple[str | None, ...]
 
-    @classmethod
-    def parse(cls, value: object) -> Self:
-        if isinstance(value, list | tuple):
-            slots = _listed_slots(value)
-        else:
-            slots = _typed_slots(checked_text("The template", value))
-        check_token_count("The template", len(slots))
-        if None not in slots:
-            raise InputError("The template has no blank. Write ___ for each token that the model should fill in.")
-        return cls(tuple(slots))
-
-    def shape(self, outline: Outline) -> None:
-        slots = rejoined(self.slots, outline.known.__contains__)
-        outline.fix_length(len(slots), self.name)
-        outline.words.update({position: word for position, word in enumerate(slots) if word is not None})
+CONTROL = Control("Fill in the blanks", "blanks", "each blank is one token", "The ___ serves ___ food .", _apply)

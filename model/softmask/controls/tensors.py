@@ -11,24 +11,11 @@ from softmask.base.devices import send
 from softmask.controls.goal import Fields, Goal
 from softmask.syntax.trees import Tree
 
-# What a position is told about phrases, each as a count for every label.
-(
-    _BEGINS,
-    _COVERS,
-    _ENDS,
-    _ALONE,
-    _INNERMOST,
-    _SECOND,
-    _WIDEST_BEGINNING,
-    _WIDEST_ENDING,
-    _JOINS_LEFT,
-    _JOINS_RIGHT,
-    _LONE_BEGINS,
-    _LONE_COVERS,
-    _LONE_ENDS,
-    _LONE_BEFORE,
-    _LONE_AFTER,
-) = ROLES = range(15)
+# What a position is told about phrases, each as a count for every label: of any phrase, of a tree's, of a lone span.
+ROLES = range(15)
+_BEGINS, _COVERS, _ENDS, _ALONE = ROLES[:4]
+_INNERMOST, _SECOND, _WIDEST_BEGINNING, _WIDEST_ENDING, _JOINS_LEFT, _JOINS_RIGHT = ROLES[4:10]
+_LONE_BEGINS, _LONE_COVERS, _LONE_ENDS, _LONE_BEFORE, _LONE_AFTER = ROLES[10:]
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The Masked-Diffuse LM: schedule, denoiser, losses and sampler."""
+"""The Masked-Diffuse LM: schedule, orders, denoisers, losses and samplers."""

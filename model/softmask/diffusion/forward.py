@@ -10,7 +10,7 @@ from softmask.diffusion.process import Diffusion
 from softmask.diffusion.recording import TOP
 from softmask.diffusion.schedule import Schedule, corrupt
 from softmask.samples.sample import Candidate, Frame, Position
-from softmask.text.vocabulary import UNKNOWN, Vocabulary
+from softmask.text.vocabulary import UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Corruption:
 
 @torch.inference_mode()
 def corrupt_sentence(
-    model: Diffusion, vocabulary: Vocabulary, tokens: list[str], schedule: Schedule, random: np.random.Generator
+    model: Diffusion, tokens: list[str], schedule: Schedule, random: np.random.Generator
 ) -> Corruption:
     """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
-    ids = torch.tensor([vocabulary.encode(tokens)], device=model.device)
-    lots = model.ranker.lots(lambda: torch.from_numpy(random.random(ids.shape, np.float32)).to(ids.device))
-    buckets = model.ranker(ids, torch.ones_like(ids, dtype=torch.bool), Schedule().buckets, lots)[0].cpu()
+    prompt, vocabulary = model.denoiser.encode([tokens]), model.vocabulary
+    ids, shuffle = prompt.ids, None
+    if model.ranker.order.random:
+        shuffle = torch.from_numpy(random.random(ids.shape, np.float32)).to(ids.device)
+    buckets = model.ranker(ids, prompt.valid, Schedule().buckets, shuffle)[0].cpu()
     embeddings = model.denoiser.embeddings().cpu()
     clean = embeddings[ids[0].cpu()]
     times, signal = schedule.course(buckets)

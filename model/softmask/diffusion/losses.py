@@ -10,7 +10,8 @@ from torch.nn import functional
 
 from softmask.base.devices import send
 from softmask.base.randomness import draw
-from softmask.diffusion.process import Diffusion, Predictor
+from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
+from softmask.diffusion.process import Diffusion
 from softmask.diffusion.schedule import corrupt
 
 
@@ -40,7 +41,7 @@ def l2_errors(model: Diffusion, predicted: Tensor, clean: Tensor, truth: Tensor)
 
     Learned embeddings would all become one, so its rounding term, −log p(w | x_0), keeps them apart.
     """
-    errors = (predicted.float() - clean).square().sum(-1) / model.denoiser.shape.embedding_length**2
+    errors = (predicted.float() - clean).square().sum(-1) / clean.detach().square().sum(-1)
     if model.variant.encoder:
         return errors
     with torch.autocast(clean.device.type, enabled=False):
@@ -66,7 +67,7 @@ def training_loss(
     ids: Tensor,
     objective: Objective,
     generator: torch.Generator,
-    predict: Predictor | None = None,
+    predict: Callable[[Tensor, Tensor, Tensor, Prompt], Prediction] | None = None,
     rows: slice = slice(None),
     encodings: Tensor | None = None,
 ) -> Tensor:
@@ -86,25 +87,22 @@ def training_loss(
         return mine(torch.rand(shape, generator=generator))
 
     def denoise(count: int, seen: Tensor, start: Tensor, t: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
-        valid, truth, order = torch.ones_like(given), ids[rows][: len(t)], None if lots is None else lots[: len(t)]
-        noise = mine(torch.randn((count, length, model.denoiser.shape.latent), generator=generator))
-        latents = corrupt(start, model.signal(seen, t, given, valid, order), noise)
+        truth, order = ids[rows][: len(t)], None if shuffle is None else shuffle[: len(t)]
+        prompt = Prompt(truth, given, torch.ones_like(given))
+        signal = model.signal(seen, t, prompt, order)
+        latents = corrupt(start, signal, mine(torch.randn((count, *start.shape[1:]), generator=generator)))
+        logits, _, predicted = (predict or model)(latents, t, signal, prompt)
+        errors = _cross_entropy(logits, truth)
         if objective.loss == L2:  # Here the cross-entropy reaches only the rounding's sharpness.
-            logits, _, predicted = model.read(latents, t, given, valid)
-            errors = (
-                l2_errors(model, cast(Tensor, predicted), clean[: len(t)], truth) + _cross_entropy(logits, truth) / 10
-            )
-        else:
-            logits = (predict or model)(latents, t, given, valid)
-            errors = _cross_entropy(logits, truth)
-        weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, given, valid, order))
+            errors = l2_errors(model, cast(Tensor, predicted), clean[: len(t)], truth) + errors / 10
+        weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, prompt, order))
         return (errors * (weights * ~given)).sum(), logits.detach().float()
 
     # Times are spread evenly over the batch, which steadies the gradient.
     strata = mine(torch.randperm(batch, generator=generator))
     t = ((strata + uniform(batch)) / batch * horizon).floor().clamp_max(horizon - 1) + 1
     given = (uniform(batch, 1) < objective.blanks) & (uniform(batch, length) < 0.9 * uniform(batch, 1))
-    lots = model.ranker.lots(lambda: uniform(batch, length))
+    shuffle = uniform(batch, length) if model.ranker.order.random else None
     clean = model.embed(ids[rows]) if encodings is None else encodings
     total, logits = denoise(batch, ids[rows], clean, t, given)
 

@@ -1,28 +1,17 @@
-"""Running the sampler on outlines, and keeping every step."""
+"""Keeping every step of a run, as the frames that the player shows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
 import numpy as np
 import torch
 
-from softmask.base.devices import send, without_denormals
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.sampler import SamplerSettings, Steer, sample, times
+from softmask.diffusion.denoisers.denoiser import Slots
+from softmask.diffusion.samplers.run import Run, Step
 from softmask.samples.sample import Candidate, Frame, Position
-from softmask.text.vocabulary import Vocabulary
 
 TOP = 5
-
-
-@dataclass(frozen=True)
-class Start:
-    """One sentence to generate: its length, its given words by position, and its own random numbers."""
-
-    length: int
-    words: Mapping[int, str]
-    random: np.random.Generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +20,13 @@ class Recording(Sequence[Frame]):
 
     times: list[int]
     vocabulary: Sequence[str] = field(repr=False)
-    given: Mapping[int, str] = field(repr=False)
+    slots: Slots = field(repr=False)
     arrays: Sequence[np.ndarray] = field(repr=False)
 
     @property
     def tokens(self) -> list[str]:
         """The finished sentence."""
-        return [self.given.get(at) or self.vocabulary[word] for at, word in enumerate(self.arrays[0][-1].tolist())]
+        return [given or self.vocabulary[word] for given, word in zip(self.slots, self.arrays[0][-1], strict=True)]
 
     def __len__(self) -> int:
         return len(self.times)
@@ -58,9 +47,9 @@ class Recording(Sequence[Frame]):
     def _frame(self, number: int) -> Frame:
         positions = []
         columns = zip(*(array[max(number - 1, 0)].tolist() for array in self.arrays), strict=True)
-        for position, (word, signal, bucket, confidence, top_p, top_ids) in enumerate(columns):
-            if position in self.given:
-                positions.append(Position(self.given[position], 1.0, bucket + 1 if number else None))
+        for given, (word, signal, bucket, confidence, top_p, top_ids) in zip(self.slots, columns, strict=True):
+            if given:
+                positions.append(Position(given, 1.0, bucket + 1 if number else None))
             elif number == 0:
                 positions.append(Position(None, 0.0))
             else:
@@ -69,35 +58,14 @@ class Recording(Sequence[Frame]):
         return Frame(self.times[number], tuple(positions))
 
 
-@without_denormals()
-def record(
-    model: Diffusion,
-    vocabulary: Vocabulary,
-    starts: Sequence[Start],
-    settings: SamplerSettings,
-    steer: Steer | None = None,
-    stepped: Callable[[int], None] = lambda runs: None,
-) -> list[Recording]:
-    """Generate all of `starts` as one padded batch."""
-    lengths = torch.tensor([start.length for start in starts])
-    valid = torch.arange(int(lengths.max())) < lengths[:, None]
-    ids, given = torch.zeros_like(valid, dtype=torch.long), torch.zeros_like(valid)
-    for row, start in enumerate(starts):
-        ids[row, list(start.words)] = torch.tensor(vocabulary.encode(start.words.values()), dtype=torch.long)
-        given[row, list(start.words)] = True
-    ids, given, valid = (send(part, model.device) for part in (ids, given, valid))
-
-    steps = []
-    # Inference mode makes each call cheaper, but steering takes gradients.
-    with torch.no_grad() if steer else torch.inference_mode():
-        for step in sample(model, ids, given, valid, settings, [start.random for start in starts], steer):
-            confidence = step.probabilities.gather(-1, step.ids[..., None])[..., 0]
-            top = step.probabilities.topk(min(TOP, len(vocabulary) - 1))
-            steps.append((step.ids, step.signal, step.buckets, confidence, *top))
-            stepped(len(starts))
-    arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*steps, strict=True)]
-    grid = times(model.schedule.horizon, settings)
+def record(run: Run, steps: Iterable[Step], sentences: Sequence[Slots]) -> list[Recording]:
+    """A recording for each of the run's `sentences`. Nothing is read back from the device until the last step."""
+    words, kept = run.model.vocabulary.words, []
+    for ids, signal, buckets, probabilities in steps:
+        confidence = probabilities.gather(-1, ids[..., None])[..., 0]
+        kept.append((ids, signal, buckets, confidence, *probabilities.topk(min(TOP, len(words) - 1))))
+    arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*kept, strict=True)]
     return [
-        Recording(grid, vocabulary.words, start.words, [array[row, :, : start.length] for array in arrays])
-        for row, start in enumerate(starts)
+        Recording(run.times, words, slots, [array[row, :, : len(slots)] for array in arrays])
+        for row, slots in enumerate(sentences)
     ]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from softmask.base.errors import InputError, one_of, shown
-from softmask.text.importance import ENTROPIES, ORDER_NAMES
+from softmask.diffusion.orders import ORDERS
+from softmask.text.importance import ENTROPIES
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Variant:
     encoder: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("The order", self.order, ORDER_NAMES)
+        one_of("The order", self.order, ORDERS)
         one_of("The entropy", self.entropy, ENTROPIES)
         if not isinstance(self.rounds, bool):
             raise InputError(f"rounds must be true or false, not {shown(self.rounds)}.")

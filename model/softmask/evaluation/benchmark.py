@@ -10,21 +10,21 @@ from typing import Any
 import torch
 from torch import nn
 
-from softmask.api.loading import load
-from softmask.api.model import Model
+from softmask.api.model import Model, load
 from softmask.autoregressive.teacher import GPT2
 from softmask.base.devices import choose_device, seeded, without_denormals
 from softmask.base.errors import whole_number
 from softmask.base.hub import load_pretrained
-from softmask.base.progress import Progress
+from softmask.base.progress import Report, ignore, news
 from softmask.diffusion.losses import L2, Objective
-from softmask.systems.folders import DEFAULT_MODEL, find_model, read_model
+from softmask.systems.diffusion_folder import read_model
+from softmask.systems.folders import DEFAULT_MODEL, find_model
 from softmask.training.batches import Batches
-from softmask.training.budget import MAX_STEPS
 from softmask.training.data import TrainingData
 from softmask.training.denoising import DenoiserRun
-from softmask.training.distributed import ALONE
+from softmask.training.distributed import ONE_PROCESS
 from softmask.training.recipe import Recipe
+from softmask.training.runs import MAX_STEPS
 
 TOKENS, MANY = 24, 50
 # Diffusion-LM (Li et al., 2022): BERT-base's layers over 64 positions, for 200 steps.
@@ -67,7 +67,7 @@ def _useful_flops(folder: Path, steps: int) -> int:
     stored = read_model(folder)
     shape = stored.diffusion.denoiser.shape
     layer = shape.width * (4 * shape.width + 2 * shape.hidden + 2 * TOKENS)
-    products = shape.layers * layer + len(stored.vocabulary) * (shape.latent + 2 * shape.width)
+    products: int = shape.layers * layer + len(stored.diffusion.vocabulary) * (shape.latent + 2 * shape.width)
     return 2 * products * MANY * TOKENS * steps
 
 
@@ -77,9 +77,11 @@ def training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
     diffusion = stored.diffusion
     objective = Objective(L2) if diffusion.variant.rounds else Objective()
     recipe = Recipe(diffusion.schedule, diffusion.denoiser.shape, objective, variant=diffusion.variant)
-    ids = torch.randint(len(stored.vocabulary), (recipe.batch_tokens // TOKENS, TOKENS))
+    ids = torch.randint(len(stored.diffusion.vocabulary), (recipe.batch_tokens // TOKENS, TOKENS))
     batches = Batches(ids.tolist(), recipe.batch_tokens, 0)
-    run = DenoiserRun(TrainingData(stored.statistics, stored.vocabulary, batches, batches), recipe, 0, device, ALONE)
+    run = DenoiserRun(
+        TrainingData(stored.statistics, stored.diffusion.vocabulary, batches, batches), recipe, 0, device, ONE_PROCESS
+    )
     return without_denormals()(partial(run.trainer.step, 0, MAX_STEPS, ids)), ids.numel()
 
 
@@ -94,7 +96,7 @@ def _controls(model: Model) -> dict[str, dict[str, Any]]:
 
 
 def medians(
-    works: Mapping[str, Work], rounds: int, device: torch.device, on_progress: Callable[[Progress], None]
+    works: Mapping[str, Work], rounds: int, device: torch.device, on_progress: Report = ignore
 ) -> dict[str, float]:
     """Seconds for each. They take turns, so that a busy moment hits all alike. A first round warms up."""
     times: dict[str, list[float]] = {name: [] for name in works}
@@ -104,7 +106,7 @@ def medians(
         if device.type != "cpu":
             torch.accelerator.synchronize()
         times[name].append(time.perf_counter() - began)
-        on_progress(Progress(turn, len(works) * (rounds + 1), float("nan"), None))
+        on_progress(news(None, turn, len(works) * (rounds + 1)))
     return {name: median(taken[1:]) for name, taken in times.items()}
 
 
@@ -114,7 +116,7 @@ def benchmark(
     rounds: int = 5,
     device: str = "auto",
     gpt2: str = GPT2,
-    on_progress: Callable[[Progress], None] = lambda progress: None,
+    on_progress: Report = ignore,
 ) -> dict[str, Any]:
     """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded."""
     rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)

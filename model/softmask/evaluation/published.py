@@ -1,18 +1,30 @@
 """The results that ship with softmask."""
 
 import json
-from importlib.resources import files
-from pathlib import Path
 
-from softmask.evaluation.results import Json, read_results
+from pydantic import TypeAdapter
+
+from softmask.base.config import Json
+from softmask.base.errors import one_of
+from softmask.base.files import ASSETS
+from softmask.evaluation.results import read_results
+from softmask.evaluation.settling import Settling
+from softmask.systems.folders import shipped_models
+
+_FOLDER = ASSETS / "results"
 
 
 def published_results() -> Json:
     """`evaluations` has each results file of `evaluate`, by name. `targets` has the dev targets by task, `paper` the
-    figures that the paper printed, and `costs` Table 2's times, or None if there are none.
+    figures that the paper printed, and `costs` Table 2's times.
     """
-    folder = Path(str(files("softmask_assets"))) / "results"
-    evaluations = {path.stem: read_results(path) for path in sorted((folder / "evaluations").glob("*.json"))}
-    paths = (folder / f"{name}.json" for name in ("costs", "targets", "paper"))
-    others = {path.stem: json.loads(path.read_bytes()) if path.exists() else None for path in paths}
+    evaluations = {path.stem: read_results(path) for path in sorted(_FOLDER.glob("evaluations/*.json"))}
+    others = {name: json.loads((_FOLDER / f"{name}.json").read_bytes()) for name in ("costs", "targets", "paper")}
     return {"evaluations": evaluations, **others}
+
+
+def published_settling(model: str) -> Settling:
+    """The measurement that ships with a model: free samples at its default settings, with no selection."""
+    rows = read_results(_FOLDER / "evaluations" / f"{one_of('The model', model, shipped_models())}.json")["rows"]
+    free = next(row for row in rows if "settling" in row and row["setting"]["candidates"] == 1)
+    return TypeAdapter(Settling).validate_python(free["settling"])

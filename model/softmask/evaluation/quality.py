@@ -1,16 +1,14 @@
 """Sentence quality on E2E, beside dev texts of the same lengths."""
 
-import csv
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
-from softmask.api.model import Model
 from softmask.evaluation.ngram import KneserNey
+from softmask.evaluation.targets import e2e_file, split_corpus
 from softmask.text.corpus.reader import read_corpus
 from softmask.text.tokens import MAX_TOKENS
 
@@ -53,13 +51,11 @@ class Judge:
     """Built from E2E's training and dev sets in `folder`. It scores samples, and never chooses them."""
 
     def __init__(self, folder: Path) -> None:
-        training = read_corpus(folder / "trainset.csv").texts
-        self._dev = [text for text in read_corpus(folder / "devset.csv").texts if len(text) <= MAX_TOKENS]
-        self._ngrams = KneserNey(training)
-        self._training = {tuple(word.lower() for word in text) for text in training}
-        with (folder / "trainset.csv").open(encoding="utf-8", newline="") as file:
-            records = {row["mr"] for row in csv.DictReader(file)}
-        self._venues = Venues({name for record in records for name in re.findall(r"(?:name|near)\[(.*?)\]", record)})
+        corpus = read_corpus(e2e_file(folder, "trainset.csv"))
+        self._dev = [text for text in split_corpus(folder, "dev").texts if len(text) <= MAX_TOKENS]
+        self._ngrams = KneserNey(corpus.texts)
+        self._training = {tuple(word.lower() for word in text) for text in corpus.texts}
+        self._venues = Venues(name for field in ("name", "near") for name in corpus.fields.get(field, ()))
 
     def _measures(self, texts: Sequence[Text]) -> dict[str, float]:
         return {
@@ -74,11 +70,12 @@ class Judge:
         """The share of `texts` that are in the training set, letter case aside."""
         return fmean(tuple(word.lower() for word in text) in self._training for text in texts)
 
-    def compare(self, texts: Sequence[Text]) -> dict[str, dict[str, float]]:
-        """The measures of `texts`, and their means over 20 draws of dev texts of the same lengths."""
+    def compare(self, groups: Sequence[Sequence[Text]]) -> dict[str, dict[str, float]]:
+        """The measures' means over `groups` of texts, and over 20 draws of dev texts of the same lengths for each."""
         chance = random.Random(0)
-        draws = [self._measures(self._dev_texts_like(texts, chance)) for _ in range(_HUMAN_DRAWS)]
-        return {"model": self._measures(texts), "human": {key: fmean(d[key] for d in draws) for key in draws[0]}}
+        human = [self._dev_texts_like(texts, chance) for texts in groups for _ in range(_HUMAN_DRAWS)]
+        sides = {"model": [*map(self._measures, groups)], "human": [*map(self._measures, human)]}
+        return {side: {key: round(fmean(m[key] for m in some), 4) for key in some[0]} for side, some in sides.items()}
 
     def perplexity_ratio(self, texts: Sequence[Text]) -> float:
         """The perplexity of `texts` over the mean of 20 draws of dev texts of the same lengths."""
@@ -92,25 +89,3 @@ class Judge:
         for text in chance.sample(self._dev, len(self._dev)):
             unused[len(text)].append(text)
         return [unused[min(filter(unused.get, unused), key=lambda n: abs(n - len(text)))].pop() for text in texts]
-
-    def blanks(self, model: Model, count: int, seed: int) -> dict[str, float]:
-        """Blank 30% of the tokens of `count` dev texts, and let the model fill them in."""
-        chance = random.Random(seed)
-        originals = chance.sample(self._dev, count)
-        templates = []
-        for text in originals:
-            blanked = chance.sample(range(len(text)), max(1, round(0.3 * len(text))))
-            templates.append([None if position in blanked else word for position, word in enumerate(text)])
-        targets = [{"template": slots} for slots in templates]
-        filled = [sample.tokens for _, sample in model.generate_batch(targets, seed=seed, candidates=1)]
-        kept = [
-            slot == word
-            for slots, text in zip(templates, filled, strict=True)
-            for slot, word in zip(slots, text, strict=True)
-            if slot is not None
-        ]
-        return {
-            "given_words_kept": fmean(kept),
-            "perplexity": self._ngrams.perplexity(filled),
-            "original_perplexity": self._ngrams.perplexity(originals),
-        }

@@ -1,6 +1,7 @@
 """Record-to-text on E2E: one output for each record, against all of its references."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -8,10 +9,15 @@ from statistics import fmean
 from typing import Any
 from unicodedata import normalize
 
+import jiwer
 import numpy as np
+from nltk.translate.meteor_score import meteor_score
+from rouge_score.rouge_scorer import RougeScorer
+from sacrebleu.metrics.bleu import BLEU
 
 from softmask.base.errors import InputError
 from softmask.controls.goal import Fields
+from softmask.evaluation.intervals import with_interval
 from softmask.evaluation.targets import SPLITS, e2e_file
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.tables import read_table
@@ -37,9 +43,8 @@ def read_outputs(file: str | Path, records: Collection[str]) -> list[str]:
     source, outputs = open_text(file), dict[str, str]()
     sheet = read_table(source, ("mr", "output"), certain=True)
     for row in sheet.rows() if sheet else ():
-        cells = {
-            name.lower(): " ".join(normalize("NFC", str(cell)).split()) for name, cell in row.cells.items() if cell
-        }
+        filled = {name.lower(): str(cell) for name, cell in row.cells.items() if cell}
+        cells = {name: " ".join(normalize("NFC", cell).split()) for name, cell in filled.items()}
         record = next((cell for cell in cells.values() if cell in records), None)
         texts = [cells["output"]] if "output" in cells else [cell for cell in cells.values() if cell != record]
         if record and texts and (len(texts) > 1 or outputs.setdefault(record, texts[0]) != texts[0]):
@@ -57,7 +62,7 @@ class _NoSynonyms:
         return []
 
 
-def variants() -> dict[str, str]:
+def _variants() -> dict[str, str]:
     """What exactly each metric is."""
     return {
         "bleu": f"sacrebleu {version('sacrebleu')}: corpus BLEU-4, 13a tokens, lower case, all references",
@@ -70,43 +75,27 @@ def variants() -> dict[str, str]:
 
 def bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:
     """With a 95% bootstrap interval over the records."""
-    from sacrebleu.metrics.bleu import BLEU
-
-    metric = BLEU(lowercase=True, force=True)
-    parts = [
-        metric.corpus_score([output], [[text] for text in texts])
-        for output, texts in zip(outputs, references, strict=True)
-    ]
+    metric, pairs = BLEU(lowercase=True, force=True), zip(outputs, references, strict=True)
+    parts = [metric.corpus_score([output], [[text] for text in texts]) for output, texts in pairs]
     counts = np.array([[*part.counts, *part.totals, part.sys_len, part.ref_len] for part in parts])
 
-    def score(rows: np.ndarray) -> float:
-        *grams, length, reference = counts[rows].sum(0).tolist()
-        return round(BLEU.compute_bleu(grams[:4], grams[4:], length, reference, "exp").score, 2)
+    def score(sums: np.ndarray) -> float:
+        *grams, length, reference = sums.tolist()
+        return BLEU.compute_bleu(grams[:4], grams[4:], length, reference, "exp").score
 
-    drawn = [*map(score, np.random.default_rng(0).integers(len(parts), size=(_RESAMPLES, len(parts))))]
-    return {"bleu": score(np.arange(len(parts))), "bleu_interval": np.quantile(drawn, [0.025, 0.975]).round(2).tolist()}
+    figure, *interval = (round(value, 2) for value in with_interval(counts, score, _RESAMPLES))
+    return {"bleu": figure, "bleu_interval": interval}
 
 
 def text_scores(outputs: Sequence[str], references: Mapping[str, Sequence[str]], fields: Fields) -> dict[str, Any]:
     """All in percent."""
-    import jiwer
-    from nltk.translate.meteor_score import meteor_score
-    from rouge_score.rouge_scorer import RougeScorer
-
-    rouge, rows, mentions = RougeScorer(["rougeL"]), [], []
+    rouge, scores = RougeScorer(["rougeL"]), defaultdict(list)
     for output, (record, texts) in zip(outputs, references.items(), strict=True):
         ours, *theirs = ([token.lower() for token in tokenize(text)] for text in (output, *texts))
-        errors = min(jiwer.wer(" ".join(text), " ".join(ours)) for text in theirs)
-        rows.append(
-            (
-                rouge.score_multi(texts, output)["rougeL"].fmeasure,
-                meteor_score(theirs, ours, wordnet=_NoSynonyms()),
-                errors,
-            )
-        )
+        scores["rouge_l"].append(rouge.score_multi(texts, output)["rougeL"].fmeasure)
+        scores["meteor"].append(meteor_score(theirs, ours, wordnet=_NoSynonyms()))
+        scores["wer"].append(min(jiwer.wer(" ".join(text), " ".join(ours)) for text in theirs))
         reading = Reading(tokenize(output), fields)
-        mentions += [not reading.mention(*pair).fault for pair in read_pairs(record)]
-    means = dict(zip(("rouge_l", "meteor", "wer"), map(fmean, zip(*rows, strict=True)), strict=True)) | {
-        "fields": fmean(mentions)
-    }
-    return bleu(outputs, list(references.values())) | {name: round(100 * mean, 2) for name, mean in means.items()}
+        scores["fields"] += [not reading.mention(*pair).fault for pair in read_pairs(record)]
+    means = {name: round(100 * fmean(values), 2) for name, values in scores.items()}
+    return bleu(outputs, list(references.values())) | means | {"variants": _variants()}

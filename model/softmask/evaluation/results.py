@@ -2,43 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from softmask.base.config import reading_config
+from softmask.base.config import Json, reading_config, write_json
 from softmask.base.errors import InputError
-from softmask.base.files import write_whole
-from softmask.systems.folders import CONFIG
+from softmask.systems.diffusion_folder import PROOFREADER, STEERING, STEERING_WEIGHTS
+from softmask.systems.folders import CONFIG, WEIGHTS, WORDS
 
 KIND, FORMAT = "softmask results", 1
-Json = dict[str, Any]
 
 
 def checksum_of(folder: Path) -> str:
     """Of all in a model folder that decides its samples: its networks, its words and its settings."""
     digest = hashlib.sha256()
-    for name in ("weights.safetensors", "proofreader.safetensors", "steering.safetensors", "words.json"):
+    for name in (WEIGHTS, PROOFREADER, STEERING_WEIGHTS, WORDS):
         digest.update((folder / name).read_bytes() if (folder / name).exists() else b"")
-    for path in filter(Path.exists, (folder / CONFIG, folder / "steering.json")):
+    for path in filter(Path.exists, (folder / CONFIG, folder / STEERING)):
         config = json.loads(path.read_bytes())
-        digest.update(
-            json.dumps({key: config[key] for key in config.keys() - {"format", "training"}}, sort_keys=True).encode()
-        )
+        settings = {key: config[key] for key in config.keys() - {"format", "training"}}
+        digest.update(json.dumps(settings, sort_keys=True).encode())
     return digest.hexdigest()
-
-
-def _write(path: Path, content: Mapping[str, Any], indent: int | None) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **content}, indent=indent, ensure_ascii=False).encode() + b"\n")
 
 
 def read_results(path: Path) -> Json:
     with reading_config(path, FORMAT, "Choose another --out, or remove it to begin again") as results:
-        if (
-            results["kind"] != KIND
-            or "checksum" not in results["model"]
-            or not all(isinstance(row["setting"], dict) for row in results["rows"])
-        ):
+        ours = results["kind"] == KIND and "checksum" in results["model"]
+        if not ours or not all(isinstance(row["setting"], dict) for row in results["rows"]):
             raise ValueError("`softmask evaluate` didn't write it")
         return results
 
@@ -50,20 +39,19 @@ class Results:
         if model is None and not path.exists():
             raise InputError(f"{path} is not there, so there is nothing to judge. Draw its samples first.")
         self._path, self._drafts = path, path.with_name(path.stem + "-samples")
-        self.content = (
-            read_results(path) if path.exists() else {"format": FORMAT, "kind": KIND, "model": model, "rows": []}
-        )
+        new: Json = {"format": FORMAT, "kind": KIND, "model": model, "rows": []}
+        self.content = read_results(path) if path.exists() else new
         if model and self.content["model"]["checksum"] != model["checksum"]:
             raise InputError(f"{path} holds the results of other weights or settings. Choose another --out.")
         self._checksum = self.content["model"]["checksum"]
-        _write(path, self.content, 1)
+        write_json(path, self.content, 1)
 
     def has(self, setting: Json) -> bool:
         return any(row["setting"] == setting for row in self.content["rows"])
 
     def add(self, row: Json) -> None:
         self.content["rows"].append(row)
-        _write(self._path, self.content, 1)
+        write_json(self._path, self.content, 1)
 
     def _draft_path(self, setting: Json) -> Path:
         key = hashlib.sha256(json.dumps([self._checksum, setting], sort_keys=True).encode()).hexdigest()
@@ -79,12 +67,9 @@ class Results:
         return self._read(path) if (path := self._draft_path(setting)).exists() else None
 
     def keep(self, draft: Json) -> None:
-        _write(self._draft_path(draft["setting"]), draft, None)
+        write_json(self._draft_path(draft["setting"]), {"format": FORMAT, **draft}, None)
 
     def unfinished(self) -> list[Json]:
         drafts = ((path, self._read(path)) for path in sorted(self._drafts.glob("*.json")))
-        return [
-            draft
-            for path, draft in drafts
-            if path == self._draft_path(draft["setting"]) and not self.has(draft["setting"])
-        ]
+        ours = (draft for path, draft in drafts if path == self._draft_path(draft["setting"]))
+        return [draft for draft in ours if not self.has(draft["setting"])]

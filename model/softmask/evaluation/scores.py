@@ -8,10 +8,10 @@ import numpy as np
 
 from softmask.api.judging import judge
 from softmask.controls.control import Outline
+from softmask.evaluation.intervals import with_interval
 from softmask.evaluation.quality import Judge, Text, variety
 from softmask.samples.sample import Sample
 from softmask.syntax.analyser import Analyser
-from softmask.text.tokens import detokenize
 
 _RESAMPLES, _LENGTH_SLACK = 2000, 2
 # Variety falls with the number of texts, so it is always taken on at most this many. So is the 4-gram ratio, whose
@@ -28,22 +28,24 @@ class Mark(NamedTuple):
 
 
 def mark(tokens: list[str], outline: Outline, analyser: Analyser) -> Mark:
-    """Tags count one by one, and a tree by its F1. A value needs only its words, and a length may be off by two."""
+    """Tags and values count one by one, and a tree by its F1. A length may be off by two.
+
+    A lone value needs only its words, as in the paper. Those of a record must also be in their roles.
+    """
     if not outline.goal:
         off = abs(len(tokens) - (outline.length or 0))
         return Mark(float(off <= _LENGTH_SLACK), 1, not off)
-    (verdict,) = judge(Sample("", tokens, [], 0, (), (), outline.goal), analyser)
-    asked = len(verdict.tags) or 1
-    return Mark(
-        float(bool(verdict.marked)) if verdict.control == "content" else verdict.score * asked, asked, verdict.met
-    )
+    verdicts = judge(Sample("", tokens, [], 0, (), (), outline.goal), analyser)
+    if len(outline.goal.content) == 1:
+        return Mark(float(bool(verdicts[0].marked)), 1, verdicts[0].met)
+    asked = len(outline.goal.tags) or len(verdicts)
+    return Mark(asked * fmean(verdict.score for verdict in verdicts), asked, all(verdict.met for verdict in verdicts))
 
 
 def ratio_with_interval(parts: Sequence[Sequence[float]], samples: int) -> np.ndarray:
-    """Σ part[0] / Σ part[1], and its 95% bootstrap interval. Each target has `samples` parts, and is drawn whole."""
+    """Σ part[0] / Σ part[1], and its interval over the targets. Each target has `samples` parts."""
     by_target = np.array([part[:2] for part in parts], float).reshape(-1, samples, 2).sum(1)
-    drawn = by_target[np.random.default_rng(0).integers(len(by_target), size=(_RESAMPLES, len(by_target)))].sum(1)
-    return np.array([np.divide(*by_target.sum(0)), *np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])])
+    return np.array(with_interval(by_target, lambda sums: sums[0] / sums[1], _RESAMPLES))
 
 
 def _figure(name: str, values: np.ndarray) -> dict[str, Any]:
@@ -62,16 +64,5 @@ def text_figures(texts: Sequence[Text], nats: Sequence[Sequence[float]], samples
         "copies": e2e.copies(texts),
         "ngram_ratio": e2e.perplexity_ratio(texts[:: -(-len(texts) // _NGRAM_TEXTS)]),
     }
-    return _figure("perplexity", np.exp(ratio_with_interval(nats, samples))) | {
-        k: round(v, 4) for k, v in figures.items()
-    }
-
-
-def examples(
-    targets: Sequence[object], texts: Sequence[Text], marks: Sequence[Sequence[float]], samples: int
-) -> list[dict[str, Any]]:
-    """The first sample of each of the first five targets, whatever it is like."""
-    return [
-        {"target": target, "text": detokenize(text), "score": round(one[0] / one[1], 3)}
-        for target, text, one in zip(targets[:5], texts[::samples], marks[::samples], strict=False)
-    ]
+    perplexity = _figure("perplexity", np.exp(ratio_with_interval(nats, samples)))
+    return perplexity | {name: round(value, 4) for name, value in figures.items()}

@@ -1,17 +1,14 @@
 """When words settle: the evidence for easy-first generation."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from softmask.base.errors import one_of
 from softmask.samples.sample import Sample
-from softmask.systems.folders import shipped_models
 from softmask.text.tokens import is_function_word
 
 
@@ -43,13 +40,30 @@ def last_change(history: Sequence[str | None]) -> float:
     return max(changes, default=0) / (len(history) - 1)
 
 
-def _timing(words: list[tuple[int, bool]], moments: list[float]) -> Timing:
+class Settled(NamedTuple):
+    """When one generated word settled, by each measure."""
+
+    bucket: int | None
+    is_function: bool
+    shown: float
+    raw: float
+
+
+def settled_words(sample: Sample) -> Iterator[Settled]:
+    histories = zip(*(frame.positions for frame in sample.trajectory), strict=True)
+    for token, given, history in zip(sample.tokens, sample.given, histories, strict=True):
+        if not given:
+            shown = last_change([None if state.masked else state.word for state in history])
+            raw = last_change([state.candidates[0].word if state.candidates else None for state in history])
+            yield Settled(history[-1].bucket, is_function_word(token), shown, raw)
+
+
+def _timing(words: Sequence[Settled], measure: str) -> Timing:
     by_bucket, by_kind = defaultdict(list), defaultdict(list)
-    for (bucket, is_function), moment in zip(words, moments, strict=True):
-        by_bucket[bucket].append(moment)
-        by_kind[is_function].append(moment)
-    buckets = sorted(by_bucket.items())
-    grid = np.arange(51)[:, None] / 50
+    for word in words:
+        by_bucket[word.bucket or 0].append(getattr(word, measure))
+        by_kind[word.is_function].append(getattr(word, measure))
+    buckets, grid = sorted(by_bucket.items()), np.arange(51)[:, None] / 50
     return Timing(
         {bucket: round(fmean(times), 3) for bucket, times in buckets},
         {bucket: (np.array(times) <= grid).mean(1).round(3).tolist() for bucket, times in buckets},
@@ -57,27 +71,11 @@ def _timing(words: list[tuple[int, bool]], moments: list[float]) -> Timing:
     )
 
 
+def settling_of(samples: Sequence[Sequence[Settled]]) -> Settling:
+    words = [Settled(*word) for sample in samples for word in sample]
+    return Settling(len(samples), _timing(words, "shown"), _timing(words, "raw"))
+
+
 def settling(samples: Iterable[Sample]) -> Settling:
     """Measure when the generated words of `samples` settled. Given words don't count."""
-    words, shown, raw, count = [], [], [], 0
-    for sample in samples:
-        count += 1
-        histories = zip(*(frame.positions for frame in sample.trajectory), strict=True)
-        for token, given, history in zip(sample.tokens, sample.given, histories, strict=True):
-            if not given:
-                words.append((history[-1].bucket, is_function_word(token)))
-                shown.append(last_change([None if state.masked else state.word for state in history]))
-                raw.append(last_change([state.candidates[0].word if state.candidates else None for state in history]))
-    return Settling(count, _timing(words, shown), _timing(words, raw))
-
-
-def published_settling(model: str) -> Settling:
-    """The measurement that ships with a model, at its default settings."""
-    name = one_of("The model", model, shipped_models())
-    stored = json.loads((files("softmask_assets") / "results" / f"{name}.json").read_bytes())["settling"]
-
-    def timing(kind: str) -> Timing:
-        means, curves = ({int(key): value for key, value in stored[kind][part].items()} for part in ("means", "curves"))
-        return Timing(means, curves, stored[kind]["lead"])
-
-    return Settling(stored["samples"], timing("shown"), timing("raw"))
+    return settling_of([list(settled_words(sample)) for sample in samples])

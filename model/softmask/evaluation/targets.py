@@ -1,4 +1,4 @@
-"""The control targets of §6.1: drawn from E2E's dev or test set, or those that were published with Diffusion-LM."""
+"""The targets of each task: drawn from E2E's dev or test set, or those that were published with Diffusion-LM."""
 
 import hashlib
 import json
@@ -16,6 +16,9 @@ from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.training.labelling import labelling_order
 
 CONTROL_TASKS = ("content", "pos", "tree", "span", "length")
+# Beyond the paper's five: a whole record, a text with blanks, and no control at all.
+FREE, BLANKED = "free", 0.3
+MORE_TASKS = ("record", "template", FREE)
 SPLITS = {"dev": "devset.csv", "test": "testset_w_refs.csv"}
 PUBLISHED = "published"
 _PUBLISHED_FILES = {"content": "attribute", "pos": "pos", "span": "spans"}
@@ -39,12 +42,23 @@ def human_texts(e2e: Path, split: str, count: int) -> list[list[str]]:
     return [corpus.texts[number] for number in labelling_order(corpus)[:count]]
 
 
+def _blanked(text: list[str], chance: random.Random) -> list[str | None]:
+    blanks = chance.sample(range(len(text)), max(1, round(BLANKED * len(text))))
+    return [None if position in blanks else word for position, word in enumerate(text)]
+
+
 def _drawn(task: str, e2e: Path, split: str, count: int, judge: Analyser) -> list[Target]:
     """One from each text. A span is any one of its phrases, and content any one value of its record."""
     corpus, texts, chance = split_corpus(e2e, split), human_texts(e2e, split, count), random.Random(0)
+    records = (record for number in labelling_order(corpus)[:count] if (record := corpus.record(number)))
     if task == "content":
-        records = (corpus.record(number) for number in labelling_order(corpus)[:count])
-        return [{"content": dict([chance.choice(list(record.items()))])} for record in records if record]
+        return [{"content": dict([chance.choice(list(record.items()))])} for record in records]
+    if task == "record":
+        return [{"content": record} for record in records]
+    if task == "template":
+        return [{"template": _blanked(text, chance)} for text in texts]
+    if task == FREE:
+        return [{} for _ in texts]
     if task == "length":
         return [{"length": len(text)} for text in texts]
     if task == "pos":
@@ -60,10 +74,9 @@ def _published(task: str, path: Path, count: int, judge: Analyser) -> list[Targe
         if task == "content":
             return [{"content": " ".join(line)} for line in lines]
         texts = [[word for word in line["words_"][1:-1] if word.strip()] for line in lines]
-        spans = (
-            [Span(a + 1, b + 1, label) for line in lines for a, b, label in line["spans"][:1]] if task == "span" else []
-        )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        first = [line["spans"][0] for line in lines] if task == "span" else []
+        spans = [Span(start + 1, end + 1, label) for start, end, label in first]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not one of Diffusion-LM's files of targets. Download it again.") from error
     if task == "pos":
         return [{"pos": " ".join(tags)} for tags in judge.tags(texts)]
@@ -74,11 +87,8 @@ def targets_for(task: str, e2e: Path, split: str, published: Path | None, count:
     """At most `count` targets. Parsing takes minutes, so they are kept in the user's cache."""
     if published and task not in _PUBLISHED_FILES:
         raise InputError(f"Diffusion-LM's published targets are for {', '.join(_PUBLISHED_FILES)}, not {task}.")
-    source = (
-        published / f"diffusion-lm-targets-{_PUBLISHED_FILES[task]}.jsonl"
-        if published
-        else e2e_file(e2e, SPLITS[split])
-    )
+    name = f"diffusion-lm-targets-{_PUBLISHED_FILES.get(task)}.jsonl"
+    source = published / name if published else e2e_file(e2e, SPLITS[split])
     if not source.is_file():
         raise InputError(f"{source} is not there. docs/evaluation.md says where the published targets come from.")
     key = hashlib.sha256(source.read_bytes() + json.dumps([task, count, asdict(judge)]).encode()).hexdigest()

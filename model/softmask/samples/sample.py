@@ -1,16 +1,19 @@
 """A sentence over time, and the one rule that decides where a mask is drawn."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from html import escape
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from softmask.base.errors import InputError, whole_number
+from softmask.base.errors import InputError, one_of, whole_number
 from softmask.base.files import write_whole
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 
+KIND, FORMAT = "softmask trajectory", 1
 CLEAR_SIGNAL, SURE = 0.3, 0.5
 MASK_RULE = (
     f"A position shows its word when its signal level is at least {CLEAR_SIGNAL:.0%}, or when it has any "
@@ -70,7 +73,7 @@ class Rival(NamedTuple):
 
     The risk is made of up to three parts, each None where it doesn't count. `disagreement` is the paper's risk:
     the mean of 1 − BLEU against the other candidates. `doubt` is −log p(goal) by the classifier, and `roughness`
-    is how much the text jars on the proofreader, both in nats.
+    is how badly the text reads to the proofreader, both in nats.
     """
 
     text: str
@@ -105,9 +108,14 @@ class Sample:
 
     def export(self, kind: str, t: int | None = None) -> bytes:
         """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
-        from softmask.samples.saving import export
-
-        return export(self, kind, t)
+        # The library never imports the app, so the app registers an exporter for each ending in this group.
+        exporters = {point.name: point for point in entry_points(group="softmask.exporters")}
+        one_of("The file's ending", kind, ["json", *exporters])
+        t = None if t is None else whole_number("The time t", t, 0, self.trajectory[0].t)
+        if kind != "json":
+            return bytes(exporters[kind].load()(self, t))
+        saved = {"kind": KIND, "format": FORMAT, **_as_json(self)}
+        return json.dumps(saved, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
     def save(self, file: str | Path, t: int | None = None) -> Path:
         """Export to a new file, by its ending."""
@@ -128,3 +136,27 @@ class Sample:
         """The tokens with those at `positions` (from 0) blanked: a `template` that regenerates only them."""
         blanked = {whole_number("A position", position, 0, len(self.tokens) - 1) for position in positions}
         return [None if position in blanked else token for position, token in enumerate(self.tokens)]
+
+
+def _rounded(value: object) -> object:
+    """Six digits are about all that float32 has, and keep the longest run within the app's limit on an upload."""
+    if isinstance(value, tuple):
+        return [_rounded(part) for part in value]
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def _as_json(sample: Sample) -> dict[str, Any]:
+    goal = sample.goal
+    return {
+        **{name: getattr(sample, name) for name in ("text", "tokens", "given", "seed", "notes", "request")},
+        "goal": {"content": goal.content, "tags": goal.tags, "tree": goal.tree and str(goal.tree), "spans": goal.spans},
+        "verdicts": [asdict(verdict) | {"tree": verdict.tree and str(verdict.tree)} for verdict in sample.verdicts],
+        "rivals": [rival._asdict() for rival in sample.rivals],
+        "confidence": sample.confidence,
+        "trajectory": [
+            {"t": frame.t, "positions": _rounded(frame.positions)}
+            | ({"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {})
+            for frame in sample.trajectory
+        ],
+        "unsteered": sample.unsteered and _as_json(sample.unsteered),
+    }

@@ -4,14 +4,12 @@ It reads the noisy latents through the frozen denoiser, as the distribution over
 gradient says how much each word would help at each position.
 """
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import Goals, Inventory
-from softmask.diffusion.denoiser import Architecture, Block, places, stack
+from softmask.diffusion.denoisers.transformer import Architecture, Blocks, positional
 from softmask.text.tokens import MAX_TOKENS
 
 _SPAN_WIDTH = 64
@@ -28,14 +26,12 @@ def _added(totals: Tensor, row: Tensor, values: Tensor) -> Tensor:
 
 
 class Classifier(nn.Module):
-    same_field: Tensor
-
     def __init__(self, words: int, inventory: Inventory, shape: Architecture) -> None:
         super().__init__()
         self.features = nn.Parameter(torch.randn(words, shape.width) * 0.3)
         self.from_start = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
         self.from_end = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.1)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.blocks = Blocks(shape)
         self.norm = nn.LayerNorm(shape.width)
         self.tags = nn.Linear(shape.width, len(inventory.tags))
         self.edges = nn.Linear(shape.width, 3 * _SPAN_WIDTH)
@@ -45,24 +41,16 @@ class Classifier(nn.Module):
         self.value_bias = nn.Parameter(torch.full((len(inventory.values),), -6.0))
         nn.init.constant_(self.phrases.bias, -6.0)
         fields = torch.tensor([list(inventory.fields).index(field) for field, _ in inventory.values])
-        self.register_buffer("same_field", (fields[:, None] == fields).float(), persistent=False)
+        self.same_field = nn.Buffer((fields[:, None] == fields).float(), persistent=False)
 
     def embed(self, probabilities: Tensor) -> Tensor:
         """The mean feature of a distribution (batch, position, words). A finished sentence is one-hot."""
         return probabilities @ self.features
 
     def forward(self, embedded: Tensor, valid: Tensor) -> Tensor:
-        return self.prepare(valid)(embedded)
-
-    def prepare(self, valid: Tensor) -> Callable[[Tensor], Tensor]:
-        """`forward` for every step of one run."""
-        position, remaining, _ = places(valid)
-        start, end, layers = (
-            self.from_start[position],
-            functional.embedding(remaining, self.from_end),
-            stack(self.blocks, valid),
-        )
-        return lambda embedded: self.norm(layers(3 * embedded + start + end))
+        """The state (batch, position, width) that the heads read."""
+        state = 3 * embedded + positional(self.from_start, self.from_end, valid)
+        return self.norm.forward(self.blocks(state, valid))
 
     def tag_logs(self, state: Tensor, goals: Goals) -> Tensor:
         """log p of each wanted tag: (batch, position)."""

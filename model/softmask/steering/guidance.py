@@ -5,7 +5,7 @@ classifier taken to first order, the best such distribution adds ∇ log p(c | x
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,82 +15,69 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
-from softmask.diffusion.denoiser import Prediction, stack
-from softmask.diffusion.process import Diffusion
+from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.steering.networks import Steering
 
 _BATCH_FRAMES = 64
 
 
-@dataclass(frozen=True)
-class Opinion:
-    """`doubt` is −log p(goal) for a run's finished text. `seen` is (frame, position, width): each frame as the
-    classifier would read it, before any steering of that step.
-    """
+class Opinion(NamedTuple):
+    """`doubt` is −log p(goal) for the finished text. `seen` (frame, position, width) is each frame before steering."""
 
     doubt: float
     seen: Tensor
 
 
 class Guide:
-    """Steers one run of one batch. In the mode `none`, it only watches."""
+    """The guidance of one run of one batch. In the mode `none`, it only watches. `fluency` is λ."""
 
-    def __init__(
-        self,
-        model: Diffusion,
-        steering: Steering,
-        goals: Sequence[Goal],
-        lengths: Sequence[int],
-        mode: str,
-        fluency: float,
-    ) -> None:
-        valid = send(torch.arange(length := max(lengths)) < torch.tensor(lengths)[:, None], model.device)
-        with torch.no_grad():
-            self._layers = stack(steering.prior.blocks, valid, lasting=True)
-        with torch.enable_grad():
-            self._classify = steering.classifier.prepare(valid)
-        self._model, self._classifier, self._prior = model, steering.classifier, steering.prior
-        self._goals, self._fluency = encode_goals(goals, length, steering.inventory, model.device), fluency
-        self._briefing = steering.prior.brief(self._goals) if mode == "default" else None
+    def __init__(self, steering: Steering, prompt: Prompt, goals: Sequence[Goal], mode: str, fluency: float) -> None:
+        self._classifier, self._prior, self._prompt, self._fluency = (
+            steering.classifier,
+            steering.prior,
+            prompt,
+            fluency,
+        )
+        self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, prompt.ids.device)
+        self._condition = steering.prior.condition(self._goals) if mode == "default" else None
         wanted = {control for goal in goals for control in goal.steered}
-        self._pulls = {control: pull for control, pull in steering.pulls.get(mode, {}).items() if control in wanted}
-        self._tilts = dict.fromkeys(self._pulls, torch.zeros((), device=model.device))
+        self._sizes = {
+            control: size for control, size in steering.step_sizes.get(mode, {}).items() if control in wanted
+        }
+        self._shifts = dict.fromkeys(self._sizes, torch.zeros((), device=prompt.ids.device))
         self._seen: list[Tensor] = []
 
-    def __call__(self, prediction: Prediction, given: Tensor, valid: Tensor) -> Tensor:
+    def __call__(self, prediction: Prediction) -> Tensor:
         logits = prediction.logits
         self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
-        if self._briefing:  # The prior already is p(words | goal) in full, so λ can only weaken it.
-            logits = logits.lerp(
-                self._prior(prediction, valid, self._briefing, self._layers), min(1, 1 / self._fluency)
-            )
-        if not self._pulls:
+        if self._condition:  # The prior already is p(words | goal) in full, so λ can only weaken it.
+            conditioned = self._prior(prediction, self._prompt.valid, self._condition)
+            logits = logits.lerp(conditioned, min(1, 1 / self._fluency))
+        if not self._sizes:
             return logits
-        self._tilts = {control: tilt * self._pulls[control].momentum for control, tilt in self._tilts.items()}
-        self._climb(self._tilted(logits, given), valid)
-        return self._tilted(logits, given)
+        self._shifts = {control: shift * self._sizes[control].momentum for control, shift in self._shifts.items()}
+        self._ascend(self._shifted(logits))
+        return self._shifted(logits)
 
-    def _tilted(self, logits: Tensor, given: Tensor) -> Tensor:
-        for tilt in self._tilts.values():
-            logits = torch.addcmul(logits, tilt, ~given[..., None] / self._fluency)
+    def _shifted(self, logits: Tensor) -> Tensor:
+        for shift in self._shifts.values():
+            logits = torch.addcmul(logits, shift, ~self._prompt.given[..., None] / self._fluency)
         return logits
 
-    def _climb(self, logits: Tensor, valid: Tensor) -> None:
-        """Add each control's gradient, with respect to each word's probability, to its tilt."""
-        with torch.enable_grad():
-            embedded = self._classifier.embed(logits.softmax(-1)).requires_grad_()
-            likelihoods = self._classifier.likelihoods(self._classify(embedded), valid, self._goals)
-            for control, pull in self._pulls.items():
-                (gradient,) = torch.autograd.grad(likelihoods[control].sum(), embedded, retain_graph=True)
-                step = (pull.rate * gradient) @ self._classifier.features.T
-                step *= pull.reach / step.std(-1, keepdim=True).clamp_min(pull.reach)
-                self._tilts[control] = self._tilts[control] + step
+    @torch.enable_grad()
+    def _ascend(self, logits: Tensor) -> None:
+        """Add each control's gradient, with respect to each word's probability, to its shift."""
+        embedded, valid = self._classifier.embed(logits.softmax(-1)).requires_grad_(), self._prompt.valid
+        likelihoods = self._classifier.likelihoods(self._classifier(embedded, valid), valid, self._goals)
+        for control, size in self._sizes.items():
+            (gradient,) = torch.autograd.grad(likelihoods[control].sum(), embedded, retain_graph=True)
+            step = (size.rate * gradient) @ self._classifier.features.T
+            step *= size.reach / step.std(-1, keepdim=True).clamp_min(size.reach)
+            self._shifts[control] = self._shifts[control] + step
 
-    @torch.no_grad()
     def conclude(self, texts: Sequence[Sequence[int]]) -> list[Opinion]:
         """Show the classifier the finished texts."""
-        ids = pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=-1)
-        ids = send(ids, self._model.device)
+        ids = send(pad_sequence([*map(torch.tensor, texts)], True, -1), self._prompt.ids.device)
         embedded, valid = functional.embedding(ids.clamp_min(0), self._classifier.features), ids >= 0
         likelihoods = self._classifier.likelihoods(self._classifier(embedded, valid), valid, self._goals)
         doubts = (-torch.stack(list(likelihoods.values())).sum(0)).tolist()

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
@@ -19,22 +18,27 @@ _SHARPNESS = 1.5
 _TOKENS_BETWEEN_VALUES = 2.5
 
 
-@torch.no_grad()
-def states_at_pure_noise(model: Diffusion, steering: Steering) -> tuple[Tensor, Tensor]:
-    """The classifier's state at t = T, where it knows only the length, and `valid`. Row n has length n + 1."""
-    valid = torch.ones(MAX_TOKENS, MAX_TOKENS, dtype=torch.bool, device=model.device).tril()
-    noise = torch.randn((*valid.shape, model.denoiser.shape.latent), generator=torch.Generator().manual_seed(0))
-    t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
-    logits = model(noise.to(model.device), t, torch.zeros_like(valid), valid)
-    return steering.classifier(steering.classifier.embed(logits.softmax(-1)), valid), valid
+class LengthEvidence:
+    """The classifier at t = T, where it knows nothing of a sentence but its length."""
 
+    @torch.no_grad()
+    def __init__(self, model: Diffusion, steering: Steering) -> None:
+        prompt = model.denoiser.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
+        noise = torch.randn(model.embed(prompt.ids).shape, generator=torch.Generator().manual_seed(0))
+        t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
+        probabilities = model(noise.to(model.device), t, prompt.given.float(), prompt).logits.softmax(-1)
+        self._steering, self._valid = steering, prompt.valid
+        self._state = steering.classifier(steering.classifier.embed(probabilities), prompt.valid)
+        self._latest = Goal(), list[float]()
 
-@torch.no_grad()
-def goal_evidence(steering: Steering, states: tuple[Tensor, Tensor], goal: Goal) -> Sequence[float]:
-    """log p(goal | length) by the classifier, for the lengths from 1."""
-    goals = encode_goals([goal] * MAX_TOKENS, MAX_TOKENS, steering.inventory, states[0].device)
-    evidence: list[float] = torch.stack([*steering.classifier.likelihoods(*states, goals).values()]).sum(0).tolist()
-    return evidence
+    @torch.no_grad()
+    def __call__(self, goal: Goal) -> Sequence[float]:
+        """log p(goal | length), for the lengths from 1. A goal's samples ask in a row, so the latest is kept."""
+        if (latest := self._latest)[0] is not goal:
+            goals = encode_goals([goal] * MAX_TOKENS, MAX_TOKENS, self._steering.inventory, self._valid.device)
+            likelihoods = self._steering.classifier.likelihoods(self._state, self._valid, goals)
+            self._latest = latest = goal, torch.stack([*likelihoods.values()]).sum(0).tolist()
+        return latest[1]
 
 
 def room_for(goal: Goal) -> int:

@@ -1,26 +1,24 @@
-"""A model's steering networks, and the two files that hold them in its folder."""
+"""A model's steering networks, and the size of their gradient steps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
 from softmask.controls.tensors import Inventory
-from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.steering.classifier import Classifier
 from softmask.steering.prior import Prior
 from softmask.text.label_judge import LabelJudge
 from softmask.text.vocabulary import Vocabulary
 
 
-@dataclass(frozen=True)
-class Pull:
-    """How one control's gradient tilts the logits, at λ = 1.
+class StepSize(NamedTuple):
+    """How one control's gradient shifts the logits, at λ = 1.
 
-    A step is `rate` times the gradient, cut to a spread of `reach` nats over the words of a position. `momentum`
-    is the share of the tilt that is kept for the next step.
+    A step is `rate` times the gradient, clipped to a spread of `reach` nats over the words of a position. `momentum`
+    is the share of the shift that is kept for the next step.
     """
 
     rate: float
@@ -28,46 +26,30 @@ class Pull:
     momentum: float
 
 
+_TUNED: dict[str, dict[str, tuple[float, float, float]]] = {
+    "default": {"content": (1, 1, 0.8), "pos": (0.25, 1, 0.6), "tree": (0.15, 1, 0.8), "span": (15, 0.5, 0.9)},
+    "paper": {"content": (2, 1, 0.9), "pos": (0.4, 2, 0.6), "tree": (0.3, 2, 0.7), "span": (20, 1, 0.9)},
+}
+# A word must overtake the nearest one before a model that rounds writes it, so the gradient alone needs larger steps.
+_FOR_ROUNDING = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
 # By way of steering, and then by control.
-Pulls = dict[str, dict[str, Pull]]
-PULLS: Pulls = {
-    "default": {
-        "content": Pull(1, 1, 0.8),
-        "pos": Pull(0.25, 1, 0.6),
-        "tree": Pull(0.15, 1, 0.8),
-        "span": Pull(15, 0.5, 0.9),
-    },
-    "paper": {
-        "content": Pull(2, 1, 0.9),
-        "pos": Pull(0.4, 2, 0.6),
-        "tree": Pull(0.3, 2, 0.7),
-        "span": Pull(20, 1, 0.9),
-    },
-}
+StepSizes = dict[str, dict[str, StepSize]]
 
-# A word must overtake the nearest one before a model that rounds writes it, so the gradient alone must pull harder.
-_HARDER = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
-ROUNDING_PULLS: Pulls = PULLS | {
-    "paper": {
-        name: Pull(_HARDER[name] * pull.rate, _HARDER[name] * pull.reach, pull.momentum)
-        for name, pull in PULLS["paper"].items()
-    }
-}
+
+def step_sizes(rounds: bool = False) -> StepSizes:
+    sizes = {mode: {name: StepSize(*size) for name, size in some.items()} for mode, some in _TUNED.items()}
+    for name, factor in _FOR_ROUNDING.items() if rounds else ():
+        rate, reach, momentum = sizes["paper"][name]
+        sizes["paper"][name] = StepSize(factor * rate, factor * reach, momentum)
+    return sizes
 
 
 class Steering(nn.Module):
     """`training` would shadow the module's own flag, so `record` holds the command, data, seed and budget."""
 
-    def __init__(
-        self,
-        words: Sequence[str],
-        inventory: Inventory,
-        shape: Architecture,
-        pulls: Pulls,
-        record: dict[str, Any],
-    ) -> None:
+    def __init__(self, words: Sequence[str], inventory: Inventory, shape: Architecture, sizes: StepSizes) -> None:
         super().__init__()
-        self.inventory, self.shape, self.pulls, self.record = inventory, shape, pulls, record
+        self.inventory, self.shape, self.step_sizes, self.record = inventory, shape, sizes, dict[str, Any]()
         self.classifier = Classifier(len(words), inventory, shape)
         self.prior = Prior(words, inventory, shape)
         # The judges of the labels are only stored here. They have no gradient, and no part in steering.

@@ -3,7 +3,7 @@
 It reads the frozen denoiser's last state together with the goal, and adds to its logits.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import ROLES, Goals, Inventory
-from softmask.diffusion.denoiser import Architecture, Block, Prediction, stack
+from softmask.diffusion.denoisers.denoiser import Prediction
+from softmask.diffusion.denoisers.transformer import Architecture, Blocks
 from softmask.text.mentions import words_of
 
 # A value's words are offered slot by slot: its first, second, third and later ones. The last slot holds the other
@@ -20,7 +21,7 @@ from softmask.text.mentions import words_of
 _SLOTS = 5
 
 
-class Briefing(NamedTuple):
+class Condition(NamedTuple):
     """All that depends on the goals alone, so that a run works it out once."""
 
     state: Tensor  # (batch, position, width)
@@ -51,10 +52,6 @@ def _forms(inventory: Inventory) -> Tensor:
 class Prior(nn.Module):
     """`tag_bias` starts as log p(tag | word), and is then learned."""
 
-    field_of: Tensor
-    form_of: Tensor
-    slots: Tensor
-
     def __init__(self, words: Sequence[str], inventory: Inventory, shape: Architecture) -> None:
         super().__init__()
         width, values, fields = shape.width, len(inventory.values), len(inventory.fields)
@@ -65,7 +62,7 @@ class Prior(nn.Module):
         self.forms = nn.Parameter(torch.randn(values, width) * 0.2)
         self.fields = nn.Parameter(torch.randn(fields, width) * 0.2)
         self.coverage = nn.Parameter(torch.randn(2 * fields * _SLOTS, width) * 0.2)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.blocks = Blocks(shape)
         self.norm = nn.LayerNorm(width)
         self.exit = nn.Linear(width, width + fields * _SLOTS + 2)
         self.features = nn.Parameter(torch.randn(len(words), width) * 0.3)
@@ -75,33 +72,27 @@ class Prior(nn.Module):
         with torch.no_grad():  # From the start, a wanted value is likelier, and its rivals less so.
             self.exit.bias[width:-2] = torch.tensor([1.0] * (_SLOTS - 1) + [-1.0]).repeat(fields)
         field_of = [[field == other for other, _ in inventory.values] for field in inventory.fields]
-        self.register_buffer("field_of", torch.tensor(field_of).float().view(fields, values), persistent=False)
-        self.register_buffer("form_of", _forms(inventory), persistent=False)
-        self.register_buffer("slots", _slots(words, inventory), persistent=False)
+        self.field_of = nn.Buffer(torch.tensor(field_of).float().view(fields, values), persistent=False)
+        self.form_of = nn.Buffer(_forms(inventory), persistent=False)
+        self.slots = nn.Buffer(_slots(words, inventory), persistent=False)
 
-    def brief(self, goals: Goals) -> Briefing:
+    def condition(self, goals: Goals) -> Condition:
         by_field = goals.values[:, None] * self.field_of
         content = goals.values @ (0.3 * self.values + self.forms[self.form_of]) + by_field.sum(-1) @ self.fields
         overall = content + goals.tree[:, None] * self.tree
         state = functional.embedding(goals.tags + 1, self.tags) + goals.phrases @ self.phrases + overall[:, None]
         tag_bias = functional.embedding(goals.tags + 1, functional.pad(self.tag_bias, (0, 0, 1, 0)))
         offers = (by_field @ self.slots.flatten(1)).unflatten(-1, self.slots.shape[1:])
-        return Briefing(state, tag_bias, offers.flatten(1, 2))
+        return Condition(state, tag_bias, offers.flatten(1, 2))
 
-    def forward(
-        self,
-        prediction: Prediction,
-        valid: Tensor,
-        briefing: Briefing,
-        layers: Callable[[Tensor], Tensor] | None = None,
-    ) -> Tensor:
-        """The logits of the words, given the goal. A run brings the `layers`, its `stack` of the blocks."""
+    def forward(self, prediction: Prediction, valid: Tensor, condition: Condition) -> Tensor:
+        """The logits of the words, given the goal."""
         logs = prediction.logits.log_softmax(-1)
         # How far each slot's words are already being said, here and in the whole sentence.
-        here = (logs.exp() @ briefing.offers.mT) * valid[..., None]
+        here = (logs.exp() @ condition.offers.mT) * valid[..., None]
         said = torch.cat([2 * here.sqrt(), here.sum(1, keepdim=True).expand_as(here).tanh()], -1)
-        state = (layers or stack(self.blocks, valid))(prediction.state + briefing.state + said @ self.coverage)
+        state = self.blocks(prediction.state + condition.state + said @ self.coverage, valid)
         width = state.shape[-1]
         own, offered, trust, tags = self.exit(self.norm(state)).split([width, here.shape[-1], 1, 1], -1)
         logits = torch.addcmul(functional.linear(own * width**-0.5, self.features), 1 + 0.1 * trust, logs)
-        return torch.baddbmm(torch.addcmul(logits, 1 + 0.1 * tags, briefing.tag_bias), offered, briefing.offers)
+        return torch.baddbmm(torch.addcmul(logits, 1 + 0.1 * tags, condition.tag_bias), offered, condition.offers)

@@ -15,21 +15,14 @@ def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
 
     bleu = BLEU(tokenize="none", effective_order=True, force=True)
     joined = [" ".join(text) for text in texts]
-    return [
-        fmean(
-            [1 - bleu.sentence_score(text, [other]).score / 100 for n, other in enumerate(joined) if n != mine] or [0]
-        )
-        for mine, text in enumerate(joined)
+    losses = [[1 - bleu.sentence_score(text, [other]).score / 100 for other in joined] for text in joined]
+    return [fmean(row[:own] + row[own + 1 :] or [0]) for own, row in enumerate(losses)]
+
+
+def rank(candidates: Sequence[tuple[str, float | None, float | None, float | None]]) -> dict[int, Rival]:
+    """Texts with their disagreement, doubt and roughness, by number and the lowest risk first. None doesn't count."""
+    rivals = [
+        Rival(text, sum(weight * (part or 0) for weight, part in zip(_WEIGHTS, parts, strict=True)), *parts)
+        for text, *parts in candidates
     ]
-
-
-def rank(
-    texts: Sequence[str], disagreement: list[float] | None, doubt: list[float] | None, roughness: list[float] | None
-) -> dict[int, Rival]:
-    """The candidates by number, the lowest risk first. A part that is None doesn't count."""
-    rivals = {}
-    for number, text in enumerate(texts):
-        parts = [None if values is None else values[number] for values in (disagreement, doubt, roughness)]
-        risk = sum(weight * (part or 0) for weight, part in zip(_WEIGHTS, parts, strict=True))
-        rivals[number] = Rival(text, risk, *parts)
-    return dict(sorted(rivals.items(), key=lambda item: item[1].risk))
+    return dict(sorted(enumerate(rivals), key=lambda item: item[1].risk))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from softmask.base.errors import InputError, shown
+from softmask.base.files import ASSETS
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import sentence_tokens, sentences
 
@@ -22,26 +23,23 @@ class Parser(Protocol):
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]: ...
 
 
+def _place(name: str) -> str:
+    return str(ASSETS / "parser") if name == SHIPPED else name
+
+
 @cache
 def _tagger(name: str) -> Tagger:
-    from softmask.syntax.chart import CONFIG, load_chart_parser
+    from softmask.syntax import chart, spacy_tagger  # Only now, since PyTorch and spaCy take seconds to import.
 
-    if name == SHIPPED or (Path(name).expanduser() / CONFIG).is_file():
-        return load_chart_parser(name)
-    from softmask.syntax.spacy_tagger import SpacyTagger
-
-    return SpacyTagger(name)
+    ours = (Path(_place(name)).expanduser() / chart.CONFIG).is_file()
+    return chart.load_chart_parser(_place(name)) if ours else spacy_tagger.SpacyTagger(name)
 
 
 @cache
 def _parser(name: str) -> Parser:
-    if name in ("bllip", "bllip-fast"):
-        from softmask.syntax.bllip import Bllip
+    from softmask.syntax import bllip, chart
 
-        return Bllip(fast=name == "bllip-fast")
-    from softmask.syntax.chart import load_chart_parser
-
-    return load_chart_parser(name)
+    return bllip.Bllip(name != "bllip") if name in ("bllip", "bllip-fast") else chart.load_chart_parser(_place(name))
 
 
 @dataclass(frozen=True)

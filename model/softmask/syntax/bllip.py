@@ -36,9 +36,8 @@ def _engine() -> Any:
     engine = RerankingParser()
     engine.load_parser_model(f"{folder / 'parser'}/")
     with tempfile.TemporaryDirectory() as scratch:
-        engine.load_reranker_model(
-            *(_gzipped(folder / "reranker" / name, Path(scratch)) for name in ("features", "weights"))
-        )
+        packed = (_gzipped(folder / "reranker" / name, Path(scratch)) for name in ("features", "weights"))
+        engine.load_reranker_model(*packed)
     return engine
 
 
@@ -62,7 +61,6 @@ class Bllip:
         trees = []
         for sentence in sentences:
             parses = self._engine.parse([lookup_form(token).replace("*", "x") for token in sentence])
-            trees.append(
-                Tree.read(_SLIPS.sub("(TOP ", str(parses[0].ptb_parse))) if len(parses) else Tree(len(sentence), ())
-            )
+            best = _SLIPS.sub("(TOP ", str(parses[0].ptb_parse)) if len(parses) else None
+            trees.append(Tree.read(best) if best else Tree(len(sentence), ()))
         return trees

@@ -3,13 +3,11 @@
 Ours are folders with a JSON file and safetensors. benepar's own models are loaded by benepar.
 """
 
-import json
 import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,11 +15,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from softmask.base.config import reading_config
+from softmask.base.config import reading_config, write_json
 from softmask.base.errors import InputError, shown
-from softmask.base.files import write_whole
 from softmask.base.tensors import read_network, write_network
-from softmask.syntax.analyser import SHIPPED
 from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import lookup_form, sentences
@@ -56,7 +52,7 @@ def build_network(config: dict[str, Any]) -> Any:
 
 def write_parser(folder: Path, network: torch.nn.Module, config: dict[str, Any]) -> None:
     write_network(folder / WEIGHTS, network)
-    write_whole(folder / CONFIG, json.dumps({"format": FORMAT, **config}, indent=1).encode() + b"\n")
+    write_json(folder / CONFIG, {"format": FORMAT, **config}, indent=1)
 
 
 def mend_retokenizer() -> None:
@@ -125,11 +121,12 @@ def _published(name: str) -> Any:
 
 @cache
 def _load(name: str) -> ChartParser:
-    folder = Path(str(files("softmask_assets"))) / "parser" if name == SHIPPED else Path(name).expanduser()
+    folder = Path(name).expanduser()
     if not (folder / CONFIG).is_file():
         return ChartParser(_published(name))
     with reading_config(folder / CONFIG, FORMAT) as config:
-        return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(config)))
+        parts = {key: config[key] for key in ("architecture", "tags", "labels", "chars")}
+    return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(parts)))
 
 
 def load_chart_parser(name: str) -> ChartParser:

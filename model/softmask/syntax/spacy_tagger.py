@@ -2,26 +2,25 @@
 
 from collections.abc import Sequence
 
+import spacy
+from spacy.tokens import Doc
+
 from softmask.base.errors import InputError, shown
 from softmask.syntax.labels import TAGS
 
 
 class SpacyTagger:
     def __init__(self, name: str) -> None:
-        import spacy
 
         try:
             self._pipeline = spacy.load(name, exclude=["ner", "lemmatizer"])
         except (OSError, ValueError, ImportError, AttributeError) as error:
-            raise InputError(
-                f"spaCy can't load {shown(name, 200)}. Install a pipeline, as in: python -m spacy download "
-                "en_core_web_sm"
-            ) from error
+            advice = "Install a pipeline, as in: python -m spacy download en_core_web_sm"
+            raise InputError(f"spaCy can't load {shown(name, 200)}. {advice}") from error
         if not self._pipeline("It works.").has_annotation("POS"):
             raise InputError(f"The spaCy pipeline {shown(name, 200)} gives no POS tags. Try en_core_web_sm.")
 
     def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
-        from spacy.tokens import Doc
 
         documents = self._pipeline.pipe(Doc(self._pipeline.vocab, words=list(text)) for text in texts)
         return [[token.pos_ if token.pos_ in TAGS else "X" for token in document] for document in documents]

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from itertools import accumulate
+from typing import Any, NamedTuple, Self
 
 from softmask.base.errors import InputError, shown
 from softmask.syntax.labels import PENN_TAGS, PHRASES, TAGS, read_phrase
 
 _ROOTS = ("TOP", "ROOT", "S1", "")
-_PIECE = re.compile(r"\(\s*\*\s*\)|\(\s*[^\s()*]*|\)|\*|[^\s()*]+")
+_STAR = re.compile(r"\(\s*\*\s*\)|\*")
 # Room for a longest text that opens a phrase at every token.
 MAX_DEPTH = 80
 
@@ -30,6 +31,30 @@ class Span(NamedTuple):
         return left.first < right.first <= left.last < right.last
 
 
+def _check_brackets(text: str) -> None:
+    depths = list(accumulate(((character == "(") - (character == ")") for character in text), initial=0))
+    if -1 in depths:
+        before = shown(text[: depths.index(-1)][-21:])
+        raise InputError(f"The tree's brackets are unbalanced: the last ) of {before} closes nothing.")
+    if max(depths) > MAX_DEPTH:
+        raise InputError(f"The tree is nested more than {MAX_DEPTH} deep. No sentence is: flatten it.")
+    if depths[-1]:
+        raise InputError(f"The tree's brackets are unbalanced: {depths[-1]} left open. Add the missing ).")
+
+
+def _spans(node: Any, first: int) -> Iterator[Span]:
+    """Those of an NLTK tree that starts at token `first`, each parent before its children."""
+    label, name = node.label(), node.label().upper()
+    if not node.leaves():
+        raise InputError(f"({label}) in the tree is empty. Give it a * for each token, or remove it.")
+    tag = len(node) == 1 and node.height() == 2 and name not in PHRASES and (name in PENN_TAGS or name in TAGS)
+    if not tag and name not in _ROOTS:
+        yield Span(first, first + len(node.leaves()) - 1, read_phrase(label))
+    for child in node:
+        yield from () if isinstance(child, str) else _spans(child, first)
+        first += 1 if isinstance(child, str) else len(child.leaves())
+
+
 @dataclass(frozen=True)
 class Tree:
     """`spans` has each parent before its children. A text of several sentences has several outermost spans."""
@@ -40,38 +65,13 @@ class Tree:
     @classmethod
     def read(cls, text: str) -> Self:
         """Read brackets. A leaf is `*`, `(*)`, a word, or a word under its tag; a TOP or ROOT is dropped."""
-        nodes: list[tuple[str, int, int, bool]] = []  # The label, first and last token, and whether it holds a bracket.
-        opened: list[int] = []
-        length = 0
-        for match in _PIECE.finditer(text):
-            piece = match[0]
-            if piece == ")":
-                if not opened:
-                    before = shown(text[max(0, match.start() - 20) : match.end()])
-                    raise InputError(f"The tree's brackets are unbalanced: the last ) of {before} closes nothing.")
-                label, first, _, _ = nodes[number := opened.pop()]
-                nodes[number] = (label, first, length, number < len(nodes) - 1)
-            elif piece[0] == "(" and piece[-1] != ")":
-                opened.append(len(nodes))
-                nodes.append((piece[1:].strip(), length + 1, 0, False))
-                if len(opened) > MAX_DEPTH:
-                    raise InputError(f"The tree is nested more than {MAX_DEPTH} deep. No sentence is: flatten it.")
-            elif opened:
-                length += 1
-            else:
-                raise InputError(f"{shown(piece)} stands outside the tree's brackets. Write a tree as (S (NP * *) *).")
-        if opened:
-            raise InputError(f"The tree's brackets are unbalanced: {len(opened)} left open. Add the missing ).")
+        import nltk  # It takes a second.
 
-        spans = []
-        for label, first, last, branches in nodes:
-            name = label.upper()
-            if last < first:
-                raise InputError(f"({label}) in the tree is empty. Give it a * for each token, or remove it.")
-            tag = first == last and not branches and name not in PHRASES and (name in PENN_TAGS or name in TAGS)
-            if not tag and name not in _ROOTS:
-                spans.append(Span(first, last, read_phrase(label)))
-        return cls(length, tuple(spans))
+        _check_brackets(text)
+        root = nltk.Tree.fromstring(f"(TOP {_STAR.sub(' * ', text)})", node_pattern=r"[^\s()*]+")
+        for word in (child for child in root if isinstance(child, str)):
+            raise InputError(f"{shown(word)} stands outside the tree's brackets. Write a tree as (S (NP * *) *).")
+        return cls(len(root.leaves()), tuple(_spans(root, 1) if root else ()))
 
     @classmethod
     def joined(cls, trees: Iterable["Tree"]) -> Self:

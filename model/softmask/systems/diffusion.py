@@ -1,182 +1,137 @@
-"""From checked outlines to samples: each one's candidates, run in batches, and the choice among them."""
+"""A diffusion model as a system: from an outline, through the sampler, to a sample."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
-from itertools import chain, groupby, islice
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import groupby
 
-from torch import Tensor
+import numpy as np
+import torch
 
-from softmask.base.errors import shown
-from softmask.base.randomness import stream
-from softmask.base.threads import Stepped, side_by_side, threads
+from softmask.base.devices import without_denormals
+from softmask.base.errors import InputError, checked_seed, one_of, shown
+from softmask.base.threads import Stepped
+from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
-from softmask.diffusion.recording import Recording, Start, record
-from softmask.diffusion.sampler import SamplerSettings
-from softmask.samples.sample import Rival, Sample
+from softmask.diffusion.forward import Corruption, corrupt_sentence
+from softmask.diffusion.recording import Recording, record
+from softmask.diffusion.samplers import SAMPLERS
+from softmask.diffusion.samplers.run import Run, Step
+from softmask.diffusion.schedule import NOISES
+from softmask.samples.sample import Sample
 from softmask.steering.guidance import Guide, Opinion, confidence
-from softmask.steering.lengths import draw_length, goal_evidence, room_for, states_at_pure_noise
+from softmask.steering.lengths import LengthEvidence, draw_length, room_for
 from softmask.steering.networks import Steering
-from softmask.steering.selection import disagreements, rank
-from softmask.systems.folders import StoredModel
-from softmask.text.tokens import MAX_TOKENS, detokenize
+from softmask.systems.batching import in_batches
+from softmask.systems.diffusion_folder import StoredModel
+from softmask.systems.folders import DIFFUSION
+from softmask.systems.system import Attempt, Job, Request, System
+from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
 
-# Sentences are sorted by length within a round, so that its batches need little padding.
-_ROUND = 256
-# The tokens of a batch, and its padding. A GPU's time goes into launching the steps, whatever their size.
-_CPU_BATCH, _GPU_BATCH = (600, 60), (12_000, 6_000)
-# Every step of a round stays in memory until its samples are chosen.
-_ROUND_STEPS = 16_000
-# Under this many tokens a lane, the lanes mostly wait for Python's lock.
-_LANE_TOKENS = 80
-_RARE_LENGTH = 1 / 2000
+# Every step of a round of runs stays in memory until its samples are chosen.
+_ROUND_RUNS, _ROUND_STEPS = 256, 16_000
+_CANDIDATES, _RARE_LENGTH = 8, 1 / 2000
 
 
-@dataclass(frozen=True)
-class Request:
-    """`mode` is default, paper or none, and `fluency` is λ. Where only the texts are wanted, `explained` is false."""
-
-    n: int
-    seed: int
-    candidates: int
-    sampler: SamplerSettings
-    mode: str
-    fluency: float
-    compare: bool
-    stepped: Stepped = lambda runs: None
-    explained: bool = True
-    # For a left-to-right system.
-    search: str = "sample"
-    beam: int = 1
-
-
-@dataclass(frozen=True)
-class _Job:
-    """One candidate of a sample. Its random numbers depend on the sample's `key` and its own `number` alone."""
-
-    outline: Outline
-    length: int
-    key: tuple[int, ...]
-    number: int
-
-    def start(self) -> Start:
-        return Start(self.length, self.outline.words, stream(self.key, 1 + self.number))
-
-
-@dataclass(frozen=True)
-class _Run:
-    job: _Job
-    recording: Recording
-    opinion: Opinion | None
-    roughness: float | None
-
-
-def _similar_lengths(lengths: dict[int, int], lanes: int, most: int, most_padding: int) -> Iterator[list[int]]:
-    """Batches of keys, of about one size and as many for each lane.
-
-    A new one also starts where padding would cost more than another pass of the network.
-    """
-    tokens = sum(lengths.values())
-    size = tokens / (lanes * math.ceil(tokens / (lanes * most)) or 1)
-    batch: list[int] = []
-    for index in sorted(lengths, key=lengths.__getitem__):
-        padding = sum(lengths[index] - lengths[other] for other in batch)
-        if padding > most_padding or len(batch) * lengths[index] >= size:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
-
-
-class Generation:
-    def __init__(self, stored: StoredModel, steering: Steering | None) -> None:
-        self._stored, self._steering = stored, steering
-        self._lengths = {n: count for n, count in stored.statistics.lengths.items() if n <= MAX_TOKENS}
-
-    def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
-        evidence = lru_cache(1)(lambda target: self._evidence(outlines[target].goal))
-        wanted = ((target, index) for target in range(len(outlines)) for index in range(request.n))
-        runs_a_round = min(_ROUND, _ROUND_STEPS // request.sampler.steps)
-        while some := list(islice(wanted, max(1, runs_a_round // request.candidates))):
-            jobs = []
-            for target, index in some:
-                outline, key = outlines[target], (request.seed, target, index)
-                length = outline.length or draw_length(
-                    self._lengths, max(outline.shortest, room_for(outline.goal)), evidence(target), stream(key, 0)
-                )
-                jobs += [_Job(outline, length, key, number) for number in range(request.candidates)]
-            runs = iter(self._perform(jobs, request))
-            choices = [self._choose(list(islice(runs, request.candidates)), request.mode) for _ in some]
-            compared = [run.job for run, _ in choices if request.compare and run.job.outline.goal]
-            unsteered = iter(self._perform(compared, replace(request, mode="none", candidates=1, explained=False)))
-            for (target, _), (run, rivals) in zip(some, choices, strict=True):
-                twin = self._sample(next(unsteered), True) if request.compare and run.job.outline.goal else None
-                yield target, replace(self._sample(run, request.explained), rivals=rivals, unsteered=twin)
-
-    @cached_property
-    def _pure_noise(self) -> tuple[Tensor, Tensor] | None:
-        return states_at_pure_noise(self._stored.diffusion, self._steering) if self._steering else None
-
-    def _evidence(self, goal: Goal) -> Sequence[float] | None:
-        return (
-            goal_evidence(self._steering, self._pure_noise, goal)
-            if goal and self._steering and self._pure_noise
-            else None
+class DiffusionSystem(System):
+    def __init__(self, name: str, stored: StoredModel, steering: Steering | None = None) -> None:
+        self.name, self.kind, self.stored, self.steering, self.lacks = name, DIFFUSION, stored, steering, {}
+        self.model = self.network = stored.diffusion
+        self.statistics, self.training, self.most_steps = (
+            stored.statistics,
+            stored.training,
+            self.model.schedule.horizon,
         )
+        self.noise = "gaussian" if self.model.schedule.buckets == 1 else "soft-mask"
+        self.controls = tuple(name for name, control in CONTROLS.items() if steering or not control.steered)
+        self.blank = Goal()
+        if steering:
+            self.blank = Goal(fields=steering.inventory.fields, labels=steering.judges(self.model.vocabulary))
+        settings, candidates = stored.sampler, _CANDIDATES if stored.proofreader else 1
+        self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
+        self._sampler = "clamping" if self.model.variant.rounds else "redrawing"
+        self._lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
 
-    def _perform(self, jobs: Sequence[_Job], request: Request) -> list[_Run]:
-        tokens, batches = sum(job.length for job in jobs), list[list[int]]()
-        cores, sizes = (threads(), _CPU_BATCH) if self._stored.diffusion.device.type == "cpu" else (1, _GPU_BATCH)
-        lanes = cores if tokens >= cores * _LANE_TOKENS else 1
-        for steered in (False, True):
-            lengths = {index: job.length for index, job in enumerate(jobs) if bool(job.outline.goal) == steered}
-            batches += _similar_lengths(lengths, lanes, *sizes)
-        works = [partial(self._batch, [jobs[index] for index in batch], request) for batch in batches]
-        runs = side_by_side(works, request.stepped) if lanes > 1 else [work(request.stepped) for work in works]
-        done = dict(zip(chain(*batches), chain(*runs), strict=True))
-        return [done[index] for index in range(len(jobs))]
+    def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
+        """The length is fixed before the first step."""
+        if outline.length:
+            return outline
+        evidence = self._length_evidence(outline.goal) if outline.goal and self._length_evidence else None
+        shortest = max(outline.shortest, room_for(outline.goal))
+        return replace(outline, length=draw_length(self._lengths, shortest, evidence, random))
 
-    def _batch(self, jobs: Sequence[_Job], request: Request, stepped: Stepped) -> list[_Run]:
-        diffusion, vocabulary = self._stored.diffusion, self._stored.vocabulary
+    def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]:
+        return in_batches(partial(self._write_batch, request), jobs, self.model.device, request.stepped)
+
+    @without_denormals()
+    def _write_batch(self, request: Request, jobs: Sequence[Job], stepped: Stepped) -> list[Attempt]:
+        sentences = [[job.outline.words.get(place) for place in range(job.outline.length or 0)] for job in jobs]
         goals, guide = [job.outline.goal for job in jobs], None
-        if self._steering and goals[0]:
-            guide = Guide(diffusion, self._steering, goals, [job.length for job in jobs], request.mode, request.fluency)
-        recordings = record(diffusion, vocabulary, [job.start() for job in jobs], request.sampler, guide, stepped)
-        texts = [vocabulary.encode(recording.tokens) for recording in recordings]
-        opinions = guide.conclude(texts) if guide else [None] * len(jobs)
-        roughness: Sequence[float | None] = [None] * len(jobs)
-        wanted = request.explained or request.candidates > 1
-        if wanted and self._stored.proofreader and not (guide and request.mode == "paper"):
-            roughness = [jar for _, alike in groupby(texts, len) for jar in self._stored.proofreader.jars(list(alike))]
-        return [_Run(*parts) for parts in zip(jobs, recordings, opinions, roughness, strict=True)]
+        settings = replace(self.stored.sampler, steps=request.steps, temperature=request.temperature)
 
-    def _choose(self, runs: Sequence[_Run], mode: str) -> tuple[_Run, tuple[Rival, ...]]:
-        """The paper's way is MBR alone. Sentences with no goal say different things, so MBR has no part in them."""
-        texts = [run.recording.tokens for run in runs]
-        steered, doubts = runs[0].opinion is not None and mode != "none", None
-        jars = [run.roughness for run in runs if run.roughness is not None] or None
-        if steered and mode == "default":
-            doubts = [run.opinion.doubt for run in runs if run.opinion]
-        ranked = rank([detokenize(text) for text in texts], disagreements(texts) if steered else None, doubts, jars)
-        return runs[next(iter(ranked))], tuple(ranked.values())
+        def steps(run: Run) -> Iterator[Step]:
+            for step in SAMPLERS[request.sampler or self._sampler].sample(run):
+                yield step
+                stepped(len(jobs))
 
-    def _sample(self, run: _Run, explained: bool) -> Sample:
-        tokens, words = run.recording.tokens, run.job.outline.words
-        notes = []
-        if unknown := dict.fromkeys(word for word in words.values() if word not in self._stored.vocabulary):
+        # Inference mode makes each call cheaper, but steering takes gradients.
+        with torch.no_grad() if goals[0] else torch.inference_mode():
+            prompt = self.model.denoiser.encode(sentences)
+            if self.steering and goals[0]:
+                guide = Guide(self.steering, prompt, goals, request.steering, request.lambda_)
+            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide)
+            recordings = record(run, steps(run), sentences)
+            texts = [self.model.vocabulary.encode(recording.tokens) for recording in recordings]
+            opinions = guide.conclude(texts) if guide else [None] * len(jobs)
+
+        # The paper's way is MBR alone. Sentences with no goal say different things, so MBR has no part in them.
+        mode, attempts = request.steering if guide else "none", []
+        scores = self._roughness(texts, mode != "paper" and (request.explained or request.candidates > 1))
+        for job, recording, opinion, roughness in zip(jobs, recordings, opinions, scores, strict=True):
+            sample = partial(self._sample, job, recording, opinion if request.explained else None)
+            doubt = opinion.doubt if opinion and mode == "default" else None
+            attempts.append(Attempt(job, recording.tokens, sample, mode != "none", doubt, roughness))
+        return attempts
+
+    def _roughness(self, texts: Sequence[Sequence[int]], wanted: bool) -> Sequence[float | None]:
+        if not (wanted and self.stored.proofreader):
+            return [None] * len(texts)
+        return [score for _, alike in groupby(texts, len) for score in self.stored.proofreader.roughness(list(alike))]
+
+    def _sample(self, job: Job, recording: Recording, opinion: Opinion | None) -> Sample:
+        tokens, words, goal, notes = recording.tokens, job.outline.words, job.outline.goal, []
+        if unknown := dict.fromkeys(word for word in words.values() if not self.model.denoiser.can_read(word)):
             notes.append(
                 f"The model doesn't know {', '.join(map(shown, unknown))}. Such a word stays as typed, but the "
                 "model sees only that some rare word stands there."
             )
-        seen = self._lengths.get(len(tokens), 0)
-        if seen < _RARE_LENGTH * self._stored.statistics.texts:
+        if (seen := self._lengths.get(len(tokens), 0)) < _RARE_LENGTH * self.statistics.texts:
             notes.append(f"Texts of length {len(tokens)} are rare in the corpus ({seen} in all): expect rough results.")
         given = [position in words for position in range(len(tokens))]
-        sample = Sample(detokenize(tokens), tokens, given, run.job.key[0], tuple(notes), run.recording)
-        if not (explained and run.opinion and self._steering):
-            return sample
-        goal = run.job.outline.goal
-        return replace(sample, goal=goal, confidence=confidence(self._steering, goal, run.opinion))
+        beliefs = confidence(self.steering, goal, opinion) if self.steering and opinion else {}
+        return Sample(detokenize(tokens), tokens, given, job.key[0], tuple(notes), recording, goal, confidence=beliefs)
+
+    @cached_property
+    def _length_evidence(self) -> LengthEvidence | None:
+        return LengthEvidence(self.model, self.steering) if self.steering else None
+
+    def runs_at_once(self, request: Request) -> int:
+        return min(_ROUND_RUNS, _ROUND_STEPS // int(request.steps))
+
+    def refusal(self, control: str) -> str:
+        return self.lacks.get("classifiers", f"{self.name} has no classifiers.")
+
+    def completed(self, request: Request) -> Request:
+        if request.search != "sample" or request.beam is not None:
+            raise InputError(f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq.")
+        if request.candidates > 1 and not self.stored.proofreader:
+            raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
+        if request.sampler is not None:
+            one_of("The sampler", request.sampler, SAMPLERS)
+        return request
+
+    def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
+        tokens = sentence_tokens(text, self.statistics.words.__contains__)
+        schedule = NOISES[one_of("The noise", noise, NOISES)]
+        return corrupt_sentence(self.model, tokens, schedule, np.random.default_rng(checked_seed(seed)))

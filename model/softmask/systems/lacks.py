@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from softmask.steering.networks import Steering
-from softmask.systems.folders import StoredModel
+from softmask.systems.diffusion_folder import StoredModel
 
 
 def _resuming(stored: StoredModel, folder: Path, *flags: str) -> str:

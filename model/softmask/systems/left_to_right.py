@@ -1,8 +1,10 @@
-"""From checked outlines to the samples of a left-to-right system, with trajectories for the same player."""
+"""A left-to-right system: from an outline, through a search, to a sample for the same player."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,32 +12,26 @@ import torch
 from softmask.autoregressive.records import Record
 from softmask.autoregressive.search import Limits, Step, search
 from softmask.base.devices import send, without_denormals
-from softmask.base.errors import InputError
-from softmask.base.randomness import stream
+from softmask.base.errors import InputError, whole_number
+from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
+from softmask.controls.goal import Goal
+from softmask.diffusion.orders import ORDERS
+from softmask.diffusion.orders.ranker import Ranker
 from softmask.diffusion.schedule import Schedule
 from softmask.samples.sample import Candidate, Frame, Hypothesis, Position, Sample
-from softmask.steering.selection import disagreements, rank
-from softmask.systems.diffusion import Request
 from softmask.systems.left_to_right_folder import StoredBaseline
-from softmask.text.importance import Ranker
+from softmask.systems.system import Attempt, Job, Request, System
 from softmask.text.tokens import MAX_TOKENS, detokenize
 from softmask.text.vocabulary import UNKNOWN
 
-# Hypotheses in a batch, on a CPU and on a GPU.
-_ROWS = {True: 64, False: 512}
+MAX_BEAM = 32
+# Hypotheses in a batch.
+_CPU_ROWS, _GPU_ROWS = 64, 512
 _IMPOSSIBLE = -1e6
 
 
-@dataclass(frozen=True)
-class _Job:
-    outline: Outline
-    key: tuple[int, ...]
-    number: int
-
-
-@dataclass(frozen=True)
-class _Text:
+class _Text(NamedTuple):
     """A hypothesis. Until it is finished, its positions have no buckets."""
 
     positions: tuple[Position, ...] = ()
@@ -47,34 +43,46 @@ class _Text:
         return [str(position.word) for position in self.positions]
 
 
-class Writing:
-    def __init__(self, stored: StoredBaseline) -> None:
-        self._stored, self._network, self._coder = stored, stored.network, stored.network.records
+class LeftToRightSystem(System):
+    """A step writes one token, so `steps` is the most that a text may have. Candidates are chosen by MBR."""
+
+    def __init__(self, name: str, stored: StoredBaseline) -> None:
+        self.name, self.stored, self.noise, self.lacks, self.most_steps = name, stored, "none", {}, MAX_TOKENS
+        self.model = self.network = stored.network
+        self.kind, self.controls, self._coder = self.model.design.system, self.model.kind.controls, self.model.records
+        self.statistics, self.training = stored.statistics, stored.training
+        self.blank = Goal(fields=self.model.design.fields)
+        self.defaults = Request(steps=MAX_TOKENS, temperature=stored.decoding.temperature, candidates=1)
+
+    def refusal(self, control: str) -> str:
+        takes = ", ".join(CONTROLS[name].noun for name in self.controls) or "no control"
+        return f"{self.name} can't take {CONTROLS[control].noun}: it takes {takes}. Leave that out, or use soft-mask."
+
+    def completed(self, request: Request) -> Request:
+        if request.sampler is not None:
+            raise InputError(f"{self.name} writes left to right, and has no sampler. Choose a --search instead.")
+        if request.search != "sample" and request.candidates > 1:
+            raise InputError(f"A {request.search} search always finds the same text. Use 1 candidate, or sample.")
+        if request.search == "beam":
+            beam = self.stored.decoding.beam if request.beam is None else request.beam
+            return replace(request, beam=whole_number("The beam", beam, 1, MAX_BEAM))
+        if request.beam is not None:
+            raise InputError(f"A beam's size needs the search beam, not {request.search}. Add --search beam.")
+        return request
+
+    def runs_at_once(self, request: Request) -> int:
+        return (_CPU_ROWS if self.model.device.type == "cpu" else _GPU_ROWS) // (request.beam or 1)
 
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
-        if (
-            needed := max((outline.length or outline.shortest for outline in outlines), default=0)
-        ) > request.sampler.steps:
+        if (needed := max((outline.length or outline.shortest for outline in outlines), default=0)) > request.steps:
             raise InputError(f"A step writes one token, and the controls need {needed}. Allow that many steps.")
-        wanted = ((target, index) for target in range(len(outlines)) for index in range(request.n))
-        size = max(1, _ROWS[self._network.device.type == "cpu"] // (request.candidates * request.beam))
-        while some := list(islice(wanted, size)):
-            jobs = [
-                _Job(outlines[target], (request.seed, target, index), number)
-                for target, index in some
-                for number in range(request.candidates)
-            ]
-            runs, chosen = iter(zip(jobs, self._write(jobs, request), strict=True)), []
-            for _ in some:
-                rivals = list(islice(runs, request.candidates))
-                texts = [course[-1][0].tokens for _, course in rivals]
-                ranked = rank([*map(detokenize, texts)], disagreements(texts) if len(texts) > 1 else None, None, None)
-                chosen.append((*rivals[next(iter(ranked))], tuple(ranked.values())))
-            compared = [job for job, *_ in chosen if request.compare and job.outline.goal]
-            unsteered = iter(self._write(compared, replace(request, mode="none")) if compared else ())
-            for (target, _), (job, course, ranking) in zip(some, chosen, strict=True):
-                twin = self._sample(job, next(unsteered), request) if request.compare and job.outline.goal else None
-                yield target, replace(self._sample(job, course, request), rivals=ranking, unsteered=twin)
+        return super().run(outlines, request)
+
+    @torch.inference_mode()
+    def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> float:
+        batches = (slice(start, start + _CPU_ROWS) for start in range(0, len(texts), _CPU_ROWS))
+        nats = sum(float(self.model.nats(texts[some], records[some])) for some in batches)
+        return math.exp(nats / sum(len(text) + 1 for text in texts))
 
     def _limits(self, outlines: Sequence[Outline], records: Sequence[Record], steps: int) -> Limits:
         """Tags and trees are judged token by token, so their length is enforced. Any other is left to the system."""
@@ -84,51 +92,43 @@ class Writing:
             sizes[:, slot] = [len(coder.spell(slot, record)) if field in record else -1 for record in records]
         fixed = [outline.length if outline.goal.tags or outline.goal.tree else None for outline in outlines]
         room = [max((span.last for span in outline.goal.spans), default=1) for outline in outlines]
-        bounds = (
-            [length or least for length, least in zip(fixed, room, strict=True)],
-            [length or steps for length in fixed],
-        )
-        return Limits(coder.end, *(send(torch.tensor(part), self._network.device) for part in (sizes, *bounds)))
+        shortest = [length or least for length, least in zip(fixed, room, strict=True)]
+        parts = sizes, shortest, [length or steps for length in fixed]
+        return Limits(coder.end, *(send(torch.tensor(part), self.model.device) for part in parts))
 
     @without_denormals()
     @torch.no_grad()
-    def _write(self, jobs: Sequence[_Job], request: Request) -> list[list[list[_Text]]]:
-        """For each job: its hypotheses after each step."""
-        outlines = [job.outline for job in jobs]
-        told = [Outline() if request.mode == "none" else outline for outline in outlines]
-        records = [outline.goal.content for outline in told]
-        strengths = {
-            name: value / request.fluency if name in self._network.kind.controls else value
-            for name, value in self._stored.strengths.items()
-        }
-        stepper = self._network.stepper([outline for outline in told for _ in range(request.beam)], strengths)
-        uniform = np.stack([stream(job.key, 1 + job.number).random(MAX_TOKENS + 1, np.float32) for job in jobs])
-        drawing = request.search == "sample" and request.sampler.temperature >= 1e-3
-        reward = self._stored.decoding.reward if request.beam > 1 else 0
-        limits, steps = self._limits(outlines, records, request.sampler.steps), list[Step]()
-        for step in search(
-            stepper,
-            limits,
-            request.beam,
-            reward,
-            request.sampler.temperature * drawing,
-            send(torch.from_numpy(uniform), self._network.device),
-        ):
+    def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]:
+        outlines, width = [job.outline for job in jobs], request.beam or 1
+        told = [Outline() if request.steering == "none" else outline for outline in outlines]
+        records, stored = [outline.goal.content for outline in told], self.stored
+        strengths = {name: value / request.lambda_ for name, value in stored.strengths.items() if name in self.controls}
+        stepper = self.model.stepper(
+            [outline for outline in told for _ in range(width)], {**stored.strengths, **strengths}
+        )
+        uniform = torch.from_numpy(np.stack([job.generator().random(MAX_TOKENS + 1, np.float32) for job in jobs]))
+        temperature = request.temperature if request.search == "sample" and request.temperature >= 1e-3 else 0
+        limits, reward = self._limits(outlines, records, request.steps), stored.decoding.reward if width > 1 else 0
+        steps: list[Step] = []
+        for step in search(stepper, limits, width, reward, temperature, send(uniform, self.model.device)):
             steps.append(step)
-            request.stepped(len(jobs) * (len(steps) <= request.sampler.steps))
-        request.stepped(len(jobs) * max(0, request.sampler.steps - len(steps)))
+            request.stepped(len(jobs) * (len(steps) <= request.steps))
+        request.stepped(len(jobs) * max(0, request.steps - len(steps)))
         columns = [torch.stack(column, 1).tolist() for column in zip(*steps, strict=True)]
-        return [self._course(record, *arrays) for record, *arrays in zip(records, *columns, strict=True)]
+        courses = [self._course(record, *arrays) for record, *arrays in zip(records, *columns, strict=True)]
+        return [
+            Attempt(job, course[-1][0].tokens, partial(self._sample, job, course, request), request.candidates > 1)
+            for job, course in zip(jobs, courses, strict=True)
+        ]
 
     def _course(self, record: Record, *columns: list[list[object]]) -> list[list[_Text]]:
+        """One job's hypotheses after each step."""
+
         def grown(parent: int, word: int, score: float, chance: float, chances: list[float], words: list[int]) -> _Text:
             if score < _IMPOSSIBLE:  # A beam that is wider than the choice.
                 return _Text((), score, True)
-            options = ((other, share) for other, share in zip(words, chances, strict=True) if share)
-            top = tuple(
-                Candidate(detokenize(self._coder.spell(other, record)) or "(the end)", share)
-                for other, share in options
-            )
+            options = ((self._coder.spell(other, record), p) for other, p in zip(words, chances, strict=True) if p)
+            top = tuple(Candidate(detokenize(tokens) or "(the end)", p) for tokens, p in options)
             new = (Position(token, 1.0, None, chance, top) for token in self._coder.spell(word, record))
             return _Text((*course[-1][parent].positions, *new), score, word == self._coder.end)
 
@@ -139,30 +139,21 @@ class Writing:
                 break
         return course
 
-    def _sample(self, job: _Job, course: list[list[_Text]], request: Request) -> Sample:
+    def _sample(self, job: Job, course: list[list[_Text]], request: Request) -> Sample:
         tokens, length = course[-1][0].tokens, job.outline.length
-        notes = (
-            (f"It wrote {len(tokens)} tokens, and not {length}: this system only leans towards a length.",)
-            if length not in (None, len(tokens))
-            else ()
-        )
-        frames = self._frames(course, request.beam > 1) if request.explained else []
+        missed = f"It wrote {len(tokens)} tokens, and not {length}: this system only leans towards a length."
+        notes = () if length in (None, len(tokens)) else (missed,)
+        frames = list(self._frames(course)) if request.explained else []
         return Sample(detokenize(tokens), tokens, [False] * len(tokens), job.key[0], notes, frames, job.outline.goal)
 
-    def _frames(self, course: list[list[_Text]], beam: bool) -> list[Frame]:
+    def _frames(self, course: list[list[_Text]]) -> Iterator[Frame]:
         """The steps are spread over a diffusion model's times. Buckets are those of the finished text."""
-        tokens, horizon = course[-1][0].tokens, Schedule().horizon
+        tokens, schedule = course[-1][0].tokens, Schedule()
         ids = torch.tensor([[tokens.index(token) for token in tokens]])
-        buckets = Ranker(tokens, self._stored.statistics)(ids, ids >= 0, Schedule().buckets)[0].tolist()
-        frames = []
+        buckets = Ranker(tokens, self.statistics, ORDERS["both"], "surprisal")(ids, ids >= 0, schedule.buckets)[0]
         for number, texts in enumerate(course):
-            written = [
-                position._replace(bucket=bucket + 1)
-                for position, bucket in zip(texts[0].positions, buckets, strict=False)
-            ]
-            held = [
-                Hypothesis(detokenize(text.tokens), text.score, text.ended) for text in texts if beam and text.positions
-            ]
+            written = [one._replace(bucket=b + 1) for one, b in zip(texts[0].positions, buckets.tolist(), strict=False)]
             positions = (*written, *[Position(None, 0.0)] * (len(tokens) - len(written)))
-            frames.append(Frame(round(horizon * (1 - number / (len(course) - 1))), positions, tuple(held)))
-        return frames
+            beam = [text for text in texts if len(texts) > 1 and text.positions]
+            hypotheses = tuple(Hypothesis(detokenize(text.tokens), text.score, text.ended) for text in beam)
+            yield Frame(round(schedule.horizon * (1 - number / (len(course) - 1))), positions, hypotheses)

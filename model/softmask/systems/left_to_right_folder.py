@@ -1,16 +1,15 @@
-"""The model folder of a left-to-right system."""
+"""The folder of a left-to-right system."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from softmask.autoregressive.networks import Shape
 from softmask.autoregressive.systems import SYSTEMS, Decoding, Design, LeftToRight
-from softmask.base.config import read_settings, reading_config
-from softmask.base.errors import shown
-from softmask.base.files import write_whole
+from softmask.base.config import Json, read_settings, reading_config, write_json
+from softmask.base.errors import number, one_of
 from softmask.base.tensors import read_network, write_network
 from softmask.systems.folders import CONFIG, FORMAT, WEIGHTS, read_words, write_words
 from softmask.text.statistics import CorpusStatistics
@@ -24,39 +23,24 @@ class StoredBaseline:
     statistics: CorpusStatistics
     decoding: Decoding
     strengths: Mapping[str, float]
-    training: dict[str, Any]
+    training: Json
 
 
 def write_baseline(folder: Path, model: StoredBaseline) -> None:
     settings = {"decoding": asdict(model.decoding), "strengths": model.strengths, "training": model.training}
-    config = {"format": FORMAT, **asdict(model.network.design), **settings}
     write_words(folder, model.network.records.vocabulary, model.statistics)
     write_network(folder / WEIGHTS, model.network)
-    write_whole(folder / CONFIG, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
-
-
-def _texts(values: object) -> list[str]:
-    if not isinstance(values, list) or not all(isinstance(value, str) and value.strip() for value in values):
-        raise ValueError(f"{shown(values)} is not a list of names")
-    return values
+    write_json(folder / CONFIG, {"format": FORMAT, **asdict(model.network.design), **settings})
 
 
 def read_baseline(folder: Path) -> StoredBaseline:
     with reading_config(folder / CONFIG, FORMAT) as config:
-        if config["system"] not in SYSTEMS:
-            raise ValueError(f"{shown(config['system'])} is no system that this softmask knows")
-        fields = {name: _texts(values) for name, values in config["fields"].items()}
-        copied, tags, phrases = (_texts(config[name]) for name in ("copied", "tags", "phrases"))
-        if config["members"] not in range(1, MAX_MEMBERS + 1) or not fields.keys() >= set(copied):
+        kind = SYSTEMS[one_of("The system", config["system"], SYSTEMS)]
+        design = TypeAdapter(Design).validate_python(config | {"shape": read_settings(Shape, config["shape"])})
+        if not 1 <= design.members <= MAX_MEMBERS or not design.fields.keys() >= set(design.copied):
             raise ValueError("its members or its copied fields can't be")
-        shape, decoding = read_settings(Shape, config["shape"]), read_settings(Decoding, config["decoding"])
-        design = Design(
-            config["system"], shape, fields, copied, bool(config["reverse"]), config["members"], tags, phrases
-        )
-        strengths = {name: float(config["strengths"][name]) for name in SYSTEMS[design.system].strengths}
-        if not all(0 <= strength < 10**3 for strength in strengths.values()):
-            raise ValueError("a strength is out of range")
-        training = dict(config["training"])
+        strengths = {name: number("A strength", config["strengths"][name], 0, 1000) for name in kind.strengths}
+        decoding, training = read_settings(Decoding, config["decoding"]), dict(config["training"])
     vocabulary, statistics = read_words(folder)
     network = read_network(folder / WEIGHTS, lambda: LeftToRight(design, vocabulary))
     return StoredBaseline(network, statistics, decoding, strengths, training)

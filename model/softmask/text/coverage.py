@@ -61,6 +61,5 @@ def coverage(statistics: CorpusStatistics, min_count: int | None = None, max_wor
         if unknown_rate <= _TOLERATED or len(kept) == max_words:
             break
     full = len(kept) == max_words
-    return Coverage(
-        list(kept), min(kept.values()) if full else least, unknown_rate, _warnings(statistics, unknown_rate, full)
-    )
+    warnings = _warnings(statistics, unknown_rate, full)
+    return Coverage(list(kept), min(kept.values()) if full else least, unknown_rate, warnings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,9 +24,7 @@ class LabelJudge:
     accuracy: float
 
     @classmethod
-    def fit(
-        cls, values: Sequence[str], vocabulary: Vocabulary, texts: Sequence[tuple[Sequence[str], str]]
-    ) -> "LabelJudge":
+    def fit(cls, values: Sequence[str], vocabulary: Vocabulary, texts: Sequence[tuple[Sequence[str], str]]) -> Self:
         """`texts` are pairs of tokens and their value."""
         rows = {value: row for row, value in enumerate(values)}
         counts = np.zeros((len(values), len(vocabulary)))

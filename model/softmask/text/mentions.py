@@ -114,9 +114,8 @@ class Reading:
             return bool(cue) == (field == "near")
         if _NEGATED.search(self._before(place)) or any(place.start in venue for _, venue in self._venues):
             return False
-        needs_cue = field in _SCALES and any(
-            self._words[place.start] in vague.split() for vague, _ in _SCALES[field][1]
-        )
+        levels = _SCALES[field][1] if field in _SCALES else []
+        needs_cue = any(self._words[place.start] in vague.split() for vague, _ in levels)
         return not needs_cue or self._scale_at(place.start) == field
 
     def _scale_at(self, position: int) -> str | None:

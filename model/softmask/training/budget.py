@@ -8,17 +8,17 @@ from functools import partial
 
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.text.corpus.reader import Corpus
-from softmask.training.batches import numbered_batches
+from softmask.training.batches import Batches
 from softmask.training.classifiers import classifier_steps, texts_to_label
 from softmask.training.denoising import DenoiserRun
-from softmask.training.distributed import ALONE, Team
+from softmask.training.distributed import ONE_PROCESS, ProcessGroup
 from softmask.training.fitting import steps_between_checks
 from softmask.training.labelling import Labels, labelling_order
 from softmask.training.loop import Trainer
 from softmask.training.proofreading import proofreader_steps, proofreader_trainer
+from softmask.training.runs import MAX_STEPS
 from softmask.training.steering import BATCH_TOKENS, SteeringRun, sharpening_steps
 
-MAX_STEPS = 10**8
 _TRIAL_TEXTS = 40
 
 
@@ -49,7 +49,7 @@ class Costs:
         if self.steerings:
             own, lengths = classifier_steps(steps), self.lengths[: texts_to_label(steps)]
             # Batches of one length are seldom full where the texts are few.
-            fill = numbered_batches(lengths, BATCH_TOKENS, 0).mean_tokens / BATCH_TOKENS
+            fill = Batches(([0] * length for length in lengths), BATCH_TOKENS, 0).mean_tokens / BATCH_TOKENS
             step, sharpening = (one + fill * (full - one) for one, full in (self.steering_step, self.sharpening_step))
             # A dev check of theirs costs about two steps.
             training = (own + 2 * own / steps_between_checks(own)) * step
@@ -67,26 +67,28 @@ def _timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def step_seconds(trainer: Trainer, seconds: float, team: Team = ALONE, tokens: float | None = None) -> float:
+def step_seconds(
+    trainer: Trainer, seconds: float, group: ProcessGroup = ONE_PROCESS, tokens: float | None = None
+) -> float:
     """The first step warms up, and doesn't count. The rate is next to nothing, as in a long run's first step."""
     step = partial(trainer.step, 0, MAX_STEPS, trainer.batches.typical(tokens))
     step()
     times = [_timed(step)]
-    while team.decide(lambda: sum(times) < seconds):
+    while group.broadcast(lambda: sum(times) < seconds):
         times.append(_timed(step))
     return sum(times) / len(times)
 
 
-def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, team: Team) -> Costs:
+def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, group: ProcessGroup) -> Costs:
     """Time a run that is then thrown away, for about `seconds` and one dev check."""
-    step = step_seconds(spare.trainer, 0.9 * seconds, team)
+    step = step_seconds(spare.trainer, 0.9 * seconds, group)
 
     def the_rest() -> Costs:
         proofreader = proofreader_trainer(spare.model, spare.trainer.batches, 0)
         check = _timed(spare.dev_loss) + _timed(spare.samples)
         return Costs(denoisers, step, check, step_seconds(proofreader, 0.1 * seconds))
 
-    return team.decide(the_rest)
+    return group.broadcast(the_rest)
 
 
 def with_classifiers(
@@ -109,12 +111,6 @@ def with_classifiers(
         (step_seconds(trainer, 0, tokens=1), step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS))
         for trainer in (run.trainer, run.sharpener())
     )
-    return replace(
-        costs,
-        steerings=steerings,
-        lengths=tuple(len(corpus.texts[number]) for number in order[: texts_to_label(MAX_STEPS)]),
-        label=label,
-        steering_setup=setup,
-        steering_step=step,
-        sharpening_step=sharpening,
-    )
+    lengths = tuple(len(corpus.texts[number]) for number in order[: texts_to_label(MAX_STEPS)])
+    costs = replace(costs, steerings=steerings, lengths=lengths, label=label, steering_setup=setup)
+    return replace(costs, steering_step=step, sharpening_step=sharpening)

@@ -1,18 +1,16 @@
 """`softmask train --classifiers`: label some of the corpus, and give a finished model its steering in place."""
 
 import shutil
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-import torch
-
-from softmask.base.progress import Progress
 from softmask.syntax.analyser import Analyser
-from softmask.systems.folders import read_model
-from softmask.systems.steering_folder import CONFIG, write_steering
+from softmask.systems.diffusion_folder import STEERING, read_model, write_steering
+from softmask.systems.folders import CHECKPOINT
 from softmask.text.corpus.reader import Corpus
-from softmask.training.checkpoint import CHECKPOINT
+from softmask.training.distributed import ONE_PROCESS
 from softmask.training.labelling import label, read_labels
+from softmask.training.runs import RunOptions
 from softmask.training.steering import DEFAULT_STEPS, SteeringRun
 
 # The labels hold the corpus's own texts, so this folder goes when the classifiers are done.
@@ -29,26 +27,16 @@ def texts_to_label(denoiser_steps: int) -> int:
 
 
 def lacking_classifiers(folders: list[Path]) -> list[Path]:
-    return [folder for folder in folders if not (folder / CONFIG).exists()]
+    return [folder for folder in folders if not (folder / STEERING).exists()]
 
 
-def add_classifiers(
-    folders: list[Path],
-    corpus: Corpus,
-    analyser: Analyser,
-    command: str,
-    denoiser_steps: int,
-    seed: int,
-    device: torch.device,
-    on_progress: Callable[[Progress], None],
-) -> None:
+def add_classifiers(run: RunOptions, folders: list[Path], corpus: Corpus, analyser: Analyser, command: str) -> None:
     """One set of labels serves a model and its twin. A folder gets its steering files only when they are whole."""
-    work = folders[0] / _WORK
+    work, steps = run.folder / _WORK, run.steps or 1
     for folder in lacking_classifiers(folders):
-        label(corpus, work / _LABELS, analyser=analyser, limit=texts_to_label(denoiser_steps), on_progress=on_progress)
-        stored, unfinished = read_model(folder), work / str(folders.index(folder))
-        run = SteeringRun(stored, corpus, read_labels(work / _LABELS), seed, device)
-        resume = (unfinished / CHECKPOINT).exists()
-        run.finish(unfinished, folder, command, classifier_steps(denoiser_steps), resume, lambda: None, on_progress)
-        write_steering(folder, run.steering)
+        label(corpus, work / _LABELS, analyser=analyser, limit=texts_to_label(steps), on_progress=run.report)
+        steering = SteeringRun(read_model(folder), corpus, read_labels(work / _LABELS), run.seed, run.device)
+        own = replace(run, folder=work / str(folders.index(folder)), steps=classifier_steps(steps), group=ONE_PROCESS)
+        steering.finish(replace(own, resume=(own.folder / CHECKPOINT).exists()), folder, command)
+        write_steering(folder, steering.steering)
     shutil.rmtree(work, ignore_errors=True)

@@ -22,10 +22,8 @@ def write_curve(folder: Path, record: Mapping[str, Any]) -> None:
     for share in (0, 0.25, 0.5, 0.75, 1):
         x, y = _LEFT + share * (_RIGHT - _LEFT), _BOTTOM - share * (_BOTTOM - _TOP)
         parts.append(f'<path d="M{_LEFT} {y}H{_RIGHT}" stroke="#ddd"/>')
-        parts += [
-            _text(_LEFT - 8, y + 4, f"{share * highest:.2f}", "end"),
-            _text(x, 330, f"{share * record['steps']:,.0f}"),
-        ]
+        parts.append(_text(_LEFT - 8, y + 4, f"{share * highest:.2f}", "end"))
+        parts.append(_text(x, 330, f"{share * record['steps']:,.0f}"))
     parts.append(_text(10, 22, "Nats a token", "start"))
     for number, (key, (name, colour, dashes)) in enumerate(_LINES.items()):
         points = [

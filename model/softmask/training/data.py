@@ -32,8 +32,10 @@ class TrainingData:
     classes: Tensor | None = None
 
 
-def read_dev(file: str | Path, corpus: Corpus) -> Corpus:
+def read_dev(file: str | Path | None, corpus: Corpus) -> Corpus | None:
     """A file of the corpus's own type is read as the corpus was."""
+    if file is None:
+        return None
     alike = Path(file).suffix.lower() == Path(corpus.name).suffix.lower()
     shared = ("sentences", "column", "format", "encoding") if alike else ("sentences",)
     return read_corpus(file, **{name: value for name, value in corpus.options.items() if name in shared})

@@ -1,4 +1,4 @@
-"""The processes that train together under `torchrun`. Without it, the team is one process."""
+"""The processes that train together under `torchrun`. Without it, the group is one process."""
 
 import os
 import warnings
@@ -13,34 +13,43 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from softmask.base.errors import InputError
+from softmask.training.batches import Loss
 
 Result = TypeVar("Result")
-# The others wait while the leader trains a proofreader.
+# The others wait while the main one trains a proofreader.
 _PATIENCE = timedelta(hours=2)
 
 
+class _OneCall(nn.Module):
+    """DistributedDataParallel expects one call for each backward pass, and a loss may call its network twice."""
+
+    def __init__(self, network: nn.Module, loss: Loss) -> None:
+        super().__init__()
+        self.network, self.forward = network, loss
+
+
 @dataclass(frozen=True)
-class Team:
-    """Only the leader, rank 0, reads and writes the model's folder, so machines need not share a disk."""
+class ProcessGroup:
+    """Only the main process, rank 0, reads and writes the model's folder, so machines need not share a disk."""
 
     rank: int = 0
-    size: int = 1
+    world_size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     @property
     def rows(self) -> slice:
         """This process's part of every batch."""
-        return slice(self.rank, None, self.size)
+        return slice(self.rank, None, self.world_size)
 
-    def decide(self, work: Callable[[], Result]) -> Result:
-        """The leader does `work`, and every process gets its result or its `InputError`."""
-        if self.size == 1:
+    def broadcast(self, work: Callable[[], Result]) -> Result:
+        """The main process does `work`, and every process gets its result or its `InputError`."""
+        if self.world_size == 1:
             return work()
         outcome: list[Any] = [None, None]
-        if self.leads:
+        if self.is_main:
             try:
                 outcome[0] = work()
             except InputError as error:
@@ -51,25 +60,26 @@ class Team:
         result: Result = outcome[0]
         return result
 
-    def parallel(self, module: nn.Module) -> nn.Module:
-        """`module`, with its gradients averaged over the team."""
-        if self.size == 1:
-            return module
+    def shared(self, network: nn.Module, part: Loss) -> Loss:
+        """The loss of a batch, from this process's `part` of it. The gradients of all processes add up."""
+        if self.world_size == 1:
+            return part
         # The convolution's gradient differs only in the strides of axes of length 1, which costs nothing.
         warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         # Buffers are constants. This flag's successor needs a newer PyTorch than we do.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return DistributedDataParallel(module, broadcast_buffers=False)
+            parallel = DistributedDataParallel(_OneCall(network, part), broadcast_buffers=False)
+        return lambda batch, generator: parallel(batch, generator) * self.world_size  # It averages the gradients.
 
 
-ALONE = Team()
+ONE_PROCESS = ProcessGroup()
 
 
 @contextmanager
-def assembled(device: torch.device) -> Iterator[Team]:
+def process_group(device: torch.device) -> Iterator[ProcessGroup]:
     """Join the processes that `torchrun` started. Each takes the GPU of its own number."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
-        yield ALONE
+        yield ONE_PROCESS
         return
     if device.type == "mps":
         raise InputError("Several processes can't share Apple's GPU. Leave out torchrun, or add --device cpu.")
@@ -82,7 +92,7 @@ def assembled(device: torch.device) -> Iterator[Team]:
     if ours:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(distributed.get_rank(), distributed.get_world_size())
     finally:
         if ours:
             distributed.destroy_process_group()

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,10 @@ from torch.nn import functional
 from softmask.base.devices import send
 from softmask.base.errors import InputError
 from softmask.base.files import cache_folder
-from softmask.base.progress import Progress
-from softmask.diffusion.denoiser import Denoiser
+from softmask.base.progress import Progress, Report, news
+from softmask.diffusion.denoisers.denoiser import Denoiser
+from softmask.diffusion.denoisers.readouts import FrozenHead
 from softmask.diffusion.process import Diffusion
-from softmask.diffusion.readouts import FrozenHead
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
 from softmask.training.encoder import Encoder
@@ -43,10 +42,8 @@ class Encodings:
         sums, counts, squares, start = torch.zeros(words, self.size).double(), torch.zeros(words), 0.0, 0
         for chunk in chunks:
             self._starts |= {text.tobytes(): start + row * len(text) for row, text in enumerate(chunk.astype(np.int64))}
-            rows, ids = (
-                torch.tensor(table[start : start + chunk.size]).double(),
-                torch.from_numpy(chunk).flatten().long(),
-            )
+            rows = torch.tensor(table[start : start + chunk.size]).double()
+            ids = torch.from_numpy(chunk).flatten().long()
             sums.index_add_(0, ids, rows)
             counts += ids.bincount(minlength=words)
             squares, start = squares + float(rows.square().sum()), start + chunk.size
@@ -59,7 +56,7 @@ class Encodings:
     @torch.no_grad()
     def furnish(self, denoiser: Denoiser) -> None:
         """Give a new denoiser the words' mean encodings, and the head."""
-        denoiser.directions.copy_(self._means)
+        denoiser.get_parameter("directions").copy_(self._means)
         if isinstance(denoiser.readout, FrozenHead):
             stretch = torch.tensor(self._spread / denoiser.shape.embedding_length)
             denoiser.readout.load_state_dict(self._head | {"centre": self._centre, "stretch": stretch})
@@ -69,18 +66,17 @@ class Encodings:
         starts = np.array([self._starts[text.tobytes()] for text in ids.numpy()], np.int64)
         rows = send(torch.from_numpy(self._table[starts[:, None] + np.arange(ids.shape[1])]), model.device)
         centred = rows.float() - send(self._centre, model.device)
-        return functional.normalize(centred, dim=-1) * model.denoiser.shape.embedding_length
+        return functional.normalize(centred, dim=-1) * float(model.denoiser.shape.embedding_length)
 
 
-def _fill(path: Path, encoder: Encoder, chunks: list[np.ndarray], on_progress: Callable[[Progress], None]) -> None:
+def _fill(path: Path, encoder: Encoder, chunks: list[np.ndarray], on_progress: Report) -> None:
     """Append the chunks that the file lacks, as float16. Half a chunk at its end is done again."""
     ends = np.cumsum([0, *(2 * encoder.size * chunk.size for chunk in chunks)])
     with path.open("ab") as file:
         first, began = int(np.searchsorted(ends, file.tell(), "right")) - 1, time.perf_counter()
         file.truncate(ends[first])
         if first < len(chunks):
-            news = f"Encoding the texts, once, into {path} ({ends[-1] / 1e6:,.0f} MB)."
-            on_progress(Progress(first, len(chunks), float("nan"), None, news))
+            on_progress(news(f"Encoding the texts, once, into {path} ({ends[-1] / 1e6:,.0f} MB).", first, len(chunks)))
         for done, chunk in enumerate(chunks[first:], start=1):
             file.write(encoder(chunk).half().numpy().tobytes())
             left = (time.perf_counter() - began) / done * (len(chunks) - first - done)
@@ -88,24 +84,22 @@ def _fill(path: Path, encoder: Encoder, chunks: list[np.ndarray], on_progress: C
 
 
 def encode_corpus(
-    name: str, vocabulary: Vocabulary, batches: Batches, device: torch.device, on_progress: Callable[[Progress], None]
+    name: str, vocabulary: Vocabulary, batches: Batches, device: torch.device, on_progress: Report
 ) -> Encodings:
     encoder = Encoder(name, vocabulary, device)
-    groups = [np.unique(group, axis=0) for group in batches.groups()]
+    groups = [np.unique(group, axis=0) for group in batches.groups]
     chunks = [chunk for group in groups for chunk in np.array_split(group, -(-group.size // _CHUNK_TOKENS))]
-    key = hashlib.sha256(
-        encoder.checksum.encode() + b"".join(repr(group.shape).encode() + group.tobytes() for group in groups)
-    )
+    texts = b"".join(repr(group.shape).encode() + group.tobytes() for group in groups)
+    key = hashlib.sha256(encoder.checksum.encode() + texts)
     path = cache_folder("encodings-1") / f"{key.hexdigest()[:24]}.float16"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):  # Runs that start together encode once.
             _fill(path, encoder, chunks, on_progress)
     except OSError as error:
-        raise InputError(
-            f"Can't write {path}: {error.strerror}. Free space, or set XDG_CACHE_HOME to another disk."
-        ) from error
+        raise InputError(f"Can't write {path}: {error.strerror}. Free space, or set XDG_CACHE_HOME.") from error
     encodings = Encodings(encoder, chunks, np.memmap(path, np.float16, "r").reshape(-1, encoder.size), len(vocabulary))
-    news = f"A word's mean encoding, which sampling uses, explains {encodings.explained:.0%} of the variance."
-    on_progress(Progress(0, 0, float("nan"), None, news))
+    on_progress(
+        news(f"A word's mean encoding, which sampling uses, explains {encodings.explained:.0%} of the variance.")
+    )
     return encodings

@@ -10,14 +10,12 @@ from softmask.base.devices import seeded
 from softmask.base.errors import InputError
 from softmask.systems.folders import DIFFUSION, find_model, system_in
 from softmask.systems.left_to_right_folder import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
-from softmask.training.fitting import require_new_folder
+from softmask.training.runs import require_new_folder
 
 
 def _conditional(folder: Path) -> StoredBaseline:
     if system_in(folder) == DIFFUSION or not (stored := read_baseline(folder)).network.kind.conditional:
-        raise InputError(
-            f"{folder.name} doesn't write from a record. Only such models, as lstm-seq2seq, can be joined."
-        )
+        raise InputError(f"{folder.name} doesn't write from a record. Only such models, as csm-rnn, can be joined.")
     return stored
 
 
@@ -32,13 +30,9 @@ def ensemble(models: Sequence[str | Path], out: str | Path) -> Path:
     design, vocabulary = replace(parts[0].network.design, members=len(members)), parts[0].network.records.vocabulary
     for source, part in zip(sources, parts, strict=True):
         # The order of the fields numbers their symbols, and comparing mappings would pass over it.
-        if (
-            repr(replace(part.network.design, members=len(members))) != repr(design)
-            or part.network.records.vocabulary.words != vocabulary.words
-        ):
-            raise InputError(
-                f"{source.name} and {sources[0].name} differ in their system or words. Change only the --seed."
-            )
+        alike = repr(replace(part.network.design, members=len(members))) == repr(design)
+        if not alike or part.network.records.vocabulary.words != vocabulary.words:
+            raise InputError(f"{source.name} and {sources[0].name} differ in system or words. Change only the --seed.")
     with seeded(0):
         network = LeftToRight(design, vocabulary)
     for joined, member in zip(network.writer.members, members, strict=True):

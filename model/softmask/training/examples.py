@@ -1,11 +1,10 @@
 """What steering learns from: labelled texts, each with the content that is true of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from softmask.controls.goal import Fields, Goal
-from softmask.controls.tensors import Inventory
 from softmask.text.corpus.reader import Corpus
 from softmask.text.label_judge import LabelJudge
 from softmask.text.mentions import Reading
@@ -17,12 +16,10 @@ _SPOKEN = 0.4
 _TEXTS_TO_TELL, _TEXTS_FOR_A_JUDGE = 500, 20_000
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     """A text, and everything that is true of it as a goal."""
 
     tokens: list[str]
-    ids: list[int]
     truth: Goal
 
 
@@ -33,10 +30,8 @@ def label_judges(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, LabelJudge
     records = [(corpus.texts[number], corpus.record(number)) for number in numbers]
     for field, values in fields.items():
         texts = [(tokens, record[field]) for tokens, record in records if field in record]
-        said = [
-            bool(Reading(tokens, fields).mention(field, value).positions) for tokens, value in texts[:_TEXTS_TO_TELL]
-        ]
-        if fmean(said or [1]) < _SPOKEN:
+        said = [Reading(tokens, fields).mention(field, value).positions for tokens, value in texts[:_TEXTS_TO_TELL]]
+        if fmean([*map(bool, said)] or [1]) < _SPOKEN:
             judges[field] = LabelJudge.fit(values, vocabulary, texts)
     return judges
 
@@ -45,15 +40,12 @@ def given_content(tokens: list[str], record: Mapping[str, str], spoken: Fields) 
     """Writers often leave out a value or put it in other words, so a text has only those that it does mention."""
     reading = Reading(tokens, spoken)
     return {
-        field: value
-        for field, value in record.items()
-        if field not in spoken or not reading.mention(field, value).fault
+        name: value for name, value in record.items() if name not in spoken or not reading.mention(name, value).fault
     }
 
 
-def examples_of(labels: Labels, corpus: Corpus, inventory: Inventory, vocabulary: Vocabulary) -> list[Example]:
-    examples, spoken = [], inventory.spoken
-    for number, text in labels.texts.items():
-        truth = Goal(given_content(text.tokens, corpus.record(number), spoken), tuple(text.tags), text.tree)
-        examples.append(Example(text.tokens, vocabulary.encode(text.tokens), truth))
-    return examples
+def examples_of(labels: Labels, corpus: Corpus, spoken: Fields) -> list[Example]:
+    return [
+        Example(text.tokens, Goal(given_content(text.tokens, corpus.record(n), spoken), tuple(text.tags), text.tree))
+        for n, text in labels.texts.items()
+    ]

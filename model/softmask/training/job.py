@@ -1,5 +1,6 @@
 """The stages of `softmask train`, in order: what is left of them, how long they take, and each in turn."""
 
+import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -7,24 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from softmask.base.devices import describe_device
 from softmask.base.errors import InputError
-from softmask.base.progress import Progress
+from softmask.base.progress import Progress, news
 from softmask.diffusion.schedule import NOISES
 from softmask.diffusion.variant import PLAIN
 from softmask.syntax.analyser import Analyser
-from softmask.systems.folders import CONFIG, TWIN, read_model
+from softmask.systems.diffusion_folder import TWIN, read_model
+from softmask.systems.folders import CHECKPOINT, CONFIG
 from softmask.text.corpus.reader import Corpus
 from softmask.training.budget import Costs, denoiser_costs, with_classifiers
-from softmask.training.checkpoint import CHECKPOINT, read_checkpoint
+from softmask.training.checkpoint import read_checkpoint
 from softmask.training.classifiers import add_classifiers, lacking_classifiers
 from softmask.training.data import TrainingData
 from softmask.training.denoising import DenoiserRun
-from softmask.training.distributed import Team
-from softmask.training.fitting import begin, command_line, require_new_folder, require_same_run, resume_run
 from softmask.training.recipe import Recipe
+from softmask.training.runs import RunOptions, flags
 
 # Of the budget: for timing the parts, and the least for training, however long the reading took.
 _TRIAL_SHARE, _LEAST_SHARE = 0.04, 0.25
@@ -57,94 +56,88 @@ def _duration(seconds: float) -> str:
 
 @dataclass
 class Job:
-    """`noises` has a folder for each denoiser. `options` are the command's flags, and `deadline` its budget's end."""
+    """`noises` has a folder for each denoiser. `flags` are the command's, and `deadline` is its budget's end."""
 
+    run: RunOptions
     corpus: Corpus
     data: TrainingData
     recipe: Recipe
-    options: dict[str, Any]
-    source: dict[str, Any]
+    flags: dict[str, Any]
     noises: dict[Path, str]
     analyser: Analyser | None
-    device: torch.device
-    team: Team
-    on_progress: Callable[[Progress], None]
-    steps: int | None
     deadline: float | None = None
-
-    def say(self, *lines: str, seconds: float = float("nan")) -> None:
-        self.on_progress(Progress(0, 0, seconds, None, "\n".join(lines)))
 
     def _recipe(self, folder: Path) -> Recipe:
         return replace(self.recipe, schedule=NOISES[self.noises[folder]])
 
-    def _run(self, folder: Path) -> DenoiserRun:
-        return DenoiserRun(self.data, self._recipe(folder), self.options["seed"], self.device, self.team)
+    def _denoiser(self, folder: Path) -> DenoiserRun:
+        return DenoiserRun(self.data, self._recipe(folder), self.run.seed, self.run.device, self.run.group)
 
     def _setup(self, folder: Path) -> dict[str, Any]:
-        return {"data": self.source, "seed": self.options["seed"], "recipe": asdict(self._recipe(folder))}
+        source = {"file": self.corpus.name, "sha256": self.corpus.sha256, "texts": self.data.batches.texts}
+        # The fields matter to the classifiers alone, so they may be chosen when those are added.
+        source["reading"] = shlex.join(flags(self.corpus.options | {"fields": None}))
+        return {"data": source | {"words": len(self.data.vocabulary) - 1}, "recipe": asdict(self._recipe(folder))}
 
     def _command(self, folder: Path) -> str:
         """The twin's own command trains it alone."""
-        main = folder == next(iter(self.noises))
-        own = {"steps": self.steps} | (
-            {} if main else {"out": TWIN, "noise": self.noises[folder], "twin": False, "classifiers": False}
-        )
-        return command_line("train", self.corpus.name, self.options | own)
+        alone = {"out": TWIN, "noise": self.noises[folder], "twin": False, "classifiers": False}
+        return self.run.command("train", self.corpus.name, self.flags | ({} if folder == self.run.folder else alone))
 
-    def _steps_done(self, resume: bool) -> dict[Path, int | None]:
+    def _steps_done(self) -> dict[Path, int | None]:
         """For each denoiser that is still to finish: the steps that it has taken, or None if it hasn't begun."""
         done: dict[Path, int | None] = {}
         for folder in self.noises:
-            record = self.team.decide(partial(record_in, folder)) if resume else None
+            record = self.run.group.broadcast(partial(record_in, folder)) if self.run.resume else None
             if record is None:
                 done[folder] = None
                 continue
-            require_same_run(folder, _with_variant(record), self._setup(folder), self.steps)
-            self.steps = record["steps"]
-            if self.team.decide((folder / CHECKPOINT).exists):
+            replace(self.run, folder=folder).require_same_run(_with_variant(record), self._setup(folder))
+            self.run = replace(self.run, steps=record["steps"])
+            if self.run.group.broadcast((folder / CHECKPOINT).exists):
                 done[folder] = record["step"]
         return done
 
     def _costs(self, denoisers: int, steerings: int, trial: float) -> Costs:
-        spare, analyser = self._run(next(iter(self.noises))), self.analyser
-        self.say(
-            f"The {self.options['preset']} network has "
-            f"{sum(weights.numel() for weights in spare.model.diffusion.parameters()) / 1e6:.2f}M parameters. "
-            f"Timing it on the {describe_device(self.device)}"
-            + (f", in {self.team.size} processes." if self.team.size > 1 else ".")
-        )
-        costs = denoiser_costs(spare, denoisers, trial, self.team)
+        run, spare, analyser = self.run, self._denoiser(self.run.folder), self.analyser
+        millions = sum(weights.numel() for weights in spare.model.diffusion.parameters()) / 1e6
+        where = describe_device(run.device) + f", in {run.group.world_size} processes" * (run.group.world_size > 1)
+        run.say(f"The {self.flags['preset']} network has {millions:.2f}M parameters. Timing it on the {where}.")
+        costs = denoiser_costs(spare, denoisers, trial, run.group)
         if not (analyser and steerings):
             return costs
-        return self.team.decide(lambda: with_classifiers(costs, spare, self.corpus, analyser, steerings, trial))
+        return run.group.broadcast(lambda: with_classifiers(costs, spare, self.corpus, analyser, steerings, trial))
 
-    def plan(self, resume: bool, began: float, minutes: float) -> tuple[dict[Path, int | None], Costs | None]:
-        """Settle the steps, and say how long they will take."""
-        left = self._steps_done(resume)
-        steerings = self.team.decide(lambda: len(lacking_classifiers(list(self.noises)))) if self.analyser else 0
+    def train_denoisers(self, began: float, minutes: float) -> None:
+        """Settle the steps, say how long they will take, and take them."""
+        left, group, steps = self._steps_done(), self.run.group, self.run.steps
+        steerings = group.broadcast(lambda: len(lacking_classifiers(list(self.noises)))) if self.analyser else 0
         if not left and not steerings:
-            self.say("The folder already has all that was asked for.")
-            return left, None
-        expected = 60 * minutes if self.steps is None else self.steps / 2
+            return self.run.say("The folder already has all that was asked for.")
+        expected = 60 * minutes if steps is None else steps / 2
         costs = self._costs(len(left), steerings, min(_LONGEST_TRIAL, _TRIAL_SHARE * expected))
-        if self.steps is None:
-            self.deadline = max(began + 60 * minutes, time.perf_counter() + _LEAST_SHARE * 60 * minutes)
-            seconds = self.deadline - time.perf_counter()
-            self.steps = self.team.decide(lambda: costs.steps_within(seconds))
-        seconds = costs.seconds(self.steps) - sum(costs.fitting(done or 0) for done in left.values())
+        if steps is None:
+            self.deadline = end = max(began + 60 * minutes, time.perf_counter() + _LEAST_SHARE * 60 * minutes)
+            steps = group.broadcast(lambda: costs.steps_within(end - time.perf_counter()))
+            self.run = replace(self.run, steps=steps)
+        seconds = costs.seconds(steps) - sum(costs.fitting(done or 0) for done in left.values())
         parts = [name for name, folder in zip(("the model", "its twin"), self.noises, strict=False) if folder in left]
-        parts += ["the classifiers"] * bool(steerings)
-        self.say(
-            f"Plan: {self.steps:,} steps, or {self.steps / len(self.data.batches):,.1f} passes over the texts. "
-            f"Estimated time for {' and '.join(parts)}: {_duration(seconds)}"
-            f", after {_duration(time.perf_counter() - began)} of reading and timing.",
-            seconds=seconds,
+        plan = (
+            f"Plan: {steps:,} steps, or {steps / len(self.data.batches):,.1f} passes over the texts. "
+            f"Estimated time for {' and '.join(parts + ['the classifiers'] * bool(steerings))}: {_duration(seconds)}"
+            f", after {_duration(time.perf_counter() - began)} of reading and timing."
         )
-        if self.deadline and self.steps < _FEW_STEPS:
-            smaller = "" if self.options["preset"] == "small" else ", or --preset small"
-            self.say(f"Warning: under {_FEW_STEPS} steps seldom learn any grammar. Consider more --minutes{smaller}.")
-        return left, costs
+        self.run.report(Progress(0, 0, seconds, None, plan))
+        if self.deadline and steps < _FEW_STEPS:
+            more = "more --minutes" + ("" if self.flags["preset"] == "small" else ", or --preset small")
+            self.run.say(f"Warning: under {_FEW_STEPS} steps seldom learn any grammar. Consider {more}.")
+        for folder, done in left.items():
+            run, denoiser = replace(self.run, folder=folder, resume=done is not None), self._denoiser(folder)
+            run.require_new_folder()
+            record = run.open(denoiser.trainer, self._command(folder), self._setup(folder))
+            message = f"Training with {self.noises[folder]} noise, from step {record['step']:,}."
+            run.report(news(message, record["step"], record["steps"]))
+            denoiser.finish(run, record, self._keeping_time(folder, record, costs))
 
     def _keeping_time(self, folder: Path, record: dict[str, Any], costs: Costs) -> Callable[[], None]:
         """A laptop slows as it warms up. So the count is corrected once, before it has any effect on the rate."""
@@ -159,28 +152,14 @@ class Job:
 
         def after_step() -> None:
             if deadline and record["step"] == review:
-                self.steps = record["steps"] = self.team.decide(lambda: corrected(deadline))
+                record["steps"] = self.run.group.broadcast(lambda: corrected(deadline))
+                self.run = replace(self.run, steps=record["steps"])
                 record["command"] = self._command(folder)
-                if self.steps != planned:
-                    self.say(f"To keep to the time, the run will take {self.steps:,} steps.")
+                if record["steps"] != planned:
+                    self.run.say(f"To keep to the time, the run will take {record['steps']:,} steps.")
 
         return after_step
 
-    def train_denoiser(self, folder: Path, begun: bool, costs: Costs) -> None:
-        run, setup = self._run(folder), self._setup(folder)
-        if begun:
-            record = resume_run(folder, run.trainer, setup, self.steps, self.team)
-        else:
-            self.team.decide(lambda: require_new_folder(folder))
-            record = begin(folder, run.trainer, self._command(folder), setup, self.steps or 1, self.team)
-        news = f"Training with {self.noises[folder]} noise, from step {record['step']:,}."
-        self.on_progress(Progress(record["step"], record["steps"], float("nan"), None, news))
-        run.finish(folder, record, self.on_progress, self._keeping_time(folder, record, costs))
-
     def train_classifiers(self) -> None:
-        folders = list(self.noises)
-        if self.analyser and self.steps and self.team.leads:
-            command, seed = self._command(folders[0]), self.options["seed"]
-            add_classifiers(
-                folders, self.corpus, self.analyser, command, self.steps, seed, self.device, self.on_progress
-            )
+        if self.analyser and self.run.group.is_main:
+            add_classifiers(self.run, list(self.noises), self.corpus, self.analyser, self._command(self.run.folder))

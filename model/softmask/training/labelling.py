@@ -7,7 +7,7 @@ unfinished file is a fair sample.
 import json
 import multiprocessing
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -16,9 +16,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from softmask.base.config import check_format
 from softmask.base.errors import InputError, whole_number
 from softmask.base.files import write_whole
-from softmask.base.progress import Progress
+from softmask.base.progress import Progress, Report, ignore, news
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.syntax.labels import TAGS
 from softmask.syntax.trees import Tree
@@ -60,8 +61,7 @@ def read_labels(file: str | Path) -> Labels:
     number = 1
     try:
         header, texts = json.loads(first), {}
-        if header["format"] > FORMAT:
-            raise InputError(f"it has format {header['format']}, and this softmask reads up to {FORMAT}")
+        check_format("it", header["format"], FORMAT)
         header = {key: header[key] for key in ("format", "file", "sha256", "tagger", "parser")}
         for line in lines:
             number += 1
@@ -74,6 +74,12 @@ def read_labels(file: str | Path) -> Labels:
         cause = str(error).rstrip(".") if isinstance(error, InputError) else "`softmask label` didn't write it"
         raise InputError(f"{path}, line {number}, can't be read as labels: {cause}.") from error
     return Labels(header, texts)
+
+
+def labels_of(corpus: Corpus, file: str | Path) -> Labels:
+    if not (labels := read_labels(file)).belong_to(corpus):
+        raise InputError(f"{file} holds the labels of another corpus. Run `softmask label` on {corpus.name}.")
+    return labels
 
 
 def held_out(examples: list[Item], file: str | Path) -> tuple[list[Item], list[Item]]:
@@ -116,7 +122,7 @@ def label(
     analyser: Analyser | None = None,
     limit: int | None = None,
     workers: int = 1,
-    on_progress: Callable[[Progress], None] = lambda progress: None,
+    on_progress: Report = ignore,
 ) -> Path:
     """Tag and parse the texts of `file`, or `limit` of them, into `out`. The same call continues an unfinished file."""
     path, analyser = Path(out), analyser or Analyser()
@@ -133,9 +139,7 @@ def label(
     missing = [(number, corpus.texts[number]) for number in wanted if number not in earlier.texts]
     chunks = [missing[start : start + _CHUNK] for start in range(0, len(missing), _CHUNK)]
     done, began = 0, time.perf_counter()
-    on_progress(
-        Progress(len(wanted) - len(missing), len(wanted), float("nan"), None, f"{len(missing):,} texts to label.")
-    )
+    on_progress(news(f"{len(missing):,} texts to label.", len(wanted) - len(missing), len(wanted)))
     for chunk, lines in zip(chunks, _in_order(analyser, chunks, workers), strict=True):
         if not done:  # Only now is it certain that the tagger and the parser load.
             write_whole(path, _whole_lines(path) if path.exists() else json.dumps(header).encode() + b"\n")

@@ -1,6 +1,7 @@
 """The training loop. It serves any network that can give a loss for a batch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from softmask.base.devices import seeded
-from softmask.training.batches import Batches
+from softmask.training.batches import Batches, Loss
 from softmask.training.optimizer import Rates
+
+
+@contextmanager
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """Without dropout."""
+    network.eval()
+    yield
+    network.train()
 
 
 @dataclass(frozen=True)
@@ -19,7 +28,7 @@ class Trainer:
     network: nn.Module
     optimizers: list[torch.optim.Optimizer]
     batches: Batches
-    loss: Callable[[Tensor, torch.Generator], Tensor]
+    loss: Loss
     seed: int
     rates: Rates = field(default_factory=Rates)
     scaler: torch.GradScaler = field(default_factory=lambda: torch.GradScaler(enabled=False))
@@ -45,7 +54,7 @@ class Trainer:
         self.scaler.update()
         return loss.item()
 
-    def run(self, start: int, steps: int) -> Iterator[float]:
-        """Take the steps from `start` to `steps`, and yield each one's loss."""
-        for number, batch in zip(range(start, steps), self.batches.from_step(start), strict=False):
-            yield self.step(number, steps, batch)
+    def run(self, steps: int) -> None:
+        """A short run, with no checkpoints."""
+        for number, batch in zip(range(steps), self.batches.from_step(0), strict=False):
+            self.step(number, steps, batch)

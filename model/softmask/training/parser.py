@@ -1,6 +1,7 @@
 """`softmask train-parser`: a small benepar chart parser with its tag head, from a file of labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.base.devices import choose_device, seeded, without_denormals
-from softmask.base.errors import MAX_SEED, whole_number
-from softmask.base.progress import Progress
+from softmask.base.devices import seeded, without_denormals
+from softmask.base.progress import Report, ignore, news
 from softmask.syntax.analyser import Analysis
 from softmask.syntax.chart import CHAIN, Sentence, build_network, write_parser
 from softmask.syntax.labels import TAGS
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentences
-from softmask.training.batches import numbered_batches
-from softmask.training.checkpoint import CHECKPOINT
-from softmask.training.fitting import begin, command_line, fit, require_new_folder, resume_run
+from softmask.training.batches import Examples
+from softmask.training.fitting import fit
 from softmask.training.labelling import held_out, read_labels
 from softmask.training.loop import Trainer
+from softmask.training.runs import run_options
 
 DEFAULT_STEPS = 4000
 _BATCH_TOKENS, _RATE = 700, 0.002
@@ -66,7 +66,7 @@ def _chains(sentence: Analysis) -> dict[tuple[int, int], str]:
     return {place: CHAIN.join(labels) for place, labels in chains.items()}
 
 
-def _loss(network: Any, batch: Sequence[Analysis]) -> Tensor:
+def _loss(network: Any, batch: Sequence[Analysis], generator: torch.Generator) -> Tensor:
     """Cross-entropy on every span's label and every tag. benepar's margin loss needs a slow search at each step."""
     length = len(batch[0].tokens)
     charts = np.tril(np.full((len(batch), length, length), -100), -1)
@@ -75,13 +75,10 @@ def _loss(network: Any, batch: Sequence[Analysis]) -> Tensor:
             chart[place] = network.label_vocab.get(chain, 0)
     tags = np.array([[network.tag_vocab[tag] for tag in sentence.tags] for sentence in batch])
     span_scores, tag_scores = network(network.pad_encoded([network.encode(Sentence(s.tokens)) for s in batch]))
-    losses = (
-        functional.cross_entropy(
-            scores.flatten(0, -2), torch.from_numpy(truth).flatten().to(scores.device), reduction="sum"
-        )
-        for scores, truth in ((span_scores, charts), (tag_scores[:, 1:-1], tags))
-    )
-    return torch.stack(list(losses)).sum() / tags.size
+    scores = span_scores.flatten(0, -2), tag_scores[:, 1:-1].flatten(0, -2)
+    truths = (torch.from_numpy(truth).flatten().to(span_scores.device) for truth in (charts, tags))
+    spans, words = map(partial(functional.cross_entropy, reduction="sum"), scores, truths)
+    return (spans + words) / tags.size
 
 
 @without_denormals()
@@ -93,14 +90,11 @@ def train_parser(
     seed: int = 0,
     resume: bool = False,
     device: str = "auto",
-    on_progress: Callable[[Progress], None] = lambda progress: None,
+    on_progress: Report = ignore,
 ) -> Path:
     """Train a tagger and parser on the `labels` that `label` made. `Analyser` takes the folder `out` for either."""
-    folder, target = Path(out), choose_device(device)
-    seed = whole_number("The seed", seed, 0, MAX_SEED)
-    steps = None if steps is None else whole_number("Steps", steps, 1, 10**8)
-    if not resume:
-        require_new_folder(folder)
+    run = run_options(out, steps, DEFAULT_STEPS, seed, resume, device, on_progress)
+    run.require_new_folder()
     labelled = read_labels(labels)
     examples, dev = held_out(_sentences(list(labelled.texts.values())), labels)
     chains = [chain for sentence in examples for chain in _chains(sentence).values()]
@@ -111,31 +105,16 @@ def train_parser(
         "labels": ["", *sorted(set(chains))],
         "chars": _MARKS + "".join(sorted(characters - set(_MARKS))),
     }
-    with seeded(seed):
-        network = build_network(config).to(target)
+    with seeded(run.seed):
+        network = build_network(config).to(run.device)
     torch.nn.init.constant_(network.f_label[-1].bias, -6.0)  # Most spans are no phrase.
-
-    def loss(pool: Sequence[Analysis], numbers: Tensor) -> Tensor:
-        return _loss(network, [pool[number] for number in numbers[:, 0].tolist()])
-
-    @torch.no_grad()
-    def dev_loss() -> float:
-        batches = numbered_batches([len(sentence.tokens) for sentence in dev], _BATCH_TOKENS, 0).epoch(0)
-        return float(np.average([float(loss(dev, batch)) for batch in batches], weights=[b.numel() for b in batches]))
-
-    batches = numbered_batches([len(sentence.tokens) for sentence in examples], _BATCH_TOKENS, seed)
+    batches, checks = (Examples(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev))
     optimizer = torch.optim.AdamW(network.parameters(), _RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    trainer = Trainer(network, [optimizer], batches, lambda numbers, _: loss(examples, numbers), seed)
-    setup = {"data": labelled.header | {"sentences": len(examples)}, "seed": seed}
-    if resume:
-        record = resume_run(folder, trainer, setup, steps)
-    else:
-        steps = steps or DEFAULT_STEPS
-        options = {"out": folder.name, "steps": steps, "seed": seed}
-        record = begin(folder, trainer, command_line("train-parser", Path(labels).name, options), setup, steps)
-    config["training"] = record
-    on_progress(Progress(record["step"], record["steps"], float("nan"), None, f"{len(examples):,} sentences."))
-    fit(folder, trainer, record, dev_loss, lambda: write_parser(folder, network, config), on_progress)
-    write_parser(folder, network, config)
-    (folder / CHECKPOINT).unlink()
-    return folder
+    loss, write = partial(_loss, network), partial(write_parser, run.folder, network, config)
+    trainer = Trainer(network, [optimizer], batches, batches.loss(loss), run.seed)
+    command = run.command("train-parser", Path(labels).name, {"out": run.folder.name})
+    config["training"] = record = run.open(trainer, command, {"data": labelled.header | {"sentences": len(examples)}})
+    run.report(news(f"{len(examples):,} sentences.", record["step"], record["steps"]))
+    fit(run, trainer, record, partial(checks.mean, loss), write)
+    write()
+    return run.finished()

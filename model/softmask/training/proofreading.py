@@ -1,13 +1,10 @@
 """The short last stage of a run, which trains the model's proofreader."""
 
-from collections import deque
-from typing import cast
-
 import torch
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
 from softmask.base.devices import seeded
-from softmask.systems.folders import StoredModel
+from softmask.systems.diffusion_folder import StoredModel
 from softmask.training.batches import Batches
 from softmask.training.loop import Trainer
 
@@ -19,12 +16,7 @@ def proofreader_steps(denoiser_steps: int) -> int:
 
 def proofreader_trainer(model: StoredModel, batches: Batches, seed: int) -> Trainer:
     with seeded(seed):
-        network = Proofreader(model.vocabulary, model.statistics, ProofreaderShape()).to(model.diffusion.device)
+        network = Proofreader(model.diffusion.vocabulary, model.statistics, ProofreaderShape())
+    network.to(model.diffusion.device)
     optimizer = torch.optim.AdamW(network.parameters(), 0.008, betas=(0.9, 0.98), weight_decay=0.03)
     return Trainer(network, [optimizer], batches, lambda ids, _: network(ids)[0].mean(), seed)
-
-
-def train_proofreader(model: StoredModel, batches: Batches, steps: int, seed: int) -> Proofreader:
-    trainer = proofreader_trainer(model, batches, seed)
-    deque(trainer.run(0, steps), maxlen=0)
-    return cast(Proofreader, trainer.network)

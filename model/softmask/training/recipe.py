@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from softmask.diffusion.denoiser import Architecture
+from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.diffusion.losses import Objective
+from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import PLAIN, Variant
 from softmask.training.optimizer import Rates
@@ -30,6 +31,15 @@ class Recipe:
     rates: Rates = field(default_factory=Rates)
     steps: int | None = None
     variant: Variant = PLAIN
+
+    @property
+    def sampler(self) -> SamplerSettings:
+        """Each was tuned on E2E's dev set, for the cleanest text at about human variety."""
+        if self.variant.rounds:
+            return SamplerSettings(pace=1.0)
+        if self.schedule.buckets == 1:
+            return SamplerSettings(pace=1.0, margin=2.3, rarity=0.8, revision=2.2, persistence=0.4)
+        return SamplerSettings()
 
 
 PRESETS = {

@@ -9,14 +9,14 @@ from torch.nn import functional
 
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
-from softmask.controls.tensors import Goals, Inventory, encode_goals
+from softmask.controls.tensors import Goals, encode_goals
+from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.diffusion.losses import Objective, training_loss
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.schedule import corrupt
 from softmask.steering.classifier import Classifier
 from softmask.steering.networks import Steering
-from softmask.steering.prior import Briefing
-from softmask.systems.folders import StoredModel
+from softmask.steering.prior import Condition
 from softmask.training.examples import Example
 from softmask.training.near_misses import Tamperer
 
@@ -45,18 +45,18 @@ def joint_loss(
 ) -> Tensor:
     """The prior's denoising loss plus the classifier's, on the same noisy latents. Both are in nats a token."""
     device, inventory, classifier = diffusion.device, steering.inventory, steering.classifier
-    ids = send(torch.tensor([example.ids for example in examples]), device)
+    ids = send(torch.tensor([diffusion.vocabulary.encode(example.tokens) for example in examples]), device)
     random = np.random.default_rng(generator.initial_seed())
     truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
     asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
-    briefing = steering.prior.brief(asked)
+    condition = steering.prior.condition(asked)
     seen: list[Tensor] = []
 
-    def predict(latents: Tensor, t: Tensor, given: Tensor, valid: Tensor) -> Tensor:
-        prediction = diffusion.read(latents, t, given, valid)
+    def predict(latents: Tensor, t: Tensor, signal: Tensor, prompt: Prompt) -> Prediction:
+        prediction = diffusion.forward(latents, t, signal, prompt)
         seen.append(prediction.logits)
-        logits: Tensor = steering.prior(prediction, valid, Briefing(*(part[: len(t)] for part in briefing)))
-        return logits
+        rows = Condition(*(part[: len(t)] for part in condition))
+        return prediction._replace(logits=steering.prior(prediction, prompt.valid, rows))
 
     denoising = training_loss(diffusion, ids, Objective(blanks=0.1), generator, predict)
     clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
@@ -65,30 +65,27 @@ def joint_loss(
 
 
 def sharpening_loss(
-    model: StoredModel,
-    classifier: Classifier,
-    inventory: Inventory,
+    diffusion: Diffusion,
+    steering: Steering,
     tamper: Tamperer | None,
-    examples: Sequence[Example],
+    examples: list[Example],
     generator: torch.Generator,
 ) -> Tensor:
     """The classifier's loss alone. Some texts are noisy, some clean, and some are near misses."""
-    diffusion, random = model.diffusion, np.random.default_rng(generator.initial_seed())
+    classifier, random = steering.classifier, np.random.default_rng(generator.initial_seed())
     kinds = random.choice(3, len(examples), p=[_TAMPERED, (1 - _TAMPERED) * _CLEAN, (1 - _TAMPERED) * (1 - _CLEAN)])
-    texts = [
-        tamper(example.tokens, example.truth, random) if tamper and kind == 0 else (example.tokens, example.truth)
-        for example, kind in zip(examples, kinds, strict=True)
-    ]
-    ids = send(torch.tensor([model.vocabulary.encode(tokens) for tokens, _ in texts]), diffusion.device)
+    texts = [tamper(*one, random) if tamper and kind == 0 else one for one, kind in zip(examples, kinds, strict=True)]
+    ids = send(torch.tensor([diffusion.vocabulary.encode(tokens) for tokens, _ in texts]), diffusion.device)
     embedded = functional.embedding(ids, classifier.features)
     if len(rows := send(torch.from_numpy(np.flatnonzero(kinds == 2)), ids.device)):
         t = send(torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float(), ids.device)
-        valid = torch.ones_like(ids[rows], dtype=torch.bool)
-        noise = send(torch.randn((*valid.shape, diffusion.denoiser.shape.latent), generator=generator), ids.device)
-        lots = diffusion.ranker.lots(lambda: send(torch.rand(valid.shape, generator=generator), ids.device))
-        latents = corrupt(diffusion.embed(ids[rows]), diffusion.signal(ids[rows], t, ~valid, valid, lots), noise)
-        embedded = embedded.index_copy(0, rows, classifier.embed(diffusion(latents, t, ~valid, valid).softmax(-1)))
-    truths = encode_goals([truth for _, truth in texts], ids.shape[1], inventory, ids.device)
+        prompt, clean = Prompt(ids[rows], ids[rows] < 0, ids[rows] >= 0), diffusion.embed(ids[rows])
+        noise = send(torch.randn(clean.shape, generator=generator), ids.device)
+        shuffle = send(torch.rand(prompt.ids.shape, generator=generator), ids.device)
+        signal = diffusion.signal(prompt.ids, t, prompt, shuffle)
+        logits = diffusion(corrupt(clean, signal, noise), t, signal, prompt).logits
+        embedded = embedded.index_copy(0, rows, classifier.embed(logits.softmax(-1)))
+    truths = encode_goals([truth for _, truth in texts], ids.shape[1], steering.inventory, ids.device)
     return _classifier_loss(classifier, embedded, truths, _CONTENT_WEIGHT)
 
 

@@ -78,9 +78,8 @@ class Columns:
         prose = [name for name, count in words.items() if count >= _PROSE_WORDS]
         varied = [name for name in words if len(set(self._values[name])) > len(self._values[name]) / 5]
         # Very short texts, or texts without spaces, are told from labels by their variety.
-        brief = [
-            name for name in (varied if len(self._values) > 1 else words) if words[name] > 0.8 * max(words.values())
-        ]
+        possible = varied if len(self._values) > 1 else words
+        brief = [name for name in possible if words[name] > 0.8 * max(words.values())]
         found = [name for name in prose if name in varied] or prose or brief
         if not found:
             columns = f" Its columns are {', '.join(self.names[:20])}." if self.names else ""

@@ -1,24 +1,21 @@
 """A file's bytes to lines of text."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from softmask.base.errors import InputError, shown
+from softmask.base.files import read_whole
 
 MAX_FILE_BYTES = 250 * 10**6
-_SAMPLE, _PIECE = 1 << 16, 1 << 20
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    codecs.BOM_UTF8: "UTF-8",
-}
+ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_16_le": "UTF-16-LE", "utf_16_be": "UTF-16-BE"}
+ENCODINGS |= {"utf_32": "UTF-32", "cp1252": "Windows-1252"}
+# charset-normalizer's own limit on odd characters would refuse French or Finnish with many accents.
+_ODDNESS = 1.2
 _SIGNATURES = {
     b"PK\3\4": "a ZIP archive or an Office file. Unpack it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Office file. Save it as CSV or plain text",
@@ -27,9 +24,10 @@ _SIGNATURES = {
     b"{\\rtf": "rich text. Save it as plain text",
     b"PAR1": "a Parquet file. Export it as CSV or JSON Lines",
 }
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _FENCE = re.compile(r"```\w*\s*")
-_WESTERN = "Windows-1252"
+# What damaged UTF-8, and other alphabets, look like in Windows-1252.
+_GARBLED = re.compile(rb"[\xc2-\xef][\x80-\xbf]+|[\xc0-\xff]{4,}")
+_ADVICE = "Save it as UTF-8, or name its encoding, as in --encoding cp1251."
 
 
 @dataclass(frozen=True)
@@ -47,60 +45,27 @@ class TextFile:
             yield "\n" if _FENCE.fullmatch(line) else line.replace("\ufeff", "")
 
 
-def _read(path: Path, name: str, limit: int) -> bytes:
+def _encoding_of(content: bytes, name: str) -> str:
+    found = from_bytes(content, threshold=_ODDNESS, cp_isolation=list(ENCODINGS), preemptive_behaviour=False).best()
+    if found is None:
+        raise InputError(f"{name} is binary or damaged, or neither UTF-8, UTF-16 nor Windows-1252. {_ADVICE}")
+    return ENCODINGS[found.encoding]
+
+
+def _check(file: TextFile, named: bool) -> None:
+    """Refuse a file that isn't all text in its encoding."""
     try:
-        with path.open("rb") as file:  # A pipe has no size until it is read.
-            if path.stat().st_size <= limit and len(content := file.read(limit + 1)) <= limit:
-                return content
-    except OSError as error:
-        raise InputError(f"Can't read {name}: {error.strerror}.") from error
-    raise InputError(f"{name} is larger than the limit of {limit / 10**6:g} MB. Use a part of it.")
-
-
-def _first_fault(content: bytes, encoding: str) -> int | None:
-    """The line of the first byte that `encoding` can't read, or of the first NUL."""
-    decoder, line = codecs.getincrementaldecoder(encoding)("replace"), 1
-    try:
-        content.decode(encoding)
-        marks = "\0"
-    except UnicodeError:
-        marks = "[\0\ufffd]"
-    for start in range(0, len(content), _PIECE):
-        text = decoder.decode(content[start : start + _PIECE], start + _PIECE >= len(content))
-        fault = re.search(marks, text)
-        line += text.count("\n" if "\n" in text else "\r", 0, fault.start() if fault else None)
-        if fault:
-            return line
-    return None
-
-
-def _guess(content: bytes, name: str) -> str:
-    if marked := next((encoding for mark, encoding in _MARKS.items() if content.startswith(mark)), None):
-        return marked
-    sample = content[:_SAMPLE]
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 25 + 5 * min(even, odd):  # Spaces and Latin letters have a zero byte.
-        return "UTF-16-LE" if odd > even else "UTF-16-BE"
-    if len(_CONTROL.findall(sample.decode("latin-1"))) > 1 + len(sample) / 50:
-        raise InputError(f"{name} is a binary file, not text. Save the texts as CSV, or one a line as plain text.")
-    try:
-        content.decode("UTF-8")
+        sound, nul, _ = file.content.decode(file.encoding).partition("\0")
     except UnicodeDecodeError as error:
-        around = content[max(0, error.start - _PIECE) : error.start + _PIECE]
-    else:
-        return "UTF-8"
-    # Other encodings hardly ever make valid UTF-8 by chance, so a file with much of it is UTF-8 with damage.
-    as_utf8 = around.decode("UTF-8", "replace")
-    broken = as_utf8.count("\ufffd")
-    if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - broken > broken / 2:
-        return "UTF-8"
-    # Western words have an accent here and there. Cyrillic, Greek or Chinese bytes would be nothing but accents.
-    if len(b"".join(re.findall(rb"[\xc0-\xff]{4,}", around))) > broken / 4:
-        raise InputError(
-            f"{name} is neither UTF-8, UTF-16 nor {_WESTERN}. Save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1251."
-        )
-    return _WESTERN
+        sound, nul = file.content[: error.start].decode(file.encoding, "replace"), "\0"
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{file.name} can't be read in an encoding called {shown(file.encoding)}.") from error
+    if nul:
+        line = 1 + len(re.findall(r"\r\n?|\n", sound))
+        raise InputError(f"{file.name}, line {line}, holds bytes that are not {file.encoding} text. {_ADVICE}")
+    garbled = b"".join(_GARBLED.findall(file.content)) if file.encoding == "Windows-1252" and not named else b""
+    if garbled and len(garbled) > (len(sound) - len(sound.encode("ascii", "ignore"))) / 2:
+        raise InputError(f"{file.name} is damaged UTF-8, or in an encoding that isn't recognised. {_ADVICE}")
 
 
 def open_text(
@@ -108,21 +73,12 @@ def open_text(
 ) -> TextFile:
     """Read a file of at most `limit` bytes, and make sure that all of it is text."""
     name = name or str(file)
-    content = _read(Path(file).expanduser(), name, limit)
+    content = read_whole(file, name, limit)
     for signature, kind in _SIGNATURES.items():
         if content.startswith(signature):
             raise InputError(f"{name} is not text: it is {kind}.")
-    encoding = encoding or _guess(content, name)
-    try:
-        line = _first_fault(content, encoding)
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{name} can't be read in an encoding called {shown(encoding)}. Try UTF-8.") from error
-    if line:
-        raise InputError(
-            f"{name}, line {line}, holds bytes that are not {encoding} text: the file is damaged, binary or in "
-            "another encoding. Mend that line, save the file as UTF-8, or name its encoding with --encoding."
-        )
-    text = TextFile(name, content, encoding)
+    text = TextFile(name, content, encoding or _encoding_of(content, name))
+    _check(text, named=bool(encoding))
     if not any(line.strip() for line in text.lines()):
         raise InputError(f"{name} is empty.")
     return text

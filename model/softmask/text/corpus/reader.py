@@ -94,12 +94,9 @@ class Corpus:
         lines += [f"Skipped {tally.count:,} ({tally}): the row {fault}." for fault, tally in self.skipped.items()]
         if not training:
             return lines
-        if self.too_long.count:
+        if (long := self.too_long).count:
             advice = "" if self.options.get("sentences") else " --sentences makes a text of each sentence."
-            lines.append(
-                f"Too long to train on, with over {MAX_TOKENS} tokens: {self.too_long.count:,} ({self.too_long})."
-                + advice
-            )
+            lines.append(f"Too long to train on, with over {MAX_TOKENS} tokens: {long.count:,} ({long}).{advice}")
         if self.bad_records.count:
             lines.append(f"Records that are not field[value] pairs: {self.bad_records.count:,} ({self.bad_records}).")
         if fields := self.fields:
@@ -136,17 +133,9 @@ def read_corpus(
     table = FieldTable(fields and [spellings.get(plain(typed), typed) for typed in fields])
     english = looks_english(columns.cells(row).get(chosen, "") for row in islice(sheet.rows(), 2000))
     given = {"column": column, "fields": fields, "sentences": sentences, "format": format, "encoding": encoding}
-    corpus = Corpus(
-        name or Path(file).name,
-        hashlib.sha256(source.content).hexdigest(),
-        source.encoding,
-        sheet.layout,
-        columns.names,
-        chosen,
-        english,
-        {option: value for option, value in given.items() if value not in (None, False)},
-        table,
-    )
+    options = {option: value for option, value in given.items() if value not in (None, False)}
+    name, checksum = name or Path(file).name, hashlib.sha256(source.content).hexdigest()
+    corpus = Corpus(name, checksum, source.encoding, sheet.layout, columns.names, chosen, english, options, table)
     split = Splitter(english)
     for row in sheet.rows():
         cells = columns.cells(row)

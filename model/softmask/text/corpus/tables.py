@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
+from typing import Any
 
 from softmask.base.errors import InputError, plain
 from softmask.text.corpus.decoding import MAX_FILE_BYTES, TextFile
@@ -32,20 +33,13 @@ class _Shape:
     quoted: bool = True
 
 
-def _cells(
-    file: TextFile, separator: str, quoted: bool = True, strict: bool = False
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row that isn't empty, with the line where it starts."""
+def _cells(file: TextFile, mark: str, quoted: bool = True, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each row that isn't empty, with the line where it starts. `mark` separates its cells."""
     csv.field_size_limit(MAX_FILE_BYTES)
     # The strict reader would refuse a space after a closing quote.
     lines = (line.rstrip(" \n") + "\n" for line in file.lines())
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:

@@ -29,20 +29,12 @@ class FrozenHead(nn.Module):
     Latents are centred and short. `stretch` and `centre` take them back to the encoder's own space.
     """
 
-    stretch: Tensor
-    centre: Tensor
-    dense: Tensor
-    dense_bias: Tensor
-    gain: Tensor
-    shift: Tensor
-    words: Tensor
-    word_bias: Tensor
-
     def __init__(self, words: int, latent: int) -> None:
         super().__init__()
-        shapes = {"stretch": (), "dense": (latent, latent), "words": (words, latent), "word_bias": (words,)}
-        for name, shape in (shapes | dict.fromkeys(("centre", "dense_bias", "gain", "shift"), (latent,))).items():
-            self.register_buffer(name, torch.ones(shape))
+        self.stretch, self.centre = nn.Buffer(torch.ones(())), nn.Buffer(torch.ones(latent))
+        self.dense, self.dense_bias = nn.Buffer(torch.ones(latent, latent)), nn.Buffer(torch.ones(latent))
+        self.gain, self.shift = nn.Buffer(torch.ones(latent)), nn.Buffer(torch.ones(latent))
+        self.words, self.word_bias = nn.Buffer(torch.ones(words, latent)), nn.Buffer(torch.ones(words))
 
     def forward(self, latents: Tensor, *_: Tensor) -> Tensor:
         hidden = functional.gelu(functional.linear(self.centre + self.stretch * latents, self.dense, self.dense_bias))

@@ -1,0 +1,1 @@
+"""The networks that undo the noise."""

@@ -1,0 +1,8 @@
+"""The reverse process. A new sampler is a file here, and a line in `SAMPLERS`."""
+
+from softmask.diffusion.samplers import clamping, redrawing
+
+SAMPLERS = {
+    "redrawing": redrawing.SAMPLER,
+    "clamping": clamping.SAMPLER,
+}

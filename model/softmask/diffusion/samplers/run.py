@@ -1,0 +1,105 @@
+"""What a sampler is, and what it works with. It knows neither the kind of network nor the app."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from softmask.base.devices import send
+from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.schedule import Schedule
+from softmask.text.vocabulary import UNKNOWN
+
+# From the denoiser's prediction to the logits that take its place.
+Guidance = Callable[[Prediction], Tensor]
+_NORMAL, _UNIFORM = np.random.Generator.standard_normal, np.random.Generator.random
+
+
+class Step(NamedTuple):
+    """What a sampler holds after a step, (batch, position) each. `probabilities` is the prediction behind `ids`."""
+
+    ids: Tensor
+    signal: Tensor
+    buckets: Tensor
+    probabilities: Tensor
+
+
+class Run:
+    """One batch on its way from noise to text. Step n goes from `times[n]` to `times[n + 1]`.
+
+    Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the other rows nor
+    on anything else that is running. `uniform` (batch, position, step) has one for each draw of a word.
+    """
+
+    def __init__(
+        self,
+        model: Diffusion,
+        prompt: Prompt,
+        settings: SamplerSettings,
+        generators: Sequence[np.random.Generator],
+        guidance: Guidance | None = None,
+    ) -> None:
+        self.model, self.prompt, self.settings, self.times = (
+            model,
+            prompt,
+            settings,
+            settings.times(model.schedule.horizon),
+        )
+        self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
+        self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
+        # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
+        self.bucket_count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
+        self._levels = model.schedule.signal(self._t[:, None], torch.arange(self.bucket_count, device=model.device))
+        self._rows, self._latent = (
+            list(zip(generators, prompt.valid.sum(-1).tolist(), strict=True)),
+            self._embeddings.shape[1],
+        )
+        # An encoder's latents are too wide for all their noise to be drawn in advance.
+        self._noise = None if model.variant.encoder else self._random(_NORMAL, settings.steps, self._latent)
+        self.uniform = self._random(_UNIFORM, settings.steps)
+        self._shuffle = self._random(_UNIFORM) if model.ranker.order.random else None
+
+    def _random(self, distribution: Callable[..., np.ndarray], *shape: int) -> Tensor:
+        rows = [distribution(generator, (length, *shape), np.float32) for generator, length in self._rows]
+        return send(pad_sequence([*map(torch.from_numpy, rows)], batch_first=True), self.model.device)
+
+    def noise(self, step: int) -> Tensor:
+        """New ε for every position. Ask once a step."""
+        return self._random(_NORMAL, self._latent) if self._noise is None else self._noise[:, :, step]
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self._embeddings)
+
+    def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
+        """Logits for every position, after any guidance. The unknown word is never among them."""
+        prediction = self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal)
+        logits = self._guidance(prediction) if self._guidance else prediction.logits
+        logits[..., UNKNOWN].fill_(-torch.inf)
+        return logits
+
+    def keep_given(self, ids: Tensor) -> Tensor:
+        return torch.where(self.prompt.given, self.prompt.ids, ids)
+
+    def rank(self, ids: Tensor, probabilities: Tensor) -> Tensor:
+        """Each word's bucket in the sentence that it now stands in."""
+        return self.model.ranker.forward(ids, self.prompt.valid, self.bucket_count, self._shuffle, probabilities)
+
+    def signal(self, buckets: Tensor, step: int) -> Tensor:
+        """ᾱ at the end of this step. A given word is never noised."""
+        return self._levels[step + 1][buckets].masked_fill(self.prompt.given, 1.0)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """`sample` yields one `Step` for each of the run's steps."""
+
+    label: str
+    help: str
+    sample: Callable[[Run], Iterator[Step]]

@@ -1,0 +1,104 @@
+"""Opening a sample that was saved as JSON. The file may come from anyone, so all of it is checked."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
+
+from softmask.base.config import check_format, reading
+from softmask.base.errors import InputError, one_of
+from softmask.base.files import read_whole
+from softmask.controls import CONTROLS
+from softmask.controls.goal import Goal
+from softmask.controls.verdict import Verdict
+from softmask.samples.sample import FORMAT, KIND, Candidate, Frame, Hypothesis, Position, Rival, Sample
+from softmask.syntax.trees import Span, Tree
+from softmask.text.tokens import MAX_TOKENS
+
+MAX_SAVED_BYTES = 30 * 10**6
+Line = Annotated[str, Field(max_length=20_000, pattern=r"^\P{Cc}*$")]
+Share = Annotated[float, Field(ge=0, le=1.001)]
+Bucket = Annotated[int, Field(ge=1, le=MAX_TOKENS)]
+Brackets = Annotated[Line, AfterValidator(Tree.read)]
+ControlName = Annotated[str, AfterValidator(lambda name: one_of("A control", name, CONTROLS))]
+Candidates = Annotated[list[tuple[Line, Share]], Field(max_length=20)]
+
+
+def _plain_rival(rival: Rival) -> Rival:
+    return rival._replace(text=TypeAdapter(Line).validate_python(rival.text))
+
+
+class _Frame(BaseModel):
+    t: int = Field(ge=0, le=10**6)
+    positions: list[tuple[Line | None, Share, Bucket | None, Share | None, Candidates]]
+    hypotheses: list[tuple[Line, Annotated[float, Field(ge=-1e6, le=0)], bool]] = Field([], max_length=100)
+
+    def frame(self) -> Frame:
+        positions = (Position(*row[:4], tuple(Candidate(*pair) for pair in row[4])) for row in self.positions)
+        return Frame(self.t, tuple(positions), tuple(Hypothesis(*parts) for parts in self.hypotheses))
+
+
+class _Goal(BaseModel):
+    content: dict[Line, Line]
+    tags: tuple[Line, ...]
+    tree: Brackets | None
+    spans: tuple[Annotated[tuple[int, int, Line], AfterValidator(Span._make)], ...]
+
+
+class _Verdict(BaseModel):
+    control: ControlName
+    wanted: Line
+    judge: Line
+    score: Share
+    finding: Line
+    marked: tuple[int, ...]
+    tags: tuple[Line, ...]
+    tree: Brackets | None
+
+
+class _Sample(BaseModel):
+    text: Line
+    tokens: list[Line] = Field(min_length=1, max_length=MAX_TOKENS)
+    given: list[bool]
+    seed: int = Field(ge=0, le=2**63)
+    notes: tuple[Line, ...] = Field(max_length=20)
+    trajectory: list[Annotated[_Frame, AfterValidator(_Frame.frame)]] = Field(min_length=2, max_length=1001)
+    goal: Annotated[_Goal, AfterValidator(lambda goal: Goal(**dict(goal)))]
+    rivals: tuple[Annotated[Rival, AfterValidator(_plain_rival)], ...] = Field(max_length=1000)
+    confidence: dict[ControlName, list[Share]]
+    verdicts: tuple[Annotated[_Verdict, AfterValidator(lambda one: Verdict(**dict(one)))], ...] = Field(max_length=500)
+    request: dict[Line, bool | int | float | Line | list[Line | None] | None]
+
+
+def _sample(saved: Any) -> Sample:
+    sample = Sample(**dict(_Sample.model_validate(saved)))
+    frames, length, goal = sample.trajectory, len(sample.tokens), sample.goal
+    times, last = [frame.t for frame in frames], [position.word for position in frames[-1].positions]
+    if times[-1] or times != sorted(set(times), reverse=True) or last != sample.tokens:
+        raise ValueError("its trajectory doesn't lead down to its sentence at t = 0")
+    trees = filter(None, [goal.tree, *(verdict.tree for verdict in sample.verdicts)])
+    lengths = {len(sample.given), len(goal.tags) or length, *(len(frame.positions) for frame in frames)}
+    lengths |= {tree.length for tree in trees}
+    fitting = all(
+        len(verdict.tags) in (0, len(goal.tags)) and set(verdict.marked) <= set(range(length))
+        for verdict in sample.verdicts
+    )
+    if lengths != {length} or not fitting or any(len(course) != len(frames) for course in sample.confidence.values()):
+        raise ValueError("a part of it doesn't fit its sentence")
+    if len({tuple(part is None for part in rival) for rival in sample.rivals}) > 1:
+        raise ValueError("its candidates' risks have different parts")
+    return sample
+
+
+def open_sample(file: str | Path, name: str | None = None) -> Sample:
+    """Read a sample that was saved as JSON. It needs no model. `name` stands for the file in messages."""
+    name = name or str(file)
+    content = read_whole(file, name, MAX_SAVED_BYTES)
+    with reading(name, "`softmask generate --save FILE.json` makes a saved trajectory"):
+        saved = json.loads(content)
+        if isinstance(saved, dict) and saved.get("kind") == KIND:
+            check_format(name, saved["format"], FORMAT)
+            return replace(_sample(saved), unsteered=_sample(saved["unsteered"]) if saved["unsteered"] else None)
+    raise InputError(f"{name} is not a saved trajectory. `softmask generate --save FILE.json` makes one.")

@@ -1,0 +1,103 @@
+"""The folder of a diffusion model: its denoiser, its proofreader and its steering."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
+from softmask.base.config import Json, read_settings, reading_config, write_json
+from softmask.base.errors import InputError, shown
+from softmask.base.files import write_whole
+from softmask.base.tensors import read_network, write_network
+from softmask.controls.tensors import Inventory
+from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.schedule import Schedule
+from softmask.diffusion.variant import Variant
+from softmask.steering.networks import Steering, StepSize, step_sizes
+from softmask.systems.folders import CONFIG, DIFFUSION, FORMAT, WEIGHTS, WORDS, read_words, system_in, write_words
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.vocabulary import Vocabulary
+
+PROOFREADER, STEERING, STEERING_WEIGHTS = "proofreader.safetensors", "steering.json", "steering.safetensors"
+STEERING_FORMAT = 1
+# A folder within the model's, with a whole model of the other noise.
+TWIN = "twin"
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """`training` records the command, data, seed and budget. An unfinished run has no proofreader."""
+
+    diffusion: Diffusion
+    statistics: CorpusStatistics
+    sampler: SamplerSettings
+    training: Json
+    proofreader: Proofreader | None = None
+
+
+def build_diffusion(
+    vocabulary: Vocabulary, statistics: CorpusStatistics, shape: Architecture, schedule: Schedule, variant: Variant
+) -> Diffusion:
+    return Diffusion(SmallTransformer(vocabulary, statistics, shape, variant), statistics, schedule, variant)
+
+
+def write_model(folder: Path, model: StoredModel) -> None:
+    """The words never change. The config comes last, so it never names a file that isn't there yet."""
+    diffusion = model.diffusion
+    parts: Json = {"schedule": diffusion.schedule, "architecture": diffusion.denoiser.shape}
+    parts |= {"variant": diffusion.variant, "sampler": model.sampler}
+    parts |= {"proofreader": model.proofreader and model.proofreader.shape}
+    if not (folder / WORDS).exists():
+        write_words(folder, diffusion.vocabulary, model.statistics)
+    write_network(folder / WEIGHTS, diffusion)
+    if model.proofreader:
+        write_network(folder / PROOFREADER, model.proofreader)
+    config = {name: part and asdict(part) for name, part in parts.items()}
+    write_json(folder / CONFIG, {"format": FORMAT, **config, "training": model.training})
+
+
+def read_model(folder: Path) -> StoredModel:
+    if (system := system_in(folder)) != DIFFUSION:
+        raise InputError(f"{folder.name} is a left-to-right system, {shown(system)}. This needs a diffusion model.")
+    with reading_config(folder / CONFIG, FORMAT) as config:
+        shape, variant = read_settings(Architecture, config["architecture"]), Variant(**config.get("variant", {}))
+        schedule, sampler = (
+            read_settings(Schedule, config["schedule"]),
+            read_settings(SamplerSettings, config["sampler"]),
+        )
+        reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
+        training = dict(config["training"])
+    vocabulary, statistics = read_words(folder)
+    diffusion = read_network(
+        folder / WEIGHTS, lambda: build_diffusion(vocabulary, statistics, shape, schedule, variant)
+    )
+    proofreader = None
+    if reader:
+        proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
+    return StoredModel(diffusion, statistics, sampler, training, proofreader)
+
+
+def copy_model(source: Path, folder: Path) -> None:
+    """The denoiser's own files, byte for byte."""
+    for name in (WORDS, WEIGHTS, PROOFREADER, CONFIG):
+        if (source / name).exists():
+            write_whole(folder / name, (source / name).read_bytes())
+
+
+def write_steering(folder: Path, steering: Steering) -> None:
+    sizes = {mode: {name: size._asdict() for name, size in some.items()} for mode, some in steering.step_sizes.items()}
+    config = {"architecture": asdict(steering.shape), "settings": sizes, "inventory": asdict(steering.inventory)}
+    write_network(folder / STEERING_WEIGHTS, steering)
+    write_json(folder / STEERING, {"format": STEERING_FORMAT, **config, "training": steering.record})
+
+
+def read_steering(folder: Path, vocabulary: Vocabulary) -> Steering | None:
+    """None for a model without steering, which still takes a length and blanks."""
+    if not (folder / STEERING).exists():
+        return None
+    with reading_config(folder / STEERING, STEERING_FORMAT) as config:
+        inventory, shape = Inventory(**config["inventory"]), read_settings(Architecture, config["architecture"])
+        stored = config["settings"]
+        sizes = {mode: {name: StepSize(**stored[mode][name]) for name in some} for mode, some in step_sizes().items()}
+    return read_network(folder / STEERING_WEIGHTS, lambda: Steering(vocabulary.words, inventory, shape, sizes))

@@ -1,0 +1,166 @@
+"""What every system does with a request: check it, write each sample's candidates, and keep the best."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from torch import nn
+
+from softmask.autoregressive.records import Record
+from softmask.autoregressive.search import SEARCHES
+from softmask.base.errors import InputError, checked_seed, number, one_of, whole_number
+from softmask.base.progress import ignore
+from softmask.base.randomness import stream
+from softmask.controls import CONTROLS, outline_of
+from softmask.controls.control import Outline
+from softmask.controls.goal import Goal
+from softmask.diffusion.forward import Corruption
+from softmask.samples.sample import Sample
+from softmask.steering.selection import disagreements, rank
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.tokens import detokenize
+
+MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
+MODES = ("default", "paper", "none")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings of `Model.generate`. `stepped` is told how many runs took a step.
+
+    Where only the texts are wanted, `explained` is false.
+    """
+
+    n: int = 1
+    seed: Any = None
+    steps: Any = None
+    temperature: Any = None
+    candidates: Any = None
+    steering: str = "default"
+    lambda_: float = 1.0
+    sampler: str | None = None
+    search: str = "sample"
+    beam: int | None = None
+    compare: bool = False
+    stepped: Callable[[int], None] = ignore
+    explained: bool = True
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that make it again."""
+        unsaid = {"stepped", "explained", *(["search"] if self.search == "sample" else [])}
+        return {name: value for name, value in vars(self).items() if value is not None and name not in unsaid}
+
+
+class Job(NamedTuple):
+    """One candidate of a sample. Its random numbers depend on the sample's `key` and its own `number` alone."""
+
+    outline: Outline
+    key: tuple[int, ...]
+    number: int
+
+    def generator(self) -> np.random.Generator:
+        return stream(self.key, 1 + self.number)
+
+
+class Attempt(NamedTuple):
+    """What a job wrote, and the parts of its risk that count (see `Rival`). Only a kept one is worth its `sample`."""
+
+    job: Job
+    tokens: list[str]
+    sample: Callable[[], Sample]
+    mbr: bool
+    doubt: float | None = None
+    roughness: float | None = None
+
+
+class System(ABC):
+    """`kind` is diffusion or the kind of left-to-right system, and `blank` is its empty goal, with its fields."""
+
+    name: str
+    kind: str
+    noise: str
+    controls: tuple[str, ...]
+    blank: Goal
+    network: nn.Module
+    statistics: CorpusStatistics
+    training: dict[str, Any]
+    lacks: dict[str, str]
+    defaults: Request
+    most_steps: int
+
+    @abstractmethod
+    def refusal(self, control: str) -> str:
+        """Why it can't take a control."""
+
+    @abstractmethod
+    def completed(self, request: Request) -> Request:
+        """The checks and defaults that depend on the kind of system."""
+
+    @abstractmethod
+    def runs_at_once(self, request: Request) -> int: ...
+
+    @abstractmethod
+    def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]: ...
+
+    def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
+        """The outline that all of one sample's candidates share."""
+        return outline
+
+    def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
+        raise InputError(f"{self.name} writes left to right, and has no noise. Use a diffusion model.")
+
+    def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> float:
+        raise InputError(f"{self.name} gives no text a probability. Use a left-to-right system.")
+
+    def outline(self, controls: Mapping[str, object]) -> Outline:
+        for name in CONTROLS:
+            if name not in self.controls and controls.get(name) not in (None, [], (), {}):
+                raise InputError(self.refusal(name))
+        return outline_of(controls, self.blank, self.statistics.words)
+
+    def request(self, **settings: Any) -> Request:
+        """Check the settings. None stands for this system's default, or for a new seed."""
+        asked = Request(**settings)
+        unset = [name for name in ("steps", "temperature", "candidates") if getattr(asked, name) is None]
+        asked = replace(asked, **{name: getattr(self.defaults, name) for name in unset})
+        checked = replace(
+            asked,
+            steps=whole_number("Steps", asked.steps, 1, self.most_steps),
+            temperature=number("The temperature", asked.temperature, 0, MAX_TEMPERATURE),
+            n=whole_number("The number of samples", asked.n, 1, MAX_SAMPLES),
+            candidates=whole_number("The number of candidates", asked.candidates, 1, MAX_CANDIDATES),
+            seed=secrets.randbelow(10**6) if asked.seed is None else checked_seed(asked.seed),
+            lambda_=number("The fluency weight λ", asked.lambda_, 1e-6, 1e6),
+            steering=one_of("The steering", asked.steering, MODES),
+            search=one_of("The search", asked.search, SEARCHES),
+            compare=bool(asked.compare),
+        )
+        return self.completed(checked)
+
+    def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
+        """Yield each outline's index with each of its samples."""
+        keys = ((request.seed, target, index) for target in range(len(outlines)) for index in range(request.n))
+        while some := list(islice(keys, max(1, self.runs_at_once(request) // request.candidates))):
+            plans = {key: self.planned(outlines[key[1]], stream(key, 0)) for key in some}
+            jobs = [Job(plan, key, number) for key, plan in plans.items() for number in range(request.candidates)]
+            attempts = iter(self.write(jobs, request))
+            kept = [_best(list(islice(attempts, request.candidates))) for _ in some]
+            compared = [job for job, _ in kept if request.compare and job.outline.goal]
+            unsteered = self.write(compared, replace(request, steering="none", candidates=1)) if compared else []
+            twins = {attempt.job.key: attempt.sample() for attempt in unsteered}
+            yield from ((job.key[1], replace(sample, unsteered=twins.get(job.key))) for job, sample in kept)
+
+
+def _best(attempts: Sequence[Attempt]) -> tuple[Job, Sample]:
+    texts = [attempt.tokens for attempt in attempts]
+    losses = disagreements(texts) if attempts[0].mbr else [None] * len(texts)
+    rivals = rank(
+        [(detokenize(a.tokens), loss, a.doubt, a.roughness) for a, loss in zip(attempts, losses, strict=True)]
+    )
+    best = attempts[next(iter(rivals))]
+    return best.job, replace(best.sample(), rivals=tuple(rivals.values()))

@@ -1,0 +1,103 @@
+"""Beginning or resuming a run: its options, its folder, and the record of what made its weights."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from softmask.base.config import Json
+from softmask.base.devices import choose_device, describe_device
+from softmask.base.errors import InputError, checked_seed, whole_number
+from softmask.base.files import PARTIAL
+from softmask.base.progress import Report, news
+from softmask.systems.folders import CHECKPOINT
+from softmask.training.checkpoint import read_checkpoint, save_checkpoint
+from softmask.training.distributed import ONE_PROCESS, ProcessGroup
+from softmask.training.loop import Trainer
+
+MAX_STEPS = 10**8
+
+
+def require_new_folder(folder: Path) -> None:
+    """A file that a kill left half written is nothing to lose."""
+    try:
+        used = folder.exists() and (folder.is_file() or any(path.suffix != PARTIAL for path in folder.iterdir()))
+    except OSError as error:
+        raise InputError(f"Can't use {folder}: {error.strerror}. Choose another folder.") from error
+    if used:
+        advice = "Add --resume to continue its run" if (folder / CHECKPOINT).exists() else "Choose a new folder"
+        raise InputError(f"{folder} exists and is not an empty folder. {advice}.")
+
+
+def flags(options: Mapping[str, object]) -> list[str]:
+    """Keywords as the command line takes them. None and False leave a flag out."""
+    words: list[str] = []
+    for name, value in options.items():
+        if value is not None and value is not False:
+            values = [] if value is True else value if isinstance(value, list) else [value]
+            words += [f"--{name.replace('_', '-')}", *map(str, values)]
+    return words
+
+
+def _agrees(recorded: object, given: object) -> bool:
+    """An earlier release's record lacks the settings that came later."""
+    if isinstance(recorded, dict) and isinstance(given, dict):
+        return all(_agrees(recorded[key], given[key]) for key in recorded.keys() & given.keys())
+    return recorded == given
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What every training command takes. Without `steps`, a resumed run keeps its own."""
+
+    folder: Path
+    steps: int | None
+    seed: int
+    resume: bool
+    device: torch.device
+    report: Report
+    group: ProcessGroup = ONE_PROCESS
+
+    def say(self, *lines: str) -> None:
+        self.report(news("\n".join(lines)))
+
+    def require_new_folder(self) -> None:
+        if not self.resume:
+            self.group.broadcast(lambda: require_new_folder(self.folder))
+
+    def command(self, name: str, file: str, options: Mapping[str, object]) -> str:
+        """The one that makes the same weights again."""
+        return shlex.join(["softmask", name, file, *flags({**options, "steps": self.steps, "seed": self.seed})])
+
+    def require_same_run(self, record: Json, setup: Json) -> None:
+        for key, value in (setup | {"seed": self.seed} | ({"steps": self.steps} if self.steps else {})).items():
+            if not _agrees(record.get(key), value):
+                command = record.get("command", "the command that began it")
+                raise InputError(f"The run in {self.folder} differs in its {key}. Resume it with: {command} --resume")
+
+    def open(self, trainer: Trainer, command: str, setup: Json) -> Json:
+        """The run's record. `setup` is all that must be the same when it is resumed."""
+        if self.resume:
+            checkpoint = self.group.broadcast(lambda: read_checkpoint(self.folder))
+            self.require_same_run(checkpoint.record, setup)
+            checkpoint.restore(trainer)
+            return checkpoint.record
+        device = {"name": describe_device(self.device), "threads": torch.get_num_threads()}
+        record = {"command": command, **setup, "seed": self.seed, "steps": self.steps, "step": 0, "seconds": 0}
+        record |= {"dev_loss": [], "device": device | {"processes": self.group.world_size}}
+        self.group.broadcast(lambda: save_checkpoint(self.folder, trainer, record))
+        return record
+
+    def finished(self) -> Path:
+        (self.folder / CHECKPOINT).unlink()
+        return self.folder
+
+
+def run_options(
+    out: str | Path, steps: int | None, default: int | None, seed: int, resume: bool, device: str, report: Report
+) -> RunOptions:
+    """Check a training command's arguments. A new run without `steps` takes the `default`."""
+    steps = whole_number("Steps", steps, 1, MAX_STEPS) if steps is not None else None if resume else default
+    return RunOptions(Path(out).expanduser(), steps, checked_seed(seed), resume, choose_device(device), report)

@@ -1,0 +1,105 @@
+"""The samplers, over a denoiser that is exactly right: Bayes' rule on a language of a few sentences."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction
+from softmask.diffusion.process import Diffusion
+from softmask.diffusion.samplers import SAMPLERS
+from softmask.diffusion.samplers.run import Run
+from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.schedule import NOISES
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.vocabulary import Vocabulary
+
+PLAIN = SamplerSettings(steps=60, pace=1, cooling=1, margin=1e3, rarity=0, revision=0, echo=0, persistence=0)
+ANIMALS = {"the cat purrs": 5, "the dog barks": 3, "the owl hoots": 2}
+
+
+class Oracle(Denoiser):
+    """p(sentence | x) ∝ p(sentence) · Π N(x; √ᾱ·e(w), 1 − ᾱ). It keeps what it was shown."""
+
+    def __init__(self, language):
+        super().__init__(Vocabulary(sorted({word for text in language for word in text.split()})))
+        self.table = torch.nn.Parameter(5 * torch.eye(len(self.vocabulary)))
+        self.sentences = torch.tensor([self.vocabulary.encode(text.split()) for text in language])
+        self.prior, self.shown = torch.tensor(list(language.values())).log(), []
+
+    def embeddings(self):
+        return self.table
+
+    def forward(self, latents, time, signal, prompt):
+        self.shown.append((latents, time, signal))
+        level = signal[:, None]
+        distances = (latents[:, None] - level.sqrt()[..., None] * self.table[self.sentences]).square().sum(-1)
+        posterior = (self.prior - (distances / (2 * (1 - level).clamp_min(1e-3))).sum(-1)).softmax(-1)
+        spelled = torch.nn.functional.one_hot(self.sentences, len(self.vocabulary)).float()
+        return Prediction(torch.einsum("bs,spw->bpw", posterior, spelled).clamp_min(1e-20).log(), latents)
+
+
+@torch.no_grad()
+def run(language, count, sampler="redrawing", noise="soft-mask", settings=PLAIN, slots=None):
+    """The texts, the steps, and what the denoiser was shown."""
+    oracle, texts = Oracle(language), [text.split() for text, times in language.items() for _ in range(times)]
+    model = Diffusion(oracle, CorpusStatistics.count(texts), NOISES[noise])
+    prompt = oracle.encode([slots or [None] * len(texts[0])] * count)
+    generators = [np.random.default_rng(row) for row in range(count)]
+    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators)))
+    written = Counter(" ".join(oracle.vocabulary.words[word] for word in row) for row in steps[-1].ids.tolist())
+    return written, steps, oracle
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_redrawing_one_word_keeps_its_distribution(noise):
+    """Noising a draw from the posterior, and drawing again, is a Gibbs step."""
+    written, _, _ = run({"yes": 7, "no": 2, "maybe": 1}, 2000, noise=noise)
+    assert {word: count / 2000 for word, count in written.items()} == pytest.approx(
+        {"yes": 0.7, "no": 0.2, "maybe": 0.1}, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_redrawing_writes_the_language_and_all_of_it(noise):
+    written, _, _ = run(ANIMALS, 1000, noise=noise)
+    assert sum(written[text] for text in ANIMALS) >= 990
+    assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.07)
+
+
+@pytest.mark.parametrize("sampler", ["redrawing", "clamping"])
+def test_a_given_word_decides_the_others(sampler):
+    assert run(ANIMALS, 50, sampler, slots=[None, None, "hoots"])[0] == {"the owl hoots": 50}
+
+
+@pytest.mark.parametrize(("sampler", "persistence"), [("redrawing", 0), ("redrawing", 0.7), ("clamping", 0)])
+def test_the_denoiser_is_shown_the_forward_process_of_the_sentence_held(sampler, persistence):
+    _, steps, oracle = run(
+        {"the cat purrs": 1}, 2000, sampler, settings=replace(PLAIN, steps=10, persistence=persistence)
+    )
+    assert [round(500 * float(time)) for _, time, _ in oracle.shown] == list(range(500, 0, -50))
+    for step, (latents, time, signal) in zip(steps, oracle.shown[1:], strict=False):
+        torch.testing.assert_close(signal, NOISES["soft-mask"].signal(500 * time, step.buckets))
+        noise = (latents - signal.sqrt()[..., None] * oracle.table[step.ids].detach()) / (1 - signal).sqrt()[..., None]
+        assert noise.mean(0).abs().max() < 0.1
+        assert float(noise.var()) == pytest.approx(1, abs=0.05)
+
+
+def test_the_easy_word_has_its_signal_while_the_others_are_still_noise():
+    _, steps, _ = run(ANIMALS, 20)
+    assert steps[19].signal[:, 0].min() > 0.9
+    assert steps[18].signal[:, 1:].max() == 0
+    assert run(ANIMALS, 20, noise="gaussian")[1][19].signal.unique().tolist() == pytest.approx(
+        [1 - (2 / 3) ** 0.5], abs=0.01
+    )
+
+
+def test_the_margin_rules_out_an_unlikely_word_and_rarity_favours_it():
+    def share(**settings):
+        return (
+            run({"yes": 9, "no": 1}, 500, settings=replace(PLAIN, steps=2, **settings))[1][0].ids.eq(1).float().mean()
+        )
+
+    assert [share(margin=2), share(), share(rarity=1)] == pytest.approx([0, 0.1, 0.5], abs=0.05)

@@ -1,0 +1,36 @@
+"""Each tuned path equals the plain one."""
+
+import pytest
+import torch
+
+from softmask.diffusion import tuned
+from softmask.diffusion.samplers.corrections import draw_above
+from softmask.systems.diffusion_folder import read_model
+from softmask.systems.folders import find_model
+
+
+@pytest.mark.parametrize("name", ["soft-mask", "diffusion-lm", "soft-mask-bert"])
+@torch.no_grad()
+def test_the_network_that_samples_is_the_one_that_trains(name, device):
+    denoiser, generator = read_model(find_model(name)).diffusion.denoiser.to(device), torch.Generator().manual_seed(0)
+    prompt = denoiser.encode([["The", *[None] * 8], [None, None, "pub", None, None]])
+    faster = denoiser.for_sampling(prompt)
+    for time in torch.tensor([[0.06], [0.5], [1.0]], device=device):  # Its buffers serve every step.
+        latents = torch.randn(2, 9, denoiser.shape.latent, generator=generator).to(device)
+        plain = denoiser(latents, time, prompt.given.float(), prompt)
+        torch.testing.assert_close(faster(latents, time, prompt.given.float()), plain, atol=5e-3, rtol=0)
+
+
+def test_the_gpus_convolution_is_the_cpus():
+    torch.manual_seed(0)
+    layer, words = torch.nn.Conv2d(6, 6, (1, 5), padding=(0, 2), groups=6, bias=False), torch.randn(2, 7, 6)
+    torch.testing.assert_close(tuned.sliding_sum(layer.weight, words), tuned.convolve(layer, words))
+
+
+@pytest.mark.parametrize("temperature", [0.001, 0.6, 3])
+def test_the_sparse_draw_is_the_plain_one(temperature):
+    torch.manual_seed(0)
+    logits, uniform = 4 * torch.randn(5, 40, 300), torch.rand(5, 40)
+    logits[..., 0], uniform[0] = -torch.inf, 1 - 2**-24
+    arguments = logits, logits.amax(-1, keepdim=True) - 3, torch.rand(5, 40) < 0.5, 4 * torch.rand(300), temperature
+    assert tuned.sparse_draw(*arguments, uniform).equal(draw_above(*arguments, uniform))
