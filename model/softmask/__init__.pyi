@@ -13,11 +13,7 @@ from .diffusion.samplers import SAMPLERS as SAMPLERS
 from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.protocol import evaluate as evaluate
 from .evaluation.published import published_results as published_results, published_settling as published_settling
-from .evaluation.settling import (
-    Settling as Settling,
-    Timing as Timing,
-    settling as settling,
-)
+from .evaluation.settling import Settling as Settling, Timing as Timing, settling as settling
 from .samples.opening import open_sample as open_sample
 from .samples.sample import (
     MASK_RULE as MASK_RULE,

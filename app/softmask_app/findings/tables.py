@@ -101,6 +101,7 @@ def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
         _ours(DEFAULT_LABEL, LONG, **DEFAULT_MODE),
+        _ours("soft-mask, not steered", LONG, steering="none"),
         *_beside("table_1", {name: name for name in _CONDITIONAL}),
         ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
@@ -108,8 +109,9 @@ def table_1() -> Table:
         "A perplexity under the human one means more typical text, not better text. A diffusion model's "
         "length is fixed before it samples, so it can't miss. The diffusion models have one budget, except those "
         "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
-        "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. All steer in the paper's way here, without "
-        "the prior and the selection of the Generate tab. Diffusion-LM + BERT rounds to words' mean encodings, "
+        "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. Unless a row says otherwise, all steer in "
+        "the paper's way, without the prior and the best of eight that the default mode adds. "
+        "Diffusion-LM + BERT rounds to words' mean encodings, "
         "which often gives a wrong word."
     )
     return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)

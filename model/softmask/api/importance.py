@@ -110,9 +110,8 @@ def importance(
         measured = measured._replace(classes=torch.tensor([[TAG_CLASSES.get(tag, 0) for tag in tags]]))
     scores = chosen.priority(measured)
     columns = measured.tfidf, measured.entropy, scores.double(), chosen.buckets(scores, measured.valid, buckets) + 1
-    rows = zip(
-        *(part[0].tolist() for part in (*columns, shares(measured.tfidf), shares(measured.entropy))), strict=True
-    )
+    terms = shares(measured.tfidf), shares(measured.entropy)
+    rows = zip(*(column[0].tolist() for column in (*columns, *terms)), strict=True)
 
     words = []
     for token, form, tag, (tfidf, nats, score, bucket, *parts) in zip(tokens, forms, tags, rows, strict=True):

@@ -47,9 +47,8 @@ class Teacher:
 
         with reading_config(folder / CONFIG, FORMAT) as config:
             teacher, weights = cls(config["base"], int(config["rank"]), device), read_tensors(folder / ADAPTER)[0]
-            wanted, found = (
-                {name: value.shape for name, value in part.items()} for part in (teacher.adapter(), weights)
-            )
+            wanted = {name: value.shape for name, value in teacher.adapter().items()}
+            found = {name: value.shape for name, value in weights.items()}
             if wanted != found:
                 raise ValueError("the adapter doesn't fit it")
         peft.set_peft_model_state_dict(teacher.network, weights)

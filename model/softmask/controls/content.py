@@ -26,9 +26,8 @@ _VALUE_NAMES = {"city center": "city centre", "true": "yes", "false": "no", "£2
 def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:
     field = as_meant("a field", name, fields, _FIELD_NAMES)
     without_article = {known.removeprefix("The "): known for known in fields[field]}
-    return field, as_meant(
-        f"a value of {field} that the model knows", value, fields[field], _VALUE_NAMES | without_article
-    )
+    aliases = _VALUE_NAMES | without_article
+    return field, as_meant(f"a value of {field} that the model knows", value, fields[field], aliases)
 
 
 def _apply(value: object, outline: Outline) -> object:

@@ -80,9 +80,8 @@ def _judge(clean: object, written: Written) -> Iterator[Verdict]:
         finding = f"{place} {'one' if met else 'no'} {span.label}."
         if not met and found.spans:
             finding += f" The nearest phrase is {_nearest(span, found)}."
-        yield Verdict(
-            "span", str(span), judge, float(met), finding, tuple(range(span.first - 1, span.last)), tree=found
-        )
+        marked = tuple(range(span.first - 1, span.last))
+        yield Verdict("span", str(span), judge, float(met), finding, marked, tree=found)
 
 
 _HELP = "a phrase's first token, last token and label, counted from 1"

@@ -52,11 +52,8 @@ def _block(block: Any, valid: Tensor) -> Callable[[Tensor], Tensor]:
 
 def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -> Callable[[Tensor, Tensor], Any]:
     """`SmallTransformer.forward`, without gradients. Each sum over the vocabulary is one product with `table`."""
-    layers, shape, ones = (
-        [_block(block, valid) for block in network.blocks],
-        network.shape,
-        torch.ones_like(positions[..., :1]),
-    )
+    layers = [_block(block, valid) for block in network.blocks]
+    shape, ones = network.shape, torch.ones_like(positions[..., :1])
     words, spare = len(network.prior), -len(network.prior) % 16  # Impossible words fill up whole cache lines.
     features, embeddings = (functional.pad(part, (0, 0, 0, spare)) for part in (network.features, network.embeddings()))
     prior = functional.pad(network.prior, (0, spare), value=-1e4)
@@ -67,9 +64,8 @@ def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -
         level = level * torch.special.ndtr(level)  # GELU, without the set-up cost of its own kernel.
         sharpened = functional.softplus(network.sharpness(level)) * latents
         mixture = (torch.cat([sharpened, ones], -1) @ table[shape.width :]).softmax(-1)
-        state = positions.add(mixture @ features, alpha=3).add(
-            network.entry(torch.cat([latents, level], -1)), alpha=0.3
-        )
+        entry = network.entry(torch.cat([latents, level], -1))
+        state = positions.add(mixture @ features, alpha=3).add(entry, alpha=0.3)
         state = network.norm(reduce(lambda flat, layer: layer(flat), layers, state.flatten(0, 1))).view_as(state)
         gate = network.gate(state)
         if network.readout:

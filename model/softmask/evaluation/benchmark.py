@@ -79,9 +79,8 @@ def training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
     recipe = Recipe(diffusion.schedule, diffusion.denoiser.shape, objective, variant=diffusion.variant)
     ids = torch.randint(len(stored.diffusion.vocabulary), (recipe.batch_tokens // TOKENS, TOKENS))
     batches = Batches(ids.tolist(), recipe.batch_tokens, 0)
-    run = DenoiserRun(
-        TrainingData(stored.statistics, stored.diffusion.vocabulary, batches, batches), recipe, 0, device, ONE_PROCESS
-    )
+    data = TrainingData(stored.statistics, diffusion.vocabulary, batches, batches)
+    run = DenoiserRun(data, recipe, 0, device, ONE_PROCESS)
     return without_denormals()(partial(run.trainer.step, 0, MAX_STEPS, ids)), ids.numel()
 
 

@@ -9,7 +9,6 @@ from scipy import stats
 def with_interval(rows: np.ndarray, figure: Callable[[np.ndarray], float], resamples: int) -> list[float]:
     """A `figure` of the sum of `rows`, and the ends of its 95% interval. Each row is drawn whole."""
     numbers = np.arange(max(2, len(rows))) % len(rows)  # SciPy wants two.
-    drawn = stats.bootstrap(
-        [numbers], lambda some: figure(rows[some].sum(0)), n_resamples=resamples, method="percentile", rng=0
-    )
+    options = {"n_resamples": resamples, "method": "percentile", "rng": 0}
+    drawn = stats.bootstrap([numbers], lambda some: figure(rows[some].sum(0)), **options)
     return [float(value) for value in (figure(rows.sum(0)), *drawn.confidence_interval)]

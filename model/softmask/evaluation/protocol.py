@@ -98,22 +98,16 @@ def evaluate(
 
     target, folder = choose_device(device), find_model(model)
     system, source = load_system(folder, target), None if published is None else Path(published).expanduser()
-    offered = [
-        task for task in CONTROL_TASKS if task in system.controls and not (source and task in ("tree", "length"))
-    ]
+    unpublished = ("tree", "length") if source else ()
+    offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
     tasks = [tasks] if isinstance(tasks, str) else tasks or offered
     tasks = [one_of("A task", task, (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)) for task in tasks]
     if not tasks:
         raise InputError(f"{system.name} takes no control, so there is nothing to score. Choose another model.")
     if RECORD_TO_TEXT in tasks and (samples != 1 or source):
         raise InputError(f"{RECORD_TO_TEXT} scores one text for each record. Leave out --samples and --published.")
-    how: Json = {
-        "steering": steering,
-        "candidates": candidates,
-        "search": search,
-        "beam": beam,
-        "seed": checked_seed(seed),
-    }
+    how: Json = {"steering": steering, "candidates": candidates, "search": search, "beam": beam}
+    how["seed"] = checked_seed(seed)
     system.request(**how)
     how = {"samples": whole_number("Samples a target", samples, 1, 1000), **how}
     count = None if targets is None else whole_number("The number of targets", targets, 1, 10**4)
@@ -139,10 +133,8 @@ def evaluate(
         about = {"setting": setting, "command": _command(options), "device": describe_device(target)}
         drafts.append(about | {"fields": system.blank.fields, "targets": asked, "texts": [], "nats": [], "marks": []})
 
-    results, reader = (
-        Results(path, _described(system, folder)),
-        cache(lambda: Teacher.read(find_teacher(teacher), target)),
-    )
+    results = Results(path, _described(system, folder))
+    reader = cache(lambda: Teacher.read(find_teacher(teacher), target))
     for new in (new for new in drafts if not results.has(new["setting"])):
         draft = results.draft(new["setting"]) or new
         draw_samples(results, draft, system, reader, data, on_progress)

@@ -32,18 +32,12 @@ class Guide:
     """The guidance of one run of one batch. In the mode `none`, it only watches. `fluency` is λ."""
 
     def __init__(self, steering: Steering, prompt: Prompt, goals: Sequence[Goal], mode: str, fluency: float) -> None:
-        self._classifier, self._prior, self._prompt, self._fluency = (
-            steering.classifier,
-            steering.prior,
-            prompt,
-            fluency,
-        )
+        self._classifier, self._prior = steering.classifier, steering.prior
+        self._prompt, self._fluency = prompt, fluency
         self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, prompt.ids.device)
         self._condition = steering.prior.condition(self._goals) if mode == "default" else None
         wanted = {control for goal in goals for control in goal.steered}
-        self._sizes = {
-            control: size for control, size in steering.step_sizes.get(mode, {}).items() if control in wanted
-        }
+        self._sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted}
         self._shifts = dict.fromkeys(self._sizes, torch.zeros((), device=prompt.ids.device))
         self._seen: list[Tensor] = []
 

@@ -38,11 +38,8 @@ class DiffusionSystem(System):
     def __init__(self, name: str, stored: StoredModel, steering: Steering | None = None) -> None:
         self.name, self.kind, self.stored, self.steering, self.lacks = name, DIFFUSION, stored, steering, {}
         self.model = self.network = stored.diffusion
-        self.statistics, self.training, self.most_steps = (
-            stored.statistics,
-            stored.training,
-            self.model.schedule.horizon,
-        )
+        self.statistics, self.training = stored.statistics, stored.training
+        self.most_steps = self.model.schedule.horizon
         self.noise = "gaussian" if self.model.schedule.buckets == 1 else "soft-mask"
         self.controls = tuple(name for name, control in CONTROLS.items() if steering or not control.steered)
         self.blank = Goal()

@@ -1,6 +1,7 @@
 """The folder of a diffusion model: its denoiser, its proofreader and its steering."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
@@ -36,12 +37,6 @@ class StoredModel:
     proofreader: Proofreader | None = None
 
 
-def build_diffusion(
-    vocabulary: Vocabulary, statistics: CorpusStatistics, shape: Architecture, schedule: Schedule, variant: Variant
-) -> Diffusion:
-    return Diffusion(SmallTransformer(vocabulary, statistics, shape, variant), statistics, schedule, variant)
-
-
 def write_model(folder: Path, model: StoredModel) -> None:
     """The words never change. The config comes last, so it never names a file that isn't there yet."""
     diffusion = model.diffusion
@@ -62,16 +57,13 @@ def read_model(folder: Path) -> StoredModel:
         raise InputError(f"{folder.name} is a left-to-right system, {shown(system)}. This needs a diffusion model.")
     with reading_config(folder / CONFIG, FORMAT) as config:
         shape, variant = read_settings(Architecture, config["architecture"]), Variant(**config.get("variant", {}))
-        schedule, sampler = (
-            read_settings(Schedule, config["schedule"]),
-            read_settings(SamplerSettings, config["sampler"]),
-        )
+        schedule = read_settings(Schedule, config["schedule"])
+        sampler = read_settings(SamplerSettings, config["sampler"])
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
         training = dict(config["training"])
     vocabulary, statistics = read_words(folder)
-    diffusion = read_network(
-        folder / WEIGHTS, lambda: build_diffusion(vocabulary, statistics, shape, schedule, variant)
-    )
+    denoiser = partial(SmallTransformer, vocabulary, statistics, shape, variant)
+    diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(denoiser(), statistics, schedule, variant))
     proofreader = None
     if reader:
         proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))

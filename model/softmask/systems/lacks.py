@@ -35,8 +35,6 @@ def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | 
             "column of labels, and train anew with: softmask train FILE --out NEW-FOLDER --classifiers --fields COLUMN"
         )
     if not twin:
-        lacks["twin"] = (
-            f"{name} has no twin that was trained with the other noise. "
-            f"Add it with: {_resuming(stored, folder, '--twin')}"
-        )
+        command = _resuming(stored, folder, "--twin")
+        lacks["twin"] = f"{name} has no twin that was trained with the other noise. Add it with: {command}"
     return lacks

@@ -103,9 +103,8 @@ class LeftToRightSystem(System):
         told = [Outline() if request.steering == "none" else outline for outline in outlines]
         records, stored = [outline.goal.content for outline in told], self.stored
         strengths = {name: value / request.lambda_ for name, value in stored.strengths.items() if name in self.controls}
-        stepper = self.model.stepper(
-            [outline for outline in told for _ in range(width)], {**stored.strengths, **strengths}
-        )
+        rows = [outline for outline in told for _ in range(width)]
+        stepper = self.model.stepper(rows, {**stored.strengths, **strengths})
         uniform = torch.from_numpy(np.stack([job.generator().random(MAX_TOKENS + 1, np.float32) for job in jobs]))
         temperature = request.temperature if request.search == "sample" and request.temperature >= 1e-3 else 0
         limits, reward = self._limits(outlines, records, request.steps), stored.decoding.reward if width > 1 else 0

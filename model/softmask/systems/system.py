@@ -159,8 +159,7 @@ class System(ABC):
 def _best(attempts: Sequence[Attempt]) -> tuple[Job, Sample]:
     texts = [attempt.tokens for attempt in attempts]
     losses = disagreements(texts) if attempts[0].mbr else [None] * len(texts)
-    rivals = rank(
-        [(detokenize(a.tokens), loss, a.doubt, a.roughness) for a, loss in zip(attempts, losses, strict=True)]
-    )
+    parts = zip(attempts, losses, strict=True)
+    rivals = rank([(detokenize(one.tokens), loss, one.doubt, one.roughness) for one, loss in parts])
     best = attempts[next(iter(rivals))]
     return best.job, replace(best.sample(), rivals=tuple(rivals.values()))

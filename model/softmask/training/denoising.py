@@ -12,9 +12,11 @@ from softmask.base.config import Json
 from softmask.base.devices import mixed_precision, seeded, send
 from softmask.base.progress import Progress
 from softmask.controls.control import Outline
+from softmask.diffusion.denoisers.transformer import SmallTransformer
 from softmask.diffusion.losses import held_out_loss, training_loss
+from softmask.diffusion.process import Diffusion
 from softmask.systems.diffusion import DiffusionSystem
-from softmask.systems.diffusion_folder import StoredModel, build_diffusion, write_model
+from softmask.systems.diffusion_folder import StoredModel, write_model
 from softmask.training.curve import write_curve
 from softmask.training.data import TrainingData
 from softmask.training.distributed import ProcessGroup
@@ -33,9 +35,8 @@ class DenoiserRun:
         self, data: TrainingData, recipe: Recipe, seed: int, device: torch.device, group: ProcessGroup
     ) -> None:
         with seeded(seed):
-            model = build_diffusion(
-                data.vocabulary, data.statistics, recipe.architecture, recipe.schedule, recipe.variant
-            )
+            denoiser = SmallTransformer(data.vocabulary, data.statistics, recipe.architecture, recipe.variant)
+        model = Diffusion(denoiser, data.statistics, recipe.schedule, recipe.variant)
         if data.encodings:
             data.encodings.furnish(model.denoiser)
         if data.classes is not None:

@@ -99,7 +99,6 @@ def encode_corpus(
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}. Free space, or set XDG_CACHE_HOME.") from error
     encodings = Encodings(encoder, chunks, np.memmap(path, np.float16, "r").reshape(-1, encoder.size), len(vocabulary))
-    on_progress(
-        news(f"A word's mean encoding, which sampling uses, explains {encodings.explained:.0%} of the variance.")
-    )
+    share = f"{encodings.explained:.0%}"
+    on_progress(news(f"A word's mean encoding, which sampling uses, explains {share} of the variance."))
     return encodings

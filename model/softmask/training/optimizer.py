@@ -49,16 +49,11 @@ def make_optimizers(network: nn.Module, muon_rate: float | None, adam_rate: floa
     """Muon takes the linear layers inside the network's `blocks`. Without its rate, plain AdamW takes everything."""
     if muon_rate is None:
         return [torch.optim.AdamW(network.parameters(), adam_rate, fused=True)]
-    matrices = [
-        layer.weight
-        for name, layer in network.named_modules()
-        if isinstance(layer, nn.Linear) and "blocks" in name.split(".")
-    ]
+    inside = [layer for name, layer in network.named_modules() if "blocks" in name.split(".")]
+    matrices = [layer.weight for layer in inside if isinstance(layer, nn.Linear)]
     rest = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
-    return [
-        Muon(matrices, muon_rate, weight_decay=0.03),
-        torch.optim.AdamW(rest, adam_rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
-    ]
+    adam = torch.optim.AdamW(rest, adam_rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    return [Muon(matrices, muon_rate, weight_decay=0.03), adam]
 
 
 @dataclass(frozen=True)

@@ -95,9 +95,8 @@ def train(
     analyser, variant = analyser or Analyser(), Variant(order, entropy, loss == L2, encoder)
     varied = {name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(PLAIN)[name]}
     if one_of("The system", system, [DIFFUSION, *SYSTEMS]) != DIFFUSION:
-        _refuse(
-            system, noise=noise != "soft-mask", loss=loss, preset=preset, twin=twin, classifiers=classifiers, **varied
-        )
+        _refuse(system, noise=noise != "soft-mask", loss=loss, **varied)
+        _refuse(system, preset=preset, twin=twin, classifiers=classifiers)
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError(f"{system} trains in one process. Leave out torchrun.")
         options, corpus = Options(system, reverse, base, labels, batch_tokens, min_count, max_words), as_corpus(file)
@@ -116,9 +115,8 @@ def train(
             raise InputError(f"{corpus.name} differs between the machines. Give each the same file.")
         run.say(*corpus.summary())
         recipe = PRESETS[preset := preset or preset_for(corpus.tokens)]
-        recipe = replace(
-            recipe, objective=replace(recipe.objective, loss=loss or recipe.objective.loss), variant=variant
-        )
+        objective = replace(recipe.objective, loss=loss or recipe.objective.loss)
+        recipe = replace(recipe, objective=objective, variant=variant)
         recipe = replace(recipe, batch_tokens=batch_tokens, batch_texts=None) if batch_tokens else recipe
         data = prepare(corpus, dev_corpus, recipe, min_count, max_words, run.seed)
         if tagged := ORDERS[order].tagged:
@@ -128,12 +126,7 @@ def train(
             data = replace(data, encodings=encodings)
             recipe = replace(recipe, architecture=replace(recipe.architecture, latent=encodings.size))
         flags = corpus.options | {"dev": dev_corpus and dev_corpus.name, "out": run.folder.resolve().name}
-        flags |= {
-            "noise": noise,
-            "loss": recipe.objective.loss,
-            "preset": preset,
-            "batch_tokens": batch_tokens,
-        } | varied
+        flags |= {"noise": noise, "loss": objective.loss, "preset": preset, "batch_tokens": batch_tokens} | varied
         flags |= {"min_count": min_count, "max_words": max_words, "twin": twin, "classifiers": classifiers}
         flags |= asdict(analyser) if (classifiers or tagged) and analyser != Analyser() else {}
         run = replace(run, steps=run.steps or (recipe.steps if minutes is None and not resume else None))

@@ -40,11 +40,8 @@ def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequenc
     prior, tags = steering.prior, steering.inventory.tags
     counts = np.full(prior.tag_bias.shape, 0.002)
     for example in examples:
-        np.add.at(
-            counts,
-            ([tags.index(tag) for tag in example.truth.tags], model.diffusion.vocabulary.encode(example.tokens)),
-            1,
-        )
+        ids = model.diffusion.vocabulary.encode(example.tokens)
+        np.add.at(counts, ([tags.index(tag) for tag in example.truth.tags], ids), 1)
     prior.tag_bias.copy_(torch.from_numpy(np.log(counts / counts.sum(0))))
     for features in (prior.features, steering.classifier.features):
         features.copy_(model.diffusion.denoiser.get_parameter("features"))
@@ -72,9 +69,8 @@ class SteeringRun:
         classifier, spoken = self.steering.classifier, self.steering.inventory.spoken
         tamper = Tamperer(spoken, [example.tokens for example in self._examples.items]) if spoken else None
         loss = self._examples.loss(partial(sharpening_loss, self._diffusion, self.steering, tamper))
-        return Trainer(
-            classifier, make_optimizers(classifier, _RATE / 2, _RATE / 2), self._examples, loss, self._seed + 1
-        )
+        optimizers = make_optimizers(classifier, _RATE / 2, _RATE / 2)
+        return Trainer(classifier, optimizers, self._examples, loss, self._seed + 1)
 
     def finish(self, run: RunOptions, source: Path, command: str, write: Callable[[], None] = lambda: None) -> None:
         """Train on the model in `source`."""

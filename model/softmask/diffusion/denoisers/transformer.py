@@ -145,9 +145,8 @@ class SmallTransformer(Denoiser):
 
         # Answer with the context's opinion, plus the latent's own evidence as far as the context trusts it.
         if self.readout:
-            clean = self.exit(state) / math.sqrt(self.shape.latent) + self.gate(state).sigmoid() * (
-                mixture @ embeddings
-            )
+            own = self.gate(state).sigmoid() * (mixture @ embeddings)
+            clean = self.exit(state) / math.sqrt(self.shape.latent) + own
             return Prediction(self.readout(clean, state, embeddings), state, clean)
         context = (2 / math.sqrt(self.shape.width) * state) @ self.features.T + self.prior
         return Prediction(context + functional.softplus(self.gate(state)) * evidence, state)

@@ -46,21 +46,15 @@ class Run:
         generators: Sequence[np.random.Generator],
         guidance: Guidance | None = None,
     ) -> None:
-        self.model, self.prompt, self.settings, self.times = (
-            model,
-            prompt,
-            settings,
-            settings.times(model.schedule.horizon),
-        )
+        self.model, self.prompt, self.settings = model, prompt, settings
+        self.times = settings.times(model.schedule.horizon)
         self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
         self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
         # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
         self.bucket_count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
         self._levels = model.schedule.signal(self._t[:, None], torch.arange(self.bucket_count, device=model.device))
-        self._rows, self._latent = (
-            list(zip(generators, prompt.valid.sum(-1).tolist(), strict=True)),
-            self._embeddings.shape[1],
-        )
+        self._rows = list(zip(generators, prompt.valid.sum(-1).tolist(), strict=True))
+        self._latent = self._embeddings.shape[1]
         # An encoder's latents are too wide for all their noise to be drawn in advance.
         self._noise = None if model.variant.encoder else self._random(_NORMAL, settings.steps, self._latent)
         self.uniform = self._random(_UNIFORM, settings.steps)
