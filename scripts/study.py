@@ -56,10 +56,9 @@ MODEL_CARD: dict[str, list[Options]] = {
     "soft-mask": [
         *(_FREE | more for more in ({"samples": 5}, {"candidates": 8}, {"tasks": "template"})),
         *({"tasks": task, "steering": "none"} for task in ("content", "pos", "tree", "span")),
-        {"tasks": "record", "steering": "default", "candidates": 8, "targets": 60},
         {"tasks": ["pos", "tree", "span"], "steering": "default", "candidates": 8, "targets": 40, "split": "test"},
     ],
-    "gaussian": [_FREE | {"samples": 5}, _FREE | {"tasks": "template"}],
+    "gaussian": [_FREE | {"samples": 5}],
     "diffusion-lm": [_FREE | {"samples": 2}],
     "soft-mask-bert": [_FREE | {"samples": 2}],
 }

@@ -118,7 +118,7 @@ def own_model(reviews):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("softmask.training.steering.BATCH_TOKENS", 200)
         folder = reviews.parent / "my-model"
-        return softmask.train(reviews, folder, steps=160, batch_tokens=400, twin=True, classifiers=True)
+        return softmask.train(reviews, folder, steps=190, batch_tokens=400, twin=True, classifiers=True)
 
 
 @pytest.fixture

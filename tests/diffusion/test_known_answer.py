@@ -62,11 +62,17 @@ def test_redrawing_one_word_keeps_its_distribution(noise):
     )
 
 
-@pytest.mark.parametrize("noise", NOISES)
-def test_redrawing_writes_the_language_and_all_of_it(noise):
-    written, _, _ = run(ANIMALS, 1000, noise=noise)
-    assert sum(written[text] for text in ANIMALS) >= 990
-    assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.07)
+def test_redrawing_under_gaussian_noise_writes_each_sentence_as_often_as_the_language_does():
+    written, _, _ = run(ANIMALS, 1000, noise="gaussian")
+    assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
+
+
+def test_ranking_the_drawn_words_keeps_to_the_language_but_favours_its_commonest_sentence():
+    """Of two drawn words, the commoner gets its signal first. That is the drift which rarity is there to correct."""
+    plain, corrected = (run(ANIMALS, 1000, settings=replace(PLAIN, rarity=rarity))[0] for rarity in (0, 0.63))
+    assert min(sum(written[text] for text in ANIMALS) for written in (plain, corrected)) >= 990
+    assert plain["the cat purrs"] > 650
+    assert 500 < corrected["the cat purrs"] < plain["the cat purrs"] - 50
 
 
 @pytest.mark.parametrize("sampler", ["redrawing", "clamping"])

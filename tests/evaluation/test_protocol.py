@@ -90,12 +90,13 @@ def test_every_task_gets_a_row_that_says_how_it_was_made(evaluate, tmp_path):
     assert rows["length"]["perplexity"] == pytest.approx(math.exp(nats / pieces), abs=1e-3)
 
 
-def test_free_text_blanks_and_whole_records_are_tasks_too(evaluate):
+def test_free_text_blanks_and_whole_records_are_tasks_too(evaluate, tmp_path):
     free, blanks, record = evaluate("toy.json", tasks=["free", "template", "record"], samples=2)["rows"]
     assert free["settling"]["samples"] == free["samples"] == 12
     assert free["settling"]["shown"]["means"]["3"] < free["settling"]["shown"]["means"]["1"]
     assert free["quality"]["model"]["copies"] > 0.7 > free["quality"]["model"]["doubled_words"] == 0
-    assert [example["target"]["template"].count(None) for example in blanks["examples"]] == [2] * 5
+    (draft,) = (json.loads(path.read_bytes()) for path in (tmp_path / "toy-samples").glob("template-*"))
+    assert ([target["template"].count(None) for target in draft["targets"]], blanks["examples"]) == ([2] * 6, [])
     assert ["accuracy" in row for row in (free, blanks, record)] == [False, False, True]
 
 

@@ -77,11 +77,14 @@ def _record_row(draft: Json, texts: list[list[str]], e2e: Path) -> Json:
 
 
 def _fluency_row(draft: Json, texts: list[list[str]], e2e: Path) -> Json:
-    """Its examples are the first sample of each of the first targets, whatever they are like."""
+    """Its examples are the first sample of each of the first targets, whatever they are like.
+
+    A template is most of a human text, so it gives none: results files get published, and corpora don't.
+    """
     samples, judge, targets = draft["setting"]["samples"], _e2e_judge(e2e), draft["targets"]
     row = text_figures(texts, draft["nats"], samples, judge)
     row["human"] = text_figures(human_texts(e2e, draft["setting"]["split"], len(targets)), draft["human"], 1, judge)
-    first = zip(targets[:_EXAMPLES], texts[::samples], strict=False)
+    first = zip([target for target in targets[:_EXAMPLES] if "template" not in target], texts[::samples], strict=False)
     row["examples"] = [{"target": target, "text": detokenize(text)} for target, text in first]
     if draft["setting"]["task"] == FREE:
         row["quality"] = judge.compare([texts[number::samples] for number in range(samples)])
