@@ -50,10 +50,15 @@ def _block(block: Any, valid: Tensor) -> Callable[[Tensor], Tensor]:
     return forward
 
 
+def blocks(plain: nn.ModuleList, valid: Tensor) -> Callable[[Tensor], Tensor]:
+    """`Blocks.forward`, without gradients."""
+    layers = [_block(block, valid) for block in plain]
+    return lambda state: reduce(lambda flat, layer: layer(flat), layers, state.flatten(0, 1)).view_as(state)
+
+
 def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -> Callable[[Tensor, Tensor], Any]:
     """`SmallTransformer.forward`, without gradients. Each sum over the vocabulary is one product with `table`."""
-    layers = [_block(block, valid) for block in network.blocks]
-    shape, ones = network.shape, torch.ones_like(positions[..., :1])
+    shape, layers, ones = network.shape, blocks(network.blocks, valid), torch.ones_like(positions[..., :1])
     words, spare = len(network.prior), -len(network.prior) % 16  # Impossible words fill up whole cache lines.
     features, embeddings = (functional.pad(part, (0, 0, 0, spare)) for part in (network.features, network.embeddings()))
     prior = functional.pad(network.prior, (0, spare), value=-1e4)
@@ -66,7 +71,7 @@ def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -
         mixture = (torch.cat([sharpened, ones], -1) @ table[shape.width :]).softmax(-1)
         entry = network.entry(torch.cat([latents, level], -1))
         state = positions.add(mixture @ features, alpha=3).add(entry, alpha=0.3)
-        state = network.norm(reduce(lambda flat, layer: layer(flat), layers, state.flatten(0, 1))).view_as(state)
+        state = network.norm(layers(state))
         gate = network.gate(state)
         if network.readout:
             clean = torch.addcmul(network.exit(state) * shape.latent**-0.5, gate.sigmoid(), mixture @ embeddings)

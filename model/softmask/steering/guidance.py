@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
+from softmask.diffusion import tuned
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.steering.networks import Steering
 
@@ -36,6 +37,7 @@ class Guide:
         self._prompt, self._fluency = prompt, fluency
         self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, prompt.ids.device)
         self._condition = steering.prior.condition(self._goals) if mode == "default" else None
+        self._blocks = tuned.blocks(steering.prior.blocks, prompt.valid) if self._condition else None
         wanted = {control for goal in goals for control in goal.steered}
         self._sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted}
         self._shifts = dict.fromkeys(self._sizes, torch.zeros((), device=prompt.ids.device))
@@ -45,7 +47,7 @@ class Guide:
         logits = prediction.logits
         self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
         if self._condition:  # The prior already is p(words | goal) in full, so λ can only weaken it.
-            conditioned = self._prior(prediction, self._prompt.valid, self._condition)
+            conditioned = self._prior(prediction, self._prompt.valid, self._condition, self._blocks)
             logits = logits.lerp(conditioned, min(1, 1 / self._fluency))
         if not self._sizes:
             return logits

@@ -3,7 +3,7 @@
 It reads the frozen denoiser's last state together with the goal, and adds to its logits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -85,13 +85,20 @@ class Prior(nn.Module):
         offers = (by_field @ self.slots.flatten(1)).unflatten(-1, self.slots.shape[1:])
         return Condition(state, tag_bias, offers.flatten(1, 2))
 
-    def forward(self, prediction: Prediction, valid: Tensor, condition: Condition) -> Tensor:
-        """The logits of the words, given the goal."""
+    def forward(
+        self,
+        prediction: Prediction,
+        valid: Tensor,
+        condition: Condition,
+        faster: Callable[[Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """The logits of the words, given the goal. A run brings a `faster` equal of the blocks."""
         logs = prediction.logits.log_softmax(-1)
         # How far each slot's words are already being said, here and in the whole sentence.
         here = (logs.exp() @ condition.offers.mT) * valid[..., None]
         said = torch.cat([2 * here.sqrt(), here.sum(1, keepdim=True).expand_as(here).tanh()], -1)
-        state = self.blocks(prediction.state + condition.state + said @ self.coverage, valid)
+        state = prediction.state + condition.state + said @ self.coverage
+        state = faster(state) if faster else self.blocks(state, valid)
         width = state.shape[-1]
         own, offered, trust, tags = self.exit(self.norm(state)).split([width, here.shape[-1], 1, 1], -1)
         logits = torch.addcmul(functional.linear(own * width**-0.5, self.features), 1 + 0.1 * trust, logs)
