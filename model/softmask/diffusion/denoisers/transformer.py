@@ -72,8 +72,8 @@ class Block(nn.Module):
         state = state + self.dropout(self.attention(self.attention_norm(state), valid))
         words = self.feed_norm(state) * valid[..., None]
         mixed = words + tuned.convolve(self.neighbours, words)
-        state = state + self.dropout(self.feed_out(self.feed_in(mixed).relu()))
-        return state
+        result: Tensor = state + self.dropout(self.feed_out(self.feed_in(mixed).relu()))
+        return result
 
 
 class Blocks(nn.ModuleList):
@@ -118,7 +118,7 @@ class SmallTransformer(Denoiser):
 
     def embeddings(self) -> Tensor:
         """They are short, so that noise really hides a word."""
-        return functional.normalize(self.directions, dim=-1) * self.shape.embedding_length
+        return functional.normalize(self.directions, dim=-1).mul(self.shape.embedding_length)
 
     def noise_cues(self, latents: Tensor, time: Tensor, given: Tensor) -> Tensor:
         """What tells how noisy each latent is, scaled to about ±2: (batch, position, 8).
