@@ -4,7 +4,9 @@ INSTALLED := .venv/.installed
 
 .PHONY: demo test lint install
 
+# Without a network the download fails, and the app opens without `english`.
 demo: install
+	-$(BIN)/softmask download-base
 	$(BIN)/softmask serve --open
 
 test: install

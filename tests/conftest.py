@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """One process takes all the tests that share a trained model, and one those that share a server."""
     for item in items:
-        if shared := [name for name in ("own_model", "installed") if name in item.fixturenames]:
+        if shared := [name for name in ("own_model", "installed", "english") if name in item.fixturenames]:
             item.add_marker(pytest.mark.xdist_group(shared[0]))
 
 
@@ -94,6 +94,33 @@ def toy_corpus(tmp_path_factory, toy_sentences):
         lines.append({"text": number, "tokens": " ".join(text), "tags": tags, "tree": tree})
     (folder / "toy.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     return folder / "toy.csv", folder / "toy.jsonl"
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory, toy_sentences):
+    """Random weights, and a vocabulary that spells "cats" in two pieces."""
+    import transformers
+
+    words = sorted(set(" ".join(toy_sentences).split()) - {"cats"})
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s"]
+    pieces = {piece: number for number, piece in enumerate([*specials, *words])}
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    torch.manual_seed(0)
+    network = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=len(pieces), **sizes))
+    torch.nn.init.normal_(network.get_input_embeddings().weight)
+    folder = tmp_path_factory.mktemp("bert")
+    network.save_pretrained(folder)
+    transformers.BertTokenizer(pieces).save_pretrained(folder)
+    return str(folder), network.eval(), pieces
+
+
+@pytest.fixture(scope="session")
+def english(lacking):
+    try:
+        softmask.download_base()
+    except softmask.InputError as error:
+        lacking(str(error))
+    return softmask.load("english")
 
 
 @pytest.fixture(scope="session")

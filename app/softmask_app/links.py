@@ -37,7 +37,7 @@ def read(parameters: Mapping[str, str], names: tuple[str, ...]) -> dict[str, Any
     found: dict[str, Any] = {}
     for name in (name for name in names if name in parameters):
         found[name] = text = parameters[name]
-        if name in _NUMBERS or name == "tokens" or (name in CONTROLS and isinstance(CONTROLS[name].example, int)):
+        if name in _NUMBERS or name == "tokens" or (name in CONTROLS and not isinstance(CONTROLS[name].example, str)):
             with suppress(ValueError, RecursionError):
                 found[name] = json.loads(text)
             if not isinstance(found[name], list if name == "tokens" else int | float):

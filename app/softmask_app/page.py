@@ -56,6 +56,18 @@ def _follow_links(
     listen([page.load], follow, None, [*fields, tabs, parts], notices)
 
 
+def _adapters(first: softmask.Model, device: str) -> tuple[dict[str, softmask.Model], list[str]]:
+    """The shipped models whose bases are here, and how to get the others."""
+    found, missing = {}, []
+    for name in softmask.shipped_adapters():
+        try:
+            loaded = first.shipped and name == first.name
+            found[name] = first if loaded else on_worker(softmask.load, f"shipped:{name}", device)
+        except softmask.InputError as error:
+            missing.append(f"{name}, which writes everyday sentences, is not on offer. {error}")
+    return found, missing
+
+
 def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmask.Analyser | None = None) -> gr.Blocks:
     """`model` is the one that the Generate tab opens with: a shipped model's name, or a folder."""
     analyser = analyser or softmask.Analyser()
@@ -69,9 +81,10 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
         }
         for names in (softmask.shipped_models(), softmask.shipped_baselines())
     )
+    adapters, missing = _adapters(first, device)
     own = None if first.shipped else first
     models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {first.name: first}
-    label = next(iter(models))
+    label, offered = next(iter(models)), models | shipped | adapters
     page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True, delete_cache=_UPLOAD_SECONDS)
     with page:
         gr.Markdown("# softmask")
@@ -80,25 +93,27 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
             f"Default model: {label}, {first.parameters / 1e6:.1f}M parameters. Device: {first.device}."
         )
         report(data.blocks(data.message(about, "text")), "about")
-        notices = report(None, "link-notices")
+        notices = report(data.blocks(*map(data.message, missing)), "link-notices")
         with gr.Tabs() as tabs:
             with gr.Tab("Generate", id="generate"):
-                sentence = GenerateTab(page, models | shipped, baselines, analyser, own is not None).opening.text
+                generate = GenerateTab(page, offered, baselines, analyser, own is not None)
+                sentence, chosen = generate.opening.text, generate.models
             with gr.Tab("Importance", id="importance") as tab:
-                importance = ImportanceTab(tab, analyser, own, sentence)
+                importance = ImportanceTab(tab, analyser, chosen, sentence)
             with gr.Tab("Noise", id="noise") as tab:
-                noise = NoiseTab(tab, shipped, own if first.system == "diffusion" else None, sentence)
+                noise = NoiseTab(tab, shipped, chosen, sentence)
             with gr.Tab("Results", id="results") as tab:
                 ResultsTab(tab, shipped | {"fudge": baselines["fudge"]})
         _follow_links(
             page, tabs, noise.parts, {"importance": importance.linked, **noise.linked, "results": {}}, notices
         )
-        add_endpoints(models | shipped, baselines, analyser)
+        add_endpoints(offered, baselines, analyser)
         page.unload(stop_visitor)
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "
-            "Noise*. The shipped models learned from the E2E restaurant descriptions (Novikova, Dušek and Rieser, "
-            "2017; CC BY-SA 4.0), and what they write is fiction."
+            "Noise*. The restaurant models learned from E2E (Novikova, Dušek and Rieser, 2017; CC BY-SA 4.0). english "
+            "is built on ModernBERT (Warner et al., 2024), and learned from Tatoeba and six other open corpora. "
+            "What they write is fiction."
         )
         page.load(_load_tokenizer, api_visibility="private", show_progress="hidden")
     page.queue(api_open=False, max_size=_QUEUE_SIZE)

@@ -1,3 +1,4 @@
+from .api.bases import download_base as download_base
 from .api.batch import read_batch as read_batch
 from .api.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
 from .api.judging import judge as judge
@@ -27,7 +28,11 @@ from .samples.sample import (
 from .syntax.analyser import Analyser as Analyser, Analysis as Analysis
 from .syntax.labels import PHRASES as PHRASES, TAGS as TAGS
 from .syntax.trees import Span as Span, Tree as Tree
-from .systems.folders import shipped_baselines as shipped_baselines, shipped_models as shipped_models
+from .systems.folders import (
+    shipped_adapters as shipped_adapters,
+    shipped_baselines as shipped_baselines,
+    shipped_models as shipped_models,
+)
 from .text.corpus.e2e import download_e2e as download_e2e
 from .text.corpus.reader import Corpus as Corpus, read_corpus as read_corpus
 from .text.statistics import CorpusStatistics as CorpusStatistics

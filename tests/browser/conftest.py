@@ -44,8 +44,11 @@ def installed(tmp_path_factory):
 
 
 @contextmanager
-def serving(installed, *flags):
+def serving(installed, *flags, base=False):
+    """Unless it is to have the `base` of english, the server finds an empty cache."""
     command, options = installed
+    if not base:
+        options = options | {"env": options["env"] | {"HF_HUB_CACHE": str(options["cwd"] / "no-cache")}}
     log = options["cwd"] / f"server-{time.monotonic_ns()}.log"
     with log.open("w") as file:
         process = subprocess.Popen([*command, "serve", *flags], stdout=file, stderr=file, **options)

@@ -146,3 +146,8 @@ def test_unknown_words_and_markup_stay_text(page, player, markup):
         assert markup.replace(" ", "") in place.text_content().replace(" ", "")
     expect(page.locator("#heatmap")).to_contain_text("bold</b")
     expect(page.locator("img[src^=x]")).to_have_count(0)
+
+
+def test_without_its_base_the_page_says_how_to_get_english(page):
+    expect(page.locator("#link-notices")).to_contain_text("softmask download-base")
+    expect(page.get_by_label("english", exact=True)).to_have_count(0)

@@ -75,7 +75,14 @@ def test_ranking_the_drawn_words_keeps_to_the_language_but_favours_its_commonest
     assert 500 < corrected["the cat purrs"] < plain["the cat purrs"] - 50
 
 
-@pytest.mark.parametrize("sampler", ["redrawing", "clamping"])
+def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be_easy():
+    written, steps, _ = run(ANIMALS, 1000, "fading", settings=replace(PLAIN, steps=12))
+    assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
+    assert steps[1].signal[0].tolist() == pytest.approx([1 - 0.5**0.5, 0, 0], abs=0.01)
+    assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 1
+
+
+@pytest.mark.parametrize("sampler", ["redrawing", "clamping", "fading"])
 def test_a_given_word_decides_the_others(sampler):
     assert run(ANIMALS, 50, sampler, slots=[None, None, "hoots"])[0] == {"the owl hoots": 50}
 

@@ -13,6 +13,7 @@ import softmask
 from softmask import InputError
 from softmask.autoregressive.teacher import Teacher
 from softmask.controls import outline_of
+from softmask.evaluation.everyday import EVERYDAY_TASKS
 from softmask.evaluation.record_to_text import text_scores
 from softmask.evaluation.scores import mark, ratio_with_interval
 from softmask_app.cli import main
@@ -54,6 +55,20 @@ def evaluate(data, teacher, tmp_path):
     shutil.copytree(DATA / "steering-format-1", model, dirs_exist_ok=True)
     options = {"model": model, "e2e": data, "teacher": teacher, "judge": softmask.Analyser(), "targets": 6}
     return lambda out, **more: softmask.evaluate(out=tmp_path / out, **options | more)
+
+
+def test_any_file_of_texts_gives_the_everyday_tasks(evaluate, data, teacher, tmp_path):
+    text = "this old cat sees this old dog."
+    (tmp_path / "held.txt").write_text(f"{text}\ntoo short.")
+    results = evaluate("own.json", texts=tmp_path / "held.txt", teacher=data / "gpt", samples=4)
+    rows = {row["setting"]["task"]: row for row in results["rows"]}
+    assert {task: row["samples"] for task, row in rows.items()} == dict.fromkeys(EVERYDAY_TASKS, 4)
+    assert (rows["free"]["human"]["repeats"], rows["free"]["human"]["pairs"]) == (1, round(6 / 7, 4))
+    assert (rows["complete"]["accuracy"], rows["keywords"]["accuracy"]) == (1, 1)
+    rewrites = softmask.load(tmp_path / "toy").generate(4, rewrite=text, seed=1, candidates=1)
+    stayed = [old == new for one in rewrites for old, new in zip(one.noising[0].tokens, one.tokens, strict=True)]
+    assert rows["rewrite"]["stayed"] == pytest.approx(sum(stayed) / 32, abs=1e-4)
+    assert text not in json.dumps(results)
 
 
 def test_the_teacher_learns_the_corpus_and_peft_opens_it(teacher, data):

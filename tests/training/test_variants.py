@@ -26,25 +26,6 @@ def tiny(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory, toy_sentences):
-    """Random weights, and a vocabulary that spells "cats" in two pieces."""
-    import transformers
-
-    words = sorted(set(" ".join(toy_sentences).split()) - {"cats"})
-    pieces = {
-        piece: number for number, piece in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", *words])
-    }
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    torch.manual_seed(0)
-    network = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=len(pieces), **sizes))
-    torch.nn.init.normal_(network.get_input_embeddings().weight)
-    folder = tmp_path_factory.mktemp("bert")
-    network.save_pretrained(folder)
-    transformers.BertTokenizer(pieces).save_pretrained(folder)
-    return str(folder), network.eval(), pieces
-
-
 @pytest.mark.parametrize(
     "options",
     [{"noise": "gaussian", "loss": "l2"}, {"encoder": True}, {"encoder": True, "loss": "l2"}, {"order": "random"}],

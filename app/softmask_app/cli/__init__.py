@@ -11,6 +11,7 @@ from softmask_app.cli import (
     bench,
     corpus,
     download,
+    download_base,
     ensemble,
     evaluate,
     export,
@@ -38,6 +39,7 @@ COMMANDS = {
     "train-teacher": train_teacher,
     "evaluate": evaluate,
     "download-e2e": download,
+    "download-base": download_base,
     "bench": bench,
 }
 

@@ -11,7 +11,7 @@ from softmask_app.cli.progress import progress_bar
 
 _OPTIONS = (
     *("out", "e2e", "tasks", "split", "published", "targets", "samples", "steering", "candidates", "search", "beam"),
-    *("seed", "second_tagger", "teacher", "outputs", "stage", "device"),
+    *("seed", "second_tagger", "teacher", "outputs", "texts", "stage", "device"),
 )
 
 
@@ -36,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--parser", default="bllip", help="the judge of trees and spans (default %(default)s)")
     parser.add_argument("--teacher", default="shipped", help="the judge of fluency: shipped (default), or a folder")
     parser.add_argument("--outputs", metavar="FILE", help="score another system's record-to-text file, not a model")
+    texts = "held-out texts in place of E2E, for the tasks free, complete, keywords and rewrite"
+    parser.add_argument("--texts", metavar="FILE", help=texts)
     parser.add_argument("--stage", default="all", help="all (default); or draw here, and judge on another machine")
     parser.add_argument("--json", action="store_true", help="print the results file")
     add_device(parser)
@@ -43,16 +45,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _line(row: dict[str, Any]) -> str:
     setting = row["setting"]
-    how = [setting["task"], "published" if setting.get("published") else setting["split"]]
+    how = [setting["task"], "published" if setting.get("published") else setting.get("texts") or setting["split"]]
     how += [f"{name} {setting[name]}" for name in ("steering", "candidates", "search") if name in setting]
     if "bleu" in row:
         names = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "fields"}
         figures = ", ".join(f"{label} {row[name]:.2f}" for name, label in names.items())
     else:
-        figures = (
-            f"perplexity {row['perplexity']:.2f} (human {row['human']['perplexity']:.2f}), "
-            f"variety {row['variety']:.2f}, copies {row['copies']:.1%}"
-        )
+        shares = [name for name in ("variety", "copies", "pairs", "repeats", "stayed") if name in row]
+        figures = f"perplexity {row['perplexity']:.2f} (human {row['human']['perplexity']:.2f})"
+        figures += "".join(f", {name} {row[name]:.1%}" for name in shares)
     if "accuracy" in row:
         figures = "accuracy {:.1%} ({:.1%} to {:.1%}), ".format(row["accuracy"], *row["accuracy_interval"]) + figures
     return f"{', '.join(how)}, {row['samples']:,} samples: {figures}"

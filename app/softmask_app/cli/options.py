@@ -20,7 +20,7 @@ def add_order(parser: ArgumentParser) -> None:
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--model", default="soft-mask", help="soft-mask (default), another shipped model's name, or a folder"
+        "--model", default="soft-mask", help="soft-mask (default), english, another shipped model, or a folder"
     )
 
 

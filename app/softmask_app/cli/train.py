@@ -13,7 +13,7 @@ from softmask_app.cli.progress import RESUME, progress_bar
 _OPTIONS = (
     *("dev", "preset", "twin", "classifiers", "min_count", "max_words", "batch_tokens"),
     *("noise", "loss", "order", "entropy", "encoder"),
-    *("system", "reverse", "base", "labels"),
+    *("system", "reverse", "base", "from_", "labels"),
     *("steps", "minutes", "seed", "resume", "device"),
 )
 
@@ -25,6 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=float, help="about how long all of it takes (default 20)")
     budget.add_argument("--steps", type=int, help="exactly how long to train")
+    parser.add_argument("--from", dest="from_", metavar="MODEL", help="fine-tune english, or a model made from it")
+    base = "a masked language model to make a denoiser of; for fudge and pplm, the model whose transformer they steer"
+    parser.add_argument("--base", help=base)
     parser.add_argument("--twin", action="store_true", help="train the twin with the other noise too")
     parser.add_argument("--classifiers", action="store_true", help="train the content and syntax controls too")
     add_analyser(parser)
@@ -42,7 +45,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     systems = "transformer, fudge, pplm, lstm-seq2seq, csm-rnn, ngram-additive or ngram-multiplicative"
     group.add_argument("--system", default="diffusion", help=f"diffusion (default), {systems}")
     group.add_argument("--reverse", action="store_true", help="lstm-seq2seq reads its record backwards")
-    group.add_argument("--base", help="for fudge and pplm: the model whose transformer they steer")
     group.add_argument("--labels", help="for fudge: the file that `softmask label` made from the corpus")
     add_vocabulary(parser)
     add_run(parser)

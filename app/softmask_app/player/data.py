@@ -20,7 +20,7 @@ def _cell(position: Position) -> list[object]:
 
 
 def lane(frames: Sequence[Frame], title: str = "", **extras: object) -> Json:
-    """One sentence over time. Extras: `text`, `given` (a flag a position) `points` and `confidence`."""
+    """One sentence over time. Extras: `text`, `given` (a flag a position), `points`, `confidence` and `noising`."""
     rows = [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in frames]
     if any(frame.hypotheses for frame in frames):
         extras["beams"] = [[(one.text, round(one.score, 2), one.ended) for one in frame.hypotheses] for frame in frames]

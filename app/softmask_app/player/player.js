@@ -7,6 +7,7 @@ const part = (name) => root.querySelector(`.sm-${name}`);
 let lanes = [];
 let times = []; // Every lane's times, in playing order.
 let forward = false;
+let noising = 0; // A rewrite plays this many frames of the forward process first.
 let now = 0;
 let timer = null;
 let inspected = null;
@@ -21,9 +22,14 @@ function frameIndex(lane) {
   return lane.frames.findLastIndex(({ t }) => (forward ? t <= times[now] : t >= times[now]));
 }
 
+function frameOf(lane) {
+  return now < noising ? (lane.noising?.[now] ?? lane.frames[0]) : lane.frames[frameIndex(lane)];
+}
+
 function renderLane(lane) {
-  const index = frameIndex(lane);
-  lane.frames[index].cells.forEach((cell, position) => {
+  const index = now < noising ? 0 : frameIndex(lane);
+  const fading = forward || now < noising;
+  frameOf(lane).cells.forEach((cell, position) => {
     const tile = lane.tiles[position];
     const before = lane.frames[index - 1]?.cells[position];
     const given = Boolean(lane.given?.[position]);
@@ -32,10 +38,10 @@ function renderLane(lane) {
     tile.classList.toggle("sm-given", given);
     tile.classList.toggle("sm-revised", Boolean(before) && !before.masked && !cell.masked && before.word !== cell.word);
     tile.classList.toggle("sm-inspected", inspected?.lane === lane && inspected.position === position);
-    tile.style.setProperty("--fill", forward ? cell.signal : cell.masked ? 0 : (cell.confidence ?? 0));
+    tile.style.setProperty("--fill", fading ? cell.signal : cell.masked ? 0 : (cell.confidence ?? 0));
     tile.setAttribute("aria-description", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}`);
   });
-  lane.sentence.style.visibility = times[now] === 0 ? "" : "hidden";
+  lane.sentence.style.visibility = times[now] === 0 && now >= noising ? "" : "hidden";
   for (const update of lane.charts) update(index, inspected?.position ?? null);
 }
 
@@ -43,13 +49,15 @@ function render() {
   root.dataset.t = times[now];
   part("scrubber").value = now;
   part("scrubber").setAttribute("aria-valuetext", `t = ${times[now]}`);
-  part("time").textContent = `t = ${times[now]}`;
+  part("time").textContent = `t = ${times[now]}${noising ? (now < noising ? ", noising" : ", denoising") : ""}`;
+  part("time").style.width = noising ? "8.5rem" : ""; // A label that grew would move the scrubber under the pointer.
   part("play").textContent = timer === null ? "Play" : "Pause";
   lanes.forEach(renderLane);
   if (inspected) {
     const { lane, position } = inspected;
-    const cell = lane.frames[frameIndex(lane)].cells[position];
-    showInspector(part("inspector"), { title: lane.title, position, cell, given: lane.given?.[position], forward });
+    const cell = frameOf(lane).cells[position];
+    const given = lane.given?.[position];
+    showInspector(part("inspector"), { title: lane.title, position, cell, given, forward: forward || (noising > 0 && now <= noising) });
   } else {
     part("inspector").replaceChildren(make("p", "sm-quiet", "Point at a word or a mask, or tab to it, to look inside."));
   }
@@ -84,7 +92,7 @@ function buildLane(lane, pickable) {
       render();
     };
     // A tile keeps the width of its longest word, so that the sentence doesn't jump about.
-    const shown = lane.frames.map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
+    const shown = [...(lane.noising ?? []), ...lane.frames].map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
     tile.dataset.widest = shown.reduce((a, b) => (b.length > a.length ? b : a));
     tile.type = "button";
     tile.addEventListener("pointerenter", inspect);
@@ -111,9 +119,11 @@ function load() {
   if (!props.value) return;
   const data = JSON.parse(props.value);
   lanes = data.lanes;
-  for (const lane of lanes) for (const frame of lane.frames) frame.cells = frame.cells.map(readCell);
+  for (const lane of lanes) for (const frame of [...(lane.noising ?? []), ...lane.frames]) frame.cells = frame.cells.map(readCell);
   forward = lanes[0].frames[0].t === 0;
   times = [...new Set(lanes.flatMap((lane) => lane.frames.map(({ t }) => t)))].sort((a, b) => (forward ? a - b : b - a));
+  noising = lanes[0].noising?.length ?? 0;
+  times.unshift(...(lanes[0].noising ?? []).map(({ t }) => t));
   inspected = null;
   picked.clear();
 
@@ -126,7 +136,7 @@ function load() {
   part("picking").hidden = !data.pickable;
   if (data.pickable) renderPicks();
   const autoplay = data.autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  goTo(autoplay ? 0 : times.findIndex((t) => t <= data.start), autoplay);
+  goTo(autoplay ? 0 : times.findIndex((t, index) => index >= noising && t <= data.start), autoplay);
 }
 
 part("play").addEventListener("click", togglePlay);

@@ -63,7 +63,8 @@ def playback(
         )
     for title, run in runs:
         confidence = {CONTROLS[name].label: [round(p, 3) for p in course] for name, course in run.confidence.items()}
-        lanes.append(data.lane(run.trajectory, title, text=run.text, given=run.given, confidence=confidence or None))
+        extras = {"text": run.text, "given": run.given, "confidence": confidence or None}
+        lanes.append(data.lane(run.trajectory, title, noising=data.lane(run.noising[:-1])["frames"], **extras))
     return data.playback(*lanes, buckets=buckets_of(sample), autoplay=autoplay, pickable=pickable, start=start or 0)
 
 

@@ -20,17 +20,18 @@ _SYNTAX = {"pos", "tree", "span"}
 class Controls:
     def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
         self.analyser, self._prepared = analyser, False
-        kinds = [(control.label, name) for name, control in CONTROLS.items()]
+        kinds = [(control.label, name) for name, control in CONTROLS.items() if not control.part_of]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
             sentence = sentence or "Near the river, Zizzi serves cheap Italian food."
             self.sentence = gr.Textbox(sentence, label="Your sentence")
             self.button = gr.Button("Take its tags, tree and spans")
             self.analysis = report(None, "analysis")
-        self.panels, self.fields = {}, {}
-        for control in CONTROLS:
+        self.panels, self.fields = {}, dict[str, Any]()
+        for _, control in kinds:
             with gr.Column(visible=False, elem_classes="editor", elem_id=f"{control}-editor") as self.panels[control]:
-                self.fields[control] = editor(control, models)
+                parts = [name for name, part in CONTROLS.items() if control in (name, part.part_of)]
+                self.fields |= {name: editor(name, models) for name in parts}
         self.inputs = {self.chosen, *self.fields.values()}
         self.outputs = [*self.inputs, *self.panels.values()]
 
@@ -52,13 +53,15 @@ class Controls:
     def read(self, values: Updates) -> dict[str, object]:
         """The keywords of `generate`. To the library, None means that a control is not in use: here it is empty."""
         chosen = values[self.chosen] or []
-        typed = {control: values[field] for control, field in self.fields.items() if control in chosen}
+        typed = {
+            name: values[field] for name, field in self.fields.items() if (CONTROLS[name].part_of or name) in chosen
+        }
         return {control: "" if value is None else value for control, value in typed.items()}
 
     def show(self, request: Mapping[str, Any]) -> Updates:
         """Set the editors to a sample's `request`."""
-        ticked = [control for control in self.fields if control in request]
-        typed = {control: views.typed(control, request[control]) for control in ticked}
+        ticked = [control for control in self.panels if control in request]
+        typed = {control: views.typed(control, request[control]) for control in self.fields if control in request}
         fields = {self.fields[control]: type(CONTROLS[control].example)(text) for control, text in typed.items()}
         return self.show_editors(ticked) | fields | {self.chosen: ticked}
 

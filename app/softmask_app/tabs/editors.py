@@ -178,7 +178,44 @@ def _span(models: Models) -> Component:
     return field
 
 
-_OWN = {"length": _length, "template": _template, "content": _content, "pos": _pos, "tree": _tree, "span": _span}
+def _with_examples(label: str, info: str, *texts: str) -> Callable[[Models], Component]:
+    def build(models: Models) -> Component:
+        field = gr.Textbox(texts[0], label=label, info=info, lines=2)
+        examples(field, texts)
+        return field
+
+    return build
+
+
+_OWN: dict[str, Callable[[Models], Component]] = {
+    "length": _length,
+    "template": _template,
+    "content": _content,
+    "pos": _pos,
+    "tree": _tree,
+    "span": _span,
+}
+_OWN["complete"] = _with_examples(
+    "Text to complete",
+    "Three dots are a gap of any length, and `___` is one word. A text with neither is continued.",
+    *("I went to the pub and ...", "... near the river.", "The capital of France is ___."),
+)
+_OWN["keywords"] = _with_examples(
+    "Words to include", "Up to five words or phrases, with commas between them.", "river, cheap", "dog, park"
+)
+_OWN["rewrite"] = _with_examples(
+    "Text to rewrite",
+    "It is noised part of the way, and written again at the same length.",
+    *("The pub near the river serves cheap Italian food.", "My sister bought a new bicycle yesterday."),
+)
+_OWN["strength"] = lambda models: gr.Slider(
+    0,
+    1,
+    float(CONTROLS["strength"].example),
+    step=0.05,
+    label="Strength",
+    info="0 changes nothing, and 1 keeps only the length.",
+)
 
 
 def editor(name: str, models: Models) -> Component:
@@ -186,6 +223,6 @@ def editor(name: str, models: Models) -> Component:
     if name in _OWN:
         return _OWN[name](models)
     label, info, example = CONTROLS[name].label, CONTROLS[name].help, CONTROLS[name].example
-    if isinstance(example, int):
+    if not isinstance(example, str):
         return gr.Number(example, label=label, info=info)
     return gr.Textbox(example, label=label, info=info)

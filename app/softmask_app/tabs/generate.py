@@ -23,8 +23,8 @@ from softmask_app.worker import checkpoint, on_worker
 _EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
 _LINKED = (*links.SETTINGS, "sample", "versus", "versus_search")
 _ABOUT_MODELS = (
-    "gaussian differs from soft-mask only in its noise. diffusion-lm is the paper's rival, and soft-mask-bert works on "
-    "BERT's encodings: these two had a quarter of the training."
+    "english writes everyday sentences and reads any word, but takes no content or syntax. The others know only "
+    "restaurants, and take every control: soft-mask, its twin gaussian, and two with less training."
 )
 
 
@@ -77,6 +77,7 @@ class GenerateTab:
         listen([choice.change], lambda name: {lacks: _lacks(self.models.named(name))}, choice, [choice], lacks)
         with gr.Row():
             with gr.Column(scale=2, min_width=290):
+                choice.render()
                 self.controls = Controls(self.models, analyser, opening.text if own else None)
                 with gr.Row(elem_id="generate"):
                     self.button = gr.Button("Generate", variant="primary", scale=3, min_width=120)

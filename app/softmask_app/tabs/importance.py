@@ -14,6 +14,7 @@ from softmask_app.limits import at_most
 from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data
 from softmask_app.player.components import player, report, takeaway
+from softmask_app.tabs.editors import Models
 from softmask_app.tabs.sources import Sources
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.verdicts import credit
@@ -37,8 +38,8 @@ def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analys
 
 
 class ImportanceTab:
-    def __init__(self, tab: gr.Tab, analyser: softmask.Analyser, own: softmask.Model | None, first: str) -> None:
-        """`own` is the user's model, if one is served. The tab then opens on the sentence `first`."""
+    def __init__(self, tab: gr.Tab, analyser: softmask.Analyser, models: Models, first: str) -> None:
+        """If the user's own model is served, the tab opens on the sentence `first`."""
         self.analyser = analyser
         gr.Markdown(
             "Type any sentence. Rare, telling words land in bucket 1 and are masked first, so the model learns "
@@ -47,11 +48,11 @@ class ImportanceTab:
         with gr.Row():
             with gr.Column(scale=1, min_width=290):
                 self.text = gr.Textbox(
-                    first if own else _EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text"
+                    first if models.own else _EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text"
                 )
                 button = gr.Button("Rank the words", variant="primary")
                 filled = examples(self.text, _EXAMPLES)
-                self.sources = Sources(own)
+                self.sources = Sources(models)
                 self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
                 orders = [(order.label, name) for name, order in softmask.ORDERS.items()]
                 self.order = gr.Radio(

@@ -10,6 +10,7 @@ from softmask import MAX_TOKENS, InputError, Model, Settling
 from softmask_app.figures.settling import settling_curves
 from softmask_app.player import data
 from softmask_app.player.components import player, report
+from softmask_app.tabs.editors import Models
 from softmask_app.tabs.wiring import Updates, listen, stop_button
 from softmask_app.worker import checkpoint, on_worker
 
@@ -31,15 +32,16 @@ def _evidence_table(results: Mapping[str, Settling], caption: str) -> str:
 
 
 class NoiseTab:
-    def __init__(self, tab: gr.Tab, shipped: Mapping[str, Model], own: Model | None, first: str) -> None:
-        """`own` is the user's model, if one is served. The tab then opens on the sentence `first`."""
+    def __init__(self, tab: gr.Tab, shipped: Mapping[str, Model], offered: Models, first: str) -> None:
+        """If the user's own model is served, the tab opens on the sentence `first`."""
+        own = offered.first if offered.own and offered.first.system == "diffusion" else None
         self.own_pair = bool(own and own.twin)
         self.models = {model.noise: model for model in (own, own.twin)} if own and own.twin else shipped
-        self.embedded = own or shipped["soft-mask"]
+        self.offered, self.fallback = offered, shipped["soft-mask"]
         self.first = first if own else "The Mill is an Indian restaurant."
         self.length = len(own.corrupt(first).tokens) if own else 14
         if own and not own.twin:
-            note = f"Reverse and Evidence show the shipped restaurant models. {own.lacks['twin']}"
+            note = f"Reverse and Evidence show the shipped restaurant models. {own.lacks.get('twin', '')}".strip()
             report(data.blocks(data.message(note)), "noise-lacks")
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
@@ -66,20 +68,24 @@ class NoiseTab:
             )
             seed = gr.Number(0, label="Noise seed", scale=1, min_width=110)
             button = gr.Button("Corrupt", variant="primary", scale=1, min_width=110)
-        self.linked["forward"] = {"text": text, "seed": seed}
+        self.linked["forward"] = {"text": text, "seed": seed, "model": self.offered.choice}
         self.forward_notices = report(None, "forward-notices")
         self.forward = player(None, "forward-player")
-        gr.Markdown("Both sides use one model's embeddings and the same noise draw. Only the schedule differs.")
+        gr.Markdown(
+            "Both sides use the word counts and embeddings of the model that is chosen on the Generate tab, and the "
+            "same noise draw. Only the schedule differs."
+        )
         listen(
             [tab.select, button.click, text.submit, seed.submit],
             self.corrupt,
-            [text, seed],
+            [text, seed, self.offered.choice],
             [self.forward],
             self.forward_notices,
         )
 
-    def corrupt(self, text: str, seed: int) -> Updates:
-        runs = {title: on_worker(self.embedded.corrupt, text, noise, seed) for noise, title in NOISES.items()}
+    def corrupt(self, text: str, seed: int, label: str) -> Updates:
+        model = chosen if (chosen := self.offered.named(label)).system == "diffusion" else self.fallback
+        runs = {title: on_worker(model.corrupt, text, noise, seed) for noise, title in NOISES.items()}
         lanes = [
             data.lane(run.trajectory, title, points=run.points.astype(float).round(3).tolist())
             for title, run in runs.items()

@@ -37,7 +37,6 @@ class Settings:
         self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
         with gr.Accordion("Expert settings", open=False):
-            models.choice.render()
             info = "The paper uses a classifier's gradient and MBR alone. The default adds a learned prior on words."
             self.steering = gr.Radio(_MODES, value="default", label="Steering", info=info)
             info = "The weight of fluency in Eq. 13. Lower steers harder."

@@ -5,24 +5,33 @@ from pathlib import Path
 import gradio as gr
 
 import softmask
-from softmask import CorpusStatistics, InputError, Model
+from softmask import CorpusStatistics, InputError
 from softmask_app.limits import MAX_UPLOAD_MB, at_most
 from softmask_app.player import data
 from softmask_app.player.components import report
+from softmask_app.tabs.editors import Models
 from softmask_app.tabs.wiring import Updates
 
 _MAX_WORDS = 200_000
-_MODEL, _FILE = "model", "file"
+_MODEL, _ADAPTER, _FILE = "model", "english-model", "file"
 _SHIPPED = [("E2E restaurants", "e2e"), ("General English", "english")]
 
 
 class Sources:
-    def __init__(self, own: Model | None) -> None:
-        """`own` is the user's model, if one is served."""
-        self._own = own
-        choices = [*([(f"The corpus of {own.name}", _MODEL)] if own else []), *_SHIPPED, ("My file", _FILE)]
+    def __init__(self, models: Models) -> None:
+        """The choice follows the Generate tab's model, whenever that changes."""
+        counted = {_MODEL: models.first if models.own else None, _ADAPTER: models.by_label.get("english")}
+        self._models = {value: model for value, model in counted.items() if model}
+        own = [(f"The corpus of {model.name}", value) for value, model in self._models.items()]
+        choices = [*own, *_SHIPPED, ("My file", _FILE)]
+
+        def following(label: str) -> str:
+            counts = models.named(label).statistics
+            return next((value for value, model in self._models.items() if model.statistics == counts), "e2e")
+
         info = "General English is from wordfreq. A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts."
-        self.choice = gr.Radio(choices, value=choices[0][1], label="Statistics", info=info)
+        self.choice = gr.Radio(choices, value=following(next(iter(models.by_label))), label="Statistics", info=info)
+        models.choice.change(following, models.choice, self.choice, api_visibility="private", show_progress="hidden")
         with gr.Column(visible=False) as panel:
             label = f"Text, CSV, TSV or JSON Lines, up to {MAX_UPLOAD_MB} MB"
             self._file = gr.File(label=label, height=150, elem_id="corpus-file")
@@ -60,8 +69,8 @@ class Sources:
         """None until a file is read. Never a path: a visitor must not name the server's files."""
         if chosen == _FILE:
             return counts
-        if chosen == _MODEL and self._own:
-            return self._own.statistics
+        if isinstance(chosen, str) and chosen in self._models:
+            return self._models[chosen].statistics
         if chosen not in [name for _, name in _SHIPPED]:
             raise InputError("Choose whose statistics to use.")
         return chosen

@@ -1,5 +1,6 @@
 """The `--batch` file: the controls of one target a row."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from softmask.base.errors import InputError, as_meant
@@ -19,8 +20,10 @@ def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
         name = as_meant("a control", key, CONTROLS)
         if name in controls:
             raise InputError(f"It gives {name} twice. Keep one.")
-        digits = isinstance(CONTROLS[name].example, int) and isinstance(value, str) and value.strip().removesuffix(".0")
-        controls[name] = int(digits) if digits and digits.isdecimal() and len(digits) < 10 else value
+        controls[name] = value
+        if isinstance(value, str) and not isinstance(CONTROLS[name].example, str):
+            with suppress(ValueError):  # The control itself says what is wrong with it.
+                controls[name] = float(value.replace(",", "."))
     return controls
 
 

@@ -8,8 +8,9 @@ from softmask.syntax.analyser import Analyser
 
 
 def judge(sample: Sample, analyser: Analyser | None = None) -> list[Verdict]:
-    """A verdict for each value, the tags, the tree and each span. Length and given words always hold."""
-    written = Written(sample.tokens, sample.goal, analyser or Analyser())
+    """A verdict for each control that has one, and for each of its values, spans or keywords."""
     asked = {name: sample.request.get(name) for name, control in CONTROLS.items() if not control.steered}
     asked |= sample.goal.controls
+    source = [str(position.word) for frame in sample.noising[:1] for position in frame.positions]
+    written = Written(sample.tokens, sample.goal, analyser or Analyser(), asked, source)
     return [verdict for name in CONTROLS if asked.get(name) for verdict in CONTROLS[name].judge(asked[name], written)]

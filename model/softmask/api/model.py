@@ -57,7 +57,7 @@ class Model:
         self.steerable = all(name in self.controls for name, control in CONTROLS.items() if control.steered)
         self.statistics, self.lacks = system.statistics, dict(system.lacks)
         self.device = describe_device(device_of(system.network))
-        self.parameters = sum(parameter.numel() for parameter in system.network.parameters())
+        self.parameters = system.parameters
         self.default_steps: int = system.defaults.steps
         self.default_temperature: float = system.defaults.temperature
         self.default_candidates: int = system.defaults.candidates

@@ -72,9 +72,9 @@ class Teacher:
         return errors.view(len(pieces), -1).sum(-1)
 
     @torch.inference_mode()
-    def score(self, texts: Sequence[Sequence[str]]) -> list[tuple[float, int]]:
-        """For each text: its nats, and the number of pieces that they are for, the end included."""
-        pieces, nats = self.pieces(texts), dict[int, float]()
+    def score(self, texts: Sequence[Sequence[str]], ends: bool = True) -> list[tuple[float, int]]:
+        """For each text: its nats, and the number of pieces that they are for, with or without its end."""
+        pieces, nats = [row if ends else row[:-1] for row in self.pieces(texts)], dict[int, float]()
         left = sorted(range(len(texts)), key=lambda number: -len(pieces[number]))
         while left:
             size = max(1, _BATCH_PIECES[self._device.type == "cpu"] // len(pieces[left[0]]))

@@ -7,11 +7,12 @@ import torch
 from softmask.base.errors import InputError, shown
 
 
-def load_pretrained(kind: str, name: str, **options: Any) -> Any:
+def load_pretrained(kind: str, name: str, progress: bool = False, **options: Any) -> Any:
     """`kind` is one of transformers' Auto classes. Networks come in float32, and no code of theirs is run."""
     import transformers
 
-    transformers.logging.disable_progress_bar()
+    switch: Any = transformers.logging.enable_progress_bar if progress else transformers.logging.disable_progress_bar
+    switch()
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # It would list the weights of heads that aren't used.
     precision = {} if kind == "AutoTokenizer" else {"dtype": torch.float32}

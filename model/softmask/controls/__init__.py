@@ -6,7 +6,7 @@ Its key there is the keyword of `generate`, the command's flag, the key in a bat
 from collections.abc import Container, Mapping
 
 from softmask.base.errors import one_of
-from softmask.controls import content, length, pos, span, template, tree
+from softmask.controls import complete, content, keywords, length, pos, rewrite, span, template, tree
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 
@@ -18,6 +18,10 @@ CONTROLS = {
     "pos": pos.CONTROL,
     "tree": tree.CONTROL,
     "span": span.CONTROL,
+    "complete": complete.CONTROL,
+    "keywords": keywords.CONTROL,
+    "rewrite": rewrite.CONTROL,
+    "strength": rewrite.STRENGTH,
 }
 
 
@@ -30,6 +34,6 @@ def outline_of(controls: Mapping[str, object], blank: Goal | None = None, known:
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():
-        if controls.get(name) is not None and (clean := control.apply(controls[name], outline)):
+        if controls.get(name) is not None and (clean := control.apply(controls[name], outline)) not in (None, []):
             outline.asked[name] = clean
     return outline

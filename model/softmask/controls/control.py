@@ -1,23 +1,37 @@
 """What a control is."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from softmask.base.errors import InputError, shown
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Tree
-from softmask.text.tokens import MAX_TOKENS
+from softmask.text.tokens import MAX_TOKENS, Slots
+
+
+class Reader(Protocol):
+    """A model, as a control may consult it before any word is written. `lengths` counts its corpus's texts."""
+
+    lengths: Mapping[int, int]
+
+    def logs(self, sentences: Sequence[Slots], words: Sequence[str]) -> np.ndarray:
+        """log p of each of `words` at each position, given only the given words: (sentence, position, word)."""
 
 
 @dataclass
 class Outline:
     """The controls together: the length, given words by position (from 0), and the goal.
 
-    `asked` has each control in its clean form, and `known` the words of the model's corpus.
+    `asked` has each control in its clean form, and `known` the words of the model's corpus. A length that is still
+    open is at least `shortest`, and if possible `roomy`. A sentence that is rewritten starts from its `source`, noised
+    to `strength`·T. Two choices can be left to the model: `frame` gives a sample its length and given words, and
+    `place` adds more of them to each of its candidates.
     """
 
     length: int | None = None
@@ -26,8 +40,24 @@ class Outline:
     goal: Goal = field(default_factory=Goal)
     known: Container[str] = ()
     asked: dict[str, object] = field(default_factory=dict)
+    roomy: int = 1
+    source: Sequence[str] = ()
+    strength: float = 1
+    frame: Callable[["Outline", Reader, np.random.Generator], Slots] | None = None
+    place: Callable[[Sequence[Slots], Reader, Sequence[np.random.Generator]], list[Slots]] | None = None
     _fixed_by: str = ""
     _needed_by: str = ""
+
+    @property
+    def slots(self) -> Slots:
+        return [self.words.get(position) for position in range(self.length or 0)]
+
+    def filled(self, slots: Slots) -> "Outline":
+        return replace(self, length=len(slots), words={at: word for at, word in enumerate(slots) if word is not None})
+
+    def exclude(self, name: str, *others: str) -> None:
+        for other in filter(self.asked.get, others):
+            raise InputError(f"{other} and {name} both say which words stand where. Leave one out.")
 
     def fix_length(self, length: int, source: str) -> None:
         if self.length not in (None, length):
@@ -48,11 +78,13 @@ class Outline:
 
 @dataclass(frozen=True)
 class Written:
-    """A finished text, as its judges see it."""
+    """A finished text, as its judges see it. `asked` has all its controls, and a rewritten one has its `source`."""
 
     tokens: Sequence[str]
     goal: Goal
     analyser: Analyser
+    asked: Mapping[str, object]
+    source: Sequence[str]
 
     @cached_property
     def tree(self) -> Tree:
@@ -64,17 +96,19 @@ class Control:
     """`label` names it on the page, and `noun` in a message. `help` and `example` explain it everywhere.
 
     `apply` adds what the user typed to the outline and returns its clean form, or raises `InputError`. `judge` takes
-    that form and the text. A `steered` control needs the model's classifiers.
+    that form and the text. A `steered` control needs the model's classifiers. One that is `part_of` another
+    only adjusts that one.
     """
 
     label: str
     noun: str
     help: str
-    example: str | int
+    example: str | float
     apply: Callable[[object, Outline], object]
     judge: Callable[[Any, Written], Iterable[Verdict]] = lambda clean, written: ()
     steered: bool = False
     repeatable: bool = False
+    part_of: str | None = None
 
 
 def typed(name: str, value: object, example: str, limit: int = 2000) -> str:

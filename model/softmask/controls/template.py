@@ -8,22 +8,25 @@ from softmask.base.errors import InputError, shown
 from softmask.controls.control import Control, Outline
 from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, tokenize
 
-_BLANK = re.compile(r"_{3,}|(?<!\w)_+(?!\w)")
+BLANK = r"_{3,}|(?<!\w)_+(?!\w)"
 
 
-def _typed_slots(text: str) -> list[str | None]:
-    # A blank is tokenised as a word would be, so that "___-friendly" and "£___." split as usual.
+def marked_tokens(text: str, marks: str, name: str) -> list[str | None]:
+    """The tokens of `text`, with None for each match of the pattern `marks`."""
+    # A mark is tokenised as a word would be, so that "___-friendly" and "£___." split as usual.
     stand_in = "blank"
     while stand_in in text:
         stand_in += "x"
-    tokens = tokenize(_BLANK.sub(stand_in, text))
+    tokens = tokenize(re.sub(marks, stand_in, text))
     for token in tokens:
         if stand_in in token and token != stand_in:
             typed = shown(token.replace(stand_in, "___"))
-            raise InputError(
-                f"The template has a blank inside {typed}. A blank is a whole token: put spaces around it."
-            )
+            raise InputError(f"{name} has a blank inside {typed}. A blank is a whole token: put spaces around it.")
     return [None if token == stand_in else token for token in tokens]
+
+
+def _typed_slots(text: str) -> list[str | None]:
+    return marked_tokens(text, BLANK, "The template")
 
 
 def _clean(slots: list[str | None]) -> str | list[str | None]:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from softmask.diffusion.orders.ranker import Ranker
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.recording import TOP
 from softmask.diffusion.schedule import Schedule, corrupt
 from softmask.samples.sample import Candidate, Frame, Position
+from softmask.text.statistics import Statistics
+from softmask.text.tokens import lookup_form
 from softmask.text.vocabulary import UNKNOWN
 
 
@@ -27,18 +30,24 @@ class Corruption:
     points: np.ndarray
 
 
+def buckets_of(model: Diffusion, counts: Statistics, tokens: Sequence[str], random: np.random.Generator) -> list[int]:
+    """By the words' own counts, even of those outside the vocabulary, so that they agree with `importance`."""
+    forms, order = [*map(lookup_form, tokens)], model.ranker.order
+    ids = torch.tensor([[forms.index(form) for form in forms]])
+    ranker = Ranker(forms, counts, order, model.variant.entropy, torch.float64)
+    ranker.classes.copy_(model.ranker.classes[model.vocabulary.encode(forms)])
+    shuffle = torch.from_numpy(random.random(ids.shape, np.float32)) if order.random else None
+    return list(ranker(ids, ids >= 0, Schedule().buckets, shuffle)[0].tolist())
+
+
 @torch.inference_mode()
 def corrupt_sentence(
-    model: Diffusion, tokens: list[str], schedule: Schedule, random: np.random.Generator
+    model: Diffusion, statistics: Statistics, tokens: list[str], schedule: Schedule, random: np.random.Generator
 ) -> Corruption:
     """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
-    prompt, vocabulary = model.denoiser.encode([tokens]), model.vocabulary
-    ids, shuffle = prompt.ids, None
-    if model.ranker.order.random:
-        shuffle = torch.from_numpy(random.random(ids.shape, np.float32)).to(ids.device)
-    buckets = model.ranker(ids, prompt.valid, Schedule().buckets, shuffle)[0].cpu()
+    vocabulary, buckets = model.vocabulary, torch.tensor(buckets_of(model, statistics, tokens, random))
     embeddings = model.denoiser.embeddings().cpu()
-    clean = embeddings[ids[0].cpu()]
+    clean = embeddings[vocabulary.encode(tokens)]
     times, signal = schedule.course(buckets)
     latents = corrupt(clean, signal, torch.from_numpy(random.standard_normal(clean.shape, np.float32)))
 

@@ -1,5 +1,7 @@
 """A denoiser together with the noise that it undoes."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +13,7 @@ from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import PLAIN, Variant
 from softmask.text.importance import entropy_of
 from softmask.text.statistics import Statistics
+from softmask.text.vocabulary import UNKNOWN
 
 
 class Diffusion(nn.Module):
@@ -23,6 +26,12 @@ class Diffusion(nn.Module):
         self.denoiser, self.vocabulary, self.schedule, self.variant = denoiser, denoiser.vocabulary, schedule, variant
         self.ranker = Ranker(self.vocabulary.words, statistics, ORDERS[variant.order], variant.entropy)
         self.surprisal = nn.Buffer(torch.tensor(entropy_of(self.vocabulary.words, statistics)), persistent=False)
+        self.barred: Tensor = nn.Buffer(torch.tensor([UNKNOWN]), persistent=False)
+
+    def bar(self, words: Collection[str]) -> None:
+        """Never write these words, in any letter case. They can still be given."""
+        listed = [number for number, word in enumerate(self.vocabulary.words) if word.lower() in words]
+        self.barred = torch.tensor([UNKNOWN, *listed], device=self.device)
 
     @property
     def device(self) -> torch.device:

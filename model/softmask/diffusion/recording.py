@@ -7,9 +7,9 @@ from typing import overload
 import numpy as np
 import torch
 
-from softmask.diffusion.denoisers.denoiser import Slots
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.samples.sample import Candidate, Frame, Position
+from softmask.text.tokens import Slots
 
 TOP = 5
 
@@ -22,6 +22,8 @@ class Recording(Sequence[Frame]):
     vocabulary: Sequence[str] = field(repr=False)
     slots: Slots = field(repr=False)
     arrays: Sequence[np.ndarray] = field(repr=False)
+    # A rewrite doesn't start from pure noise.
+    first: Frame | None = None
 
     @property
     def tokens(self) -> list[str]:
@@ -45,6 +47,8 @@ class Recording(Sequence[Frame]):
         return self._frame(chosen) if isinstance(chosen, int) else [self._frame(number) for number in chosen]
 
     def _frame(self, number: int) -> Frame:
+        if self.first and number == 0:
+            return self.first
         positions = []
         columns = zip(*(array[max(number - 1, 0)].tolist() for array in self.arrays), strict=True)
         for given, (word, signal, bucket, confidence, top_p, top_ids) in zip(self.slots, columns, strict=True):

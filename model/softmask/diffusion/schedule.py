@@ -6,6 +6,11 @@ import torch
 from torch import Tensor
 
 
+def signal_level(progress: Tensor, offset: float = 1e-4) -> Tensor:
+    """ᾱ = 1 − √(u + s), where u is how far a word is on its way to noise, clipped to [0, 1]."""
+    return (1 - torch.sqrt(progress.clamp(0, 1) + offset)).clamp(0, 1)
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Bucket b of m goes from clean to pure noise within its own m-th of the time.
@@ -18,12 +23,11 @@ class Schedule:
     offset: float = 1e-4
 
     def signal(self, t: Tensor, bucket: Tensor) -> Tensor:
-        """ᾱ = 1 − √(u + s), with u = clip(m·t/T − b, 0, 1) and b counted from 0. The arguments broadcast.
+        """ᾱ at u = m·t/T − b, with b counted from 0. The arguments broadcast.
 
         A bucket beyond the last counts as the last, so Gaussian noise can be given words that are ranked all the same.
         """
-        progress = (self.buckets * t / self.horizon - bucket.clamp_max(self.buckets - 1)).clamp(0, 1)
-        return (1 - torch.sqrt(progress + self.offset)).clamp(0, 1)
+        return signal_level(self.buckets * t / self.horizon - bucket.clamp_max(self.buckets - 1), self.offset)
 
     def course(self, buckets: Tensor) -> tuple[list[int], Tensor]:
         """101 evenly spaced times from 0 to T, and the signal (time, position) of words in `buckets`."""

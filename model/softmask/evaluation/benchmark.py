@@ -13,11 +13,12 @@ from torch import nn
 from softmask.api.model import Model, load
 from softmask.autoregressive.teacher import GPT2
 from softmask.base.devices import choose_device, seeded, without_denormals
-from softmask.base.errors import whole_number
+from softmask.base.errors import InputError, whole_number
 from softmask.base.hub import load_pretrained
 from softmask.base.progress import Report, ignore, news
+from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.diffusion.losses import L2, Objective
-from softmask.systems.diffusion_folder import read_model
+from softmask.systems.diffusion_folder import read_model, read_shape
 from softmask.systems.folders import DEFAULT_MODEL, find_model
 from softmask.training.batches import Batches
 from softmask.training.data import TrainingData
@@ -119,7 +120,8 @@ def benchmark(
 ) -> dict[str, Any]:
     """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded."""
     rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
-    read_model(folder)  # It refuses a left-to-right system, before the download.
+    if not isinstance(read_shape(folder), Architecture):  # It refuses a left-to-right system too, before the download.
+        raise InputError(f"The benchmark is for the small transformer, and {folder.name} has a pretrained base.")
     ours = load(model, device)
     generate = partial(ours.generate, seed=0, candidates=1)
     with seeded(0):

@@ -7,13 +7,14 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from softmask.autoregressive.teacher import ADAPTER, SHIPPED, Teacher, find_teacher
+from softmask.autoregressive.teacher import ADAPTER, GPT2, SHIPPED, Teacher, find_teacher
 from softmask.base.config import Json
-from softmask.base.devices import choose_device, describe_device
+from softmask.base.devices import choose_device, describe_device, device_of
 from softmask.base.errors import InputError, checked_seed, one_of, whole_number
 from softmask.base.files import sha256_of
 from softmask.base.progress import Report, ignore, news
 from softmask.evaluation.drafts import draw_samples, judge_samples
+from softmask.evaluation.everyday import EVERYDAY_TASKS, everyday_row
 from softmask.evaluation.record_to_text import RECORD_TO_TEXT, read_outputs, references_in, text_scores
 from softmask.evaluation.results import Results, checksum_of, read_results
 from softmask.evaluation.targets import CONTROL_TASKS, MORE_TASKS, PUBLISHED, SPLITS, e2e_file, targets_for
@@ -36,7 +37,7 @@ def _described(system: System, folder: Path) -> Json:
         records["steering"] = json.loads((folder / STEERING).read_bytes())["training"]
     brief = ("command", "seed", "steps", "step", "device", "data", "members")
     about: Json = {"name": system.name, "checksum": checksum_of(folder), "system": system.kind}
-    about |= {"parameters": sum(weights.numel() for weights in system.network.parameters())}
+    about |= {"parameters": system.parameters}
     about |= {key: config[key] for key in ("sampler", "decoding", "strengths") if config.get(key)}
     return about | {name: {key: record[key] for key in brief if key in record} for name, record in records.items()}
 
@@ -54,6 +55,16 @@ def _score_outputs(file: Path, out: Path, e2e: Path, split: str) -> Json:
         scores = text_scores(outputs, references, read_corpus(e2e_file(e2e, "trainset.csv")).fields)
         results.add(about | {"targets": len(outputs), "samples": len(outputs)} | scores)
     return results.content
+
+
+def _score_everyday(system: System, results: Results, settings: list[Json], texts: Path, out: Path, base: str) -> None:
+    corpus, teacher = read_corpus(texts), cache(lambda: Teacher(base, 1, device_of(system.network)))
+    for setting in (setting | {"texts": corpus.name, "sha256": corpus.sha256, "teacher": base} for setting in settings):
+        if not results.has(setting):
+            options = {"model": system.name, "tasks": setting["task"], **setting, "task": None, "sha256": None}
+            about = {"setting": setting, "command": _command(options | {"out": out.name})}
+            about["device"] = describe_device(device_of(system.network))
+            results.add(about | everyday_row(system, setting, corpus, teacher()))
 
 
 def evaluate(
@@ -75,6 +86,7 @@ def evaluate(
     second_tagger: str | None = None,
     teacher: str | Path = SHIPPED,
     outputs: str | Path | None = None,
+    texts: str | Path | None = None,
     stage: str = "all",
     device: str = "auto",
     on_progress: Report = ignore,
@@ -86,6 +98,8 @@ def evaluate(
     folder of Diffusion-LM's `published` ones.
     The `stage` draw leaves the judging to a later call with the stage judge, which needs no model.
     `outputs` scores a file of another system's texts for record-to-text, in place of a model.
+    With a file of held-out `texts` in place of E2E, the tasks are free, complete, keywords and rewrite, and the
+    `teacher` is GPT-2 or another causal model, with no adapter.
     """
     path, data, split = Path(out).expanduser(), Path(e2e).expanduser().resolve(), one_of("The split", split, SPLITS)
     if outputs is not None:
@@ -100,8 +114,9 @@ def evaluate(
     system, source = load_system(folder, target), None if published is None else Path(published).expanduser()
     unpublished = ("tree", "length") if source else ()
     offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
-    tasks = [tasks] if isinstance(tasks, str) else tasks or offered
-    tasks = [one_of("A task", task, (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)) for task in tasks]
+    known = EVERYDAY_TASKS if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
+    tasks = [tasks] if isinstance(tasks, str) else tasks or (known if texts else offered)
+    tasks = [one_of("A task", task, known) for task in tasks]
     if not tasks:
         raise InputError(f"{system.name} takes no control, so there is nothing to score. Choose another model.")
     if RECORD_TO_TEXT in tasks and (samples != 1 or source):
@@ -111,6 +126,11 @@ def evaluate(
     system.request(**how)
     how = {"samples": whole_number("Samples a target", samples, 1, 1000), **how}
     count = None if targets is None else whole_number("The number of targets", targets, 1, 10**4)
+    if texts:
+        settings = [{"task": task, "targets": count or _TARGETS, **how} for task in tasks]
+        base = GPT2 if teacher == SHIPPED else str(teacher)
+        _score_everyday(system, Results(path, _described(system, folder)), settings, Path(texts), path, base)
+        return read_results(path)
     checksum = sha256_of(find_teacher(teacher) / ADAPTER) if set(tasks) != {RECORD_TO_TEXT} else None
 
     drafts: list[Json] = []

@@ -9,7 +9,7 @@ from softmask.base.errors import one_of
 from softmask.base.files import ASSETS
 from softmask.evaluation.results import read_results
 from softmask.evaluation.settling import Settling
-from softmask.systems.folders import shipped_models
+from softmask.systems.folders import shipped_adapters, shipped_models
 
 _FOLDER = ASSETS / "results"
 
@@ -25,6 +25,7 @@ def published_results() -> Json:
 
 def published_settling(model: str) -> Settling:
     """The measurement that ships with a model: free samples at its default settings, with no selection."""
-    rows = read_results(_FOLDER / "evaluations" / f"{one_of('The model', model, shipped_models())}.json")["rows"]
+    names = shipped_models() + shipped_adapters()
+    rows = read_results(_FOLDER / "evaluations" / f"{one_of('The model', model, names)}.json")["rows"]
     free = next(row for row in rows if "settling" in row and row["setting"]["candidates"] == 1)
     return TypeAdapter(Settling).validate_python(free["settling"])

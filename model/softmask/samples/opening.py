@@ -65,6 +65,7 @@ class _Sample(BaseModel):
     seed: int = Field(ge=0, le=2**63)
     notes: tuple[Line, ...] = Field(max_length=20)
     trajectory: list[Annotated[_Frame, AfterValidator(_Frame.frame)]] = Field(min_length=2, max_length=1001)
+    noising: tuple[Annotated[_Frame, AfterValidator(_Frame.frame)], ...] = Field((), max_length=1001)
     goal: Annotated[_Goal, AfterValidator(lambda goal: Goal(**dict(goal)))]
     rivals: tuple[Annotated[Rival, AfterValidator(_plain_rival)], ...] = Field(max_length=1000)
     confidence: dict[ControlName, list[Share]]
@@ -80,7 +81,7 @@ def _sample(saved: Any) -> Sample:
         raise ValueError("its trajectory doesn't lead down to its sentence at t = 0")
     trees = filter(None, [goal.tree, *(verdict.tree for verdict in sample.verdicts)])
     lengths = {len(sample.given), len(goal.tags) or length, *(len(frame.positions) for frame in frames)}
-    lengths |= {tree.length for tree in trees}
+    lengths |= {tree.length for tree in trees} | {len(frame.positions) for frame in sample.noising}
     fitting = all(
         len(verdict.tags) in (0, len(goal.tags)) and set(verdict.marked) <= set(range(length))
         for verdict in sample.verdicts

@@ -90,7 +90,8 @@ class Sample:
     `rivals` are all its candidates, itself first and then by risk. `confidence` has the classifier's belief in
     each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
     It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
-    again, and which `sample` of that call it was, from 1.
+    again, and which `sample` of that call it was, from 1. A rewrite's `noising` leads from its source, at t = 0, up to
+    the start of its trajectory.
     """
 
     text: str
@@ -105,6 +106,7 @@ class Sample:
     unsteered: "Sample | None" = None
     verdicts: tuple[Verdict, ...] = ()
     request: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    noising: Sequence[Frame] = ()
 
     def export(self, kind: str, t: int | None = None) -> bytes:
         """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
@@ -145,6 +147,11 @@ def _rounded(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
+def _frame_as_json(frame: Frame) -> dict[str, Any]:
+    beam = {"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {}
+    return {"t": frame.t, "positions": _rounded(frame.positions)} | beam
+
+
 def _as_json(sample: Sample) -> dict[str, Any]:
     goal = sample.goal
     return {
@@ -153,10 +160,7 @@ def _as_json(sample: Sample) -> dict[str, Any]:
         "verdicts": [asdict(verdict) | {"tree": verdict.tree and str(verdict.tree)} for verdict in sample.verdicts],
         "rivals": [rival._asdict() for rival in sample.rivals],
         "confidence": sample.confidence,
-        "trajectory": [
-            {"t": frame.t, "positions": _rounded(frame.positions)}
-            | ({"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {})
-            for frame in sample.trajectory
-        ],
+        "trajectory": [*map(_frame_as_json, sample.trajectory)],
+        **({"noising": [*map(_frame_as_json, sample.noising)]} if sample.noising else {}),
         "unsteered": sample.unsteered and _as_json(sample.unsteered),
     }

@@ -39,12 +39,13 @@ def _similar_lengths(lengths: dict[int, int], lanes: int, most: int, most_paddin
 def in_batches(
     work: Callable[[list[Job], Stepped], list[Result]], jobs: Sequence[Job], device: torch.device, stepped: Stepped
 ) -> list[Result]:
-    """A result for each job, in order. Steered jobs never share a batch with free ones."""
+    """A result for each job, in order. Those of a batch are all steered or all free, and start at one time."""
     lengths, batches = [job.outline.length or 0 for job in jobs], list[list[int]]()
     cores, sizes = (threads(), _CPU_BATCH) if device.type == "cpu" else (1, _GPU_BATCH)
     lanes = cores if sum(lengths) >= cores * _THREAD_TOKENS else 1
-    for steered in (False, True):
-        alike = {index: lengths[index] for index, job in enumerate(jobs) if bool(job.outline.goal) == steered}
+    kinds = [(bool(job.outline.goal), job.outline.strength, bool(job.outline.source)) for job in jobs]
+    for kind in sorted(set(kinds)):
+        alike = {index: length for index, length in enumerate(lengths) if kinds[index] == kind}
         batches += _similar_lengths(alike, lanes, *sizes)
     works = [partial(work, [jobs[index] for index in batch]) for batch in batches]
     results = side_by_side(works, stepped) if lanes > 1 else [one(stepped) for one in works]

@@ -15,11 +15,13 @@ from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption, corrupt_sentence
+from softmask.diffusion.reading import MaskReader
 from softmask.diffusion.recording import Recording, record
+from softmask.diffusion.rewriting import Rewrite, start_of
 from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.diffusion.schedule import NOISES
-from softmask.samples.sample import Sample
+from softmask.samples.sample import Frame, Sample
 from softmask.steering.guidance import Guide, Opinion, confidence
 from softmask.steering.lengths import LengthEvidence, draw_length, room_for
 from softmask.steering.networks import Steering
@@ -31,7 +33,9 @@ from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
 
 # Every step of a round of runs stays in memory until its samples are chosen.
 _ROUND_RUNS, _ROUND_STEPS = 256, 16_000
-_CANDIDATES, _RARE_LENGTH = 8, 1 / 2000
+# By default, and for a model on a pretrained base, whose runs take far longer.
+_CANDIDATES, _SLOW_CANDIDATES = 8, 4
+_RARE_LENGTH = 1 / 2000
 
 
 class DiffusionSystem(System):
@@ -45,69 +49,113 @@ class DiffusionSystem(System):
         self.blank = Goal()
         if steering:
             self.blank = Goal(fields=steering.inventory.fields, labels=steering.judges(self.model.vocabulary))
-        settings, candidates = stored.sampler, _CANDIDATES if stored.proofreader else 1
+        frozen = [*self.model.denoiser.get_submodule("base").buffers()] if stored.adapted else []
+        self.parameters = sum(weights.numel() for weights in [*self.model.parameters(), *frozen])
+        settings, candidates = (
+            stored.sampler,
+            _SLOW_CANDIDATES if stored.adapted else _CANDIDATES if stored.proofreader else 1,
+        )
         self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
-        self._sampler = "clamping" if self.model.variant.rounds else "redrawing"
-        self._lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
+        self._sampler = "fading" if stored.adapted else "clamping" if self.model.variant.rounds else "redrawing"
+        lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
+        self._reader = MaskReader(self.model, lengths)
 
     def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
         """The length is fixed before the first step."""
+        outline = replace(outline, roomy=min(MAX_TOKENS, max(outline.roomy, room_for(outline.goal))))
+        if outline.frame:
+            return outline.filled(outline.frame(outline, self._reader, random))
         if outline.length:
             return outline
         evidence = self._length_evidence(outline.goal) if outline.goal and self._length_evidence else None
-        shortest = max(outline.shortest, room_for(outline.goal))
-        return replace(outline, length=draw_length(self._lengths, shortest, evidence, random))
+        shortest = max(outline.shortest, outline.roomy)
+        return replace(outline, length=draw_length(self._reader.lengths, shortest, evidence, random))
 
     def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]:
-        return in_batches(partial(self._write_batch, request), jobs, self.model.device, request.stepped)
+        return in_batches(partial(self._write_batch, request), self._placed(jobs), self.model.device, request.stepped)
+
+    def _placed(self, jobs: Sequence[Job]) -> list[Job]:
+        """Each candidate gets its own places for the words that may stand anywhere."""
+        placed = []
+        for place, alike in groupby(jobs, lambda job: job.outline.place):
+            some = list(alike)
+            if place:
+                slots = place(
+                    [job.outline.slots for job in some], self._reader, [job.layout_generator() for job in some]
+                )
+                outlines = (replace(job.outline.filled(own), place=None) for job, own in zip(some, slots, strict=True))
+                some = [job._replace(outline=outline) for job, outline in zip(some, outlines, strict=True)]
+            placed += some
+        return placed
 
     @without_denormals()
     def _write_batch(self, request: Request, jobs: Sequence[Job], stepped: Stepped) -> list[Attempt]:
-        sentences = [[job.outline.words.get(place) for place in range(job.outline.length or 0)] for job in jobs]
-        goals, guide = [job.outline.goal for job in jobs], None
-        settings = replace(self.stored.sampler, steps=request.steps, temperature=request.temperature)
+        rewrites = [
+            Rewrite.of(self.model, self.statistics, job.outline.source, job.outline.strength)
+            for job in jobs
+            if job.outline.source
+        ]
+        sentences = [job.outline.slots for job in jobs]
+        if rewrites and jobs[0].outline.strength:
+            sentences = [rewrite.slots for rewrite in rewrites]
+        start, goals, guide = (
+            start_of(self.model, rewrites) if rewrites else None,
+            [job.outline.goal for job in jobs],
+            None,
+        )
+        steps = min(request.steps, start.t if start else request.steps)  # Each step needs a time of its own.
+        settings = replace(self.stored.sampler, steps=steps, temperature=request.temperature)
 
-        def steps(run: Run) -> Iterator[Step]:
-            for step in SAMPLERS[request.sampler or self._sampler].sample(run):
+        def reported(run: Run) -> Iterator[Step]:
+            for number, step in enumerate(SAMPLERS[request.sampler or self._sampler].sample(run), start=1):
                 yield step
-                stepped(len(jobs))
+                stepped(len(jobs) * (1 if number < steps else 1 + request.steps - steps))
 
         # Inference mode makes each call cheaper, but steering takes gradients.
         with torch.no_grad() if goals[0] else torch.inference_mode():
             prompt = self.model.denoiser.encode(sentences)
             if self.steering and goals[0]:
                 guide = Guide(self.steering, prompt, goals, request.steering, request.lambda_)
-            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide)
-            recordings = record(run, steps(run), sentences)
-            texts = [self.model.vocabulary.encode(recording.tokens) for recording in recordings]
-            opinions = guide.conclude(texts) if guide else [None] * len(jobs)
+            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide, start)
+            recordings = record(run, reported(run), sentences)
+            texts = [recording.tokens for recording in recordings]
+            opinions = guide.conclude([*map(self.model.vocabulary.encode, texts)]) if guide else [None] * len(jobs)
 
         # The paper's way is MBR alone. Sentences with no goal say different things, so MBR has no part in them.
         mode, attempts = request.steering if guide else "none", []
-        scores = self._roughness(texts, mode != "paper" and (request.explained or request.candidates > 1))
-        for job, recording, opinion, roughness in zip(jobs, recordings, opinions, scores, strict=True):
-            sample = partial(self._sample, job, recording, opinion if request.explained else None)
+        scores = self._roughness(texts, request) if mode != "paper" else [None] * len(jobs)
+        for row, (job, recording, opinion) in enumerate(zip(jobs, recordings, opinions, strict=True)):
+            noising = rewrites[row].frames if rewrites else ()
+            sample = partial(self._sample, job, recording, noising, opinion if request.explained else None)
             doubt = opinion.doubt if opinion and mode == "default" else None
-            attempts.append(Attempt(job, recording.tokens, sample, mode != "none", doubt, roughness))
+            unchanged = bool(job.outline.strength) and texts[row] == list(job.outline.source)
+            attempts.append(Attempt(job, texts[row], sample, mode != "none", doubt, scores[row], unchanged))
         return attempts
 
-    def _roughness(self, texts: Sequence[Sequence[int]], wanted: bool) -> Sequence[float | None]:
-        if not (wanted and self.stored.proofreader):
+    def _roughness(self, texts: Sequence[Sequence[str]], request: Request) -> Sequence[float | None]:
+        if self.stored.adapted and request.candidates > 1:
+            return self._reader.roughness(texts)
+        if not (self.stored.proofreader and (request.explained or request.candidates > 1)):
             return [None] * len(texts)
-        return [score for _, alike in groupby(texts, len) for score in self.stored.proofreader.roughness(list(alike))]
+        groups = groupby(map(self.model.vocabulary.encode, texts), len)
+        return [score for _, alike in groups for score in self.stored.proofreader.roughness(list(alike))]
 
-    def _sample(self, job: Job, recording: Recording, opinion: Opinion | None) -> Sample:
-        tokens, words, goal, notes = recording.tokens, job.outline.words, job.outline.goal, []
-        if unknown := dict.fromkeys(word for word in words.values() if not self.model.denoiser.can_read(word)):
+    def _sample(self, job: Job, recording: Recording, noising: Sequence[Frame], opinion: Opinion | None) -> Sample:
+        tokens, goal, notes = recording.tokens, job.outline.goal, []
+        if unknown := dict.fromkeys(
+            word for word in recording.slots if word and not self.model.denoiser.can_read(word)
+        ):
             notes.append(
                 f"The model doesn't know {', '.join(map(shown, unknown))}. Such a word stays as typed, but the "
                 "model sees only that some rare word stands there."
             )
-        if (seen := self._lengths.get(len(tokens), 0)) < _RARE_LENGTH * self.statistics.texts:
+        if (seen := self._reader.lengths.get(len(tokens), 0)) < _RARE_LENGTH * self.statistics.texts:
             notes.append(f"Texts of length {len(tokens)} are rare in the corpus ({seen} in all): expect rough results.")
-        given = [position in words for position in range(len(tokens))]
+        given = [word is not None for word in recording.slots]
         beliefs = confidence(self.steering, goal, opinion) if self.steering and opinion else {}
-        return Sample(detokenize(tokens), tokens, given, job.key[0], tuple(notes), recording, goal, confidence=beliefs)
+        frames = replace(recording, first=noising[-1]) if noising else recording
+        sample = Sample(detokenize(tokens), tokens, given, job.key[0], tuple(notes), frames, goal)
+        return replace(sample, confidence=beliefs, noising=noising)
 
     @cached_property
     def _length_evidence(self) -> LengthEvidence | None:
@@ -117,12 +165,13 @@ class DiffusionSystem(System):
         return min(_ROUND_RUNS, _ROUND_STEPS // int(request.steps))
 
     def refusal(self, control: str) -> str:
-        return self.lacks.get("classifiers", f"{self.name} has no classifiers.")
+        refusal = f"{self.name} has no classifiers, so it can't take {CONTROLS[control].noun}. Use soft-mask for that."
+        return self.lacks.get("classifiers", refusal)
 
     def completed(self, request: Request) -> Request:
         if request.search != "sample" or request.beam is not None:
             raise InputError(f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq.")
-        if request.candidates > 1 and not self.stored.proofreader:
+        if request.candidates > 1 and not (self.stored.proofreader or self.stored.adapted):
             raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
         if request.sampler is not None:
             one_of("The sampler", request.sampler, SAMPLERS)
@@ -131,4 +180,6 @@ class DiffusionSystem(System):
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
         tokens = sentence_tokens(text, self.statistics.words.__contains__)
         schedule = NOISES[one_of("The noise", noise, NOISES)]
-        return corrupt_sentence(self.model, tokens, schedule, np.random.default_rng(checked_seed(seed)))
+        return corrupt_sentence(
+            self.model, self.statistics, tokens, schedule, np.random.default_rng(checked_seed(seed))
+        )

@@ -1,8 +1,12 @@
 """The folder of a diffusion model: its denoiser, its proofreader and its steering."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+
+import torch
+from pydantic import TypeAdapter
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
 from softmask.base.config import Json, read_settings, reading_config, write_json
@@ -10,13 +14,26 @@ from softmask.base.errors import InputError, shown
 from softmask.base.files import write_whole
 from softmask.base.tensors import read_network, write_network
 from softmask.controls.tensors import Inventory
+from softmask.diffusion.denoisers.denoiser import Denoiser
+from softmask.diffusion.denoisers.masked_lm import Adapter, MaskedLM
 from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import Variant
 from softmask.steering.networks import Steering, StepSize, step_sizes
-from softmask.systems.folders import CONFIG, DIFFUSION, FORMAT, WEIGHTS, WORDS, read_words, system_in, write_words
+from softmask.systems.bases import load_base, precision_on
+from softmask.systems.folders import (
+    ADAPTER_FORMAT,
+    CONFIG,
+    DIFFUSION,
+    FORMAT,
+    WEIGHTS,
+    WORDS,
+    read_words,
+    system_in,
+    write_words,
+)
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 
@@ -28,13 +45,21 @@ TWIN = "twin"
 
 @dataclass(frozen=True)
 class StoredModel:
-    """`training` records the command, data, seed and budget. An unfinished run has no proofreader."""
+    """`training` records the command, data, seed and budget. An unfinished run has no proofreader.
+
+    Neither has an adapter, which proofreads itself. The words that are `avoided` are never written.
+    """
 
     diffusion: Diffusion
     statistics: CorpusStatistics
     sampler: SamplerSettings
     training: Json
     proofreader: Proofreader | None = None
+    avoided: tuple[str, ...] = ()
+
+    @property
+    def adapted(self) -> bool:
+        return isinstance(self.diffusion.denoiser, MaskedLM)
 
 
 def write_model(folder: Path, model: StoredModel) -> None:
@@ -49,25 +74,39 @@ def write_model(folder: Path, model: StoredModel) -> None:
     if model.proofreader:
         write_network(folder / PROOFREADER, model.proofreader)
     config = {name: part and asdict(part) for name, part in parts.items()}
+    config |= {"format": ADAPTER_FORMAT, "avoided": " ".join(model.avoided)} if model.adapted else {}
     write_json(folder / CONFIG, {"format": FORMAT, **config, "training": model.training})
 
 
-def read_model(folder: Path) -> StoredModel:
+def read_shape(folder: Path) -> Architecture | Adapter:
     if (system := system_in(folder)) != DIFFUSION:
         raise InputError(f"{folder.name} is a left-to-right system, {shown(system)}. This needs a diffusion model.")
-    with reading_config(folder / CONFIG, FORMAT) as config:
-        shape, variant = read_settings(Architecture, config["architecture"]), Variant(**config.get("variant", {}))
+    with reading_config(folder / CONFIG, ADAPTER_FORMAT) as config:
+        shape = config["architecture"]
+        return TypeAdapter(Adapter).validate_python(shape) if "base" in shape else read_settings(Architecture, shape)
+
+
+def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
+    """It is left on the CPU. An adapter's base gets the precision that suits the `device` where it will run."""
+    shape = read_shape(folder)
+    with reading_config(folder / CONFIG, ADAPTER_FORMAT) as config:
+        variant, avoided = Variant(**config.get("variant", {})), tuple(config.get("avoided", "").split())
         schedule = read_settings(Schedule, config["schedule"])
         sampler = read_settings(SamplerSettings, config["sampler"])
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
         training = dict(config["training"])
     vocabulary, statistics = read_words(folder)
-    denoiser = partial(SmallTransformer, vocabulary, statistics, shape, variant)
+    if isinstance(shape, Adapter):
+        precision = precision_on(device or torch.device("cpu"))
+        denoiser: Callable[[], Denoiser] = partial(MaskedLM, vocabulary, statistics, *load_base(shape), precision)
+    else:
+        denoiser = partial(SmallTransformer, vocabulary, statistics, shape, variant)
     diffusion = read_network(folder / WEIGHTS, lambda: Diffusion(denoiser(), statistics, schedule, variant))
+    diffusion.bar(set(avoided))
     proofreader = None
     if reader:
         proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
-    return StoredModel(diffusion, statistics, sampler, training, proofreader)
+    return StoredModel(diffusion, statistics, sampler, training, proofreader, avoided)
 
 
 def copy_model(source: Path, folder: Path) -> None:

@@ -11,13 +11,13 @@ from softmask.base.files import ASSETS
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
-# 2 added the variant, and the left-to-right systems.
-FORMAT = 2
+# 2 added the variant, and the left-to-right systems. Only an adapter's folder needs 3, so the others are written as 2.
+FORMAT, ADAPTER_FORMAT = 2, 3
 CONFIG, WORDS, WEIGHTS = "config.json", "words.json", "weights.safetensors"
 # Only while a model is trained.
 CHECKPOINT = "checkpoint.safetensors"
 DEFAULT_MODEL, DIFFUSION = "soft-mask", "diffusion"
-_MODELS, _BASELINES = ASSETS / "models", ASSETS / "baselines"
+_MODELS, _BASELINES, _ADAPTERS = ASSETS / "models", ASSETS / "baselines", ASSETS / "adapters"
 _COUNTS = TypeAdapter(tuple[dict[str, tuple[PositiveInt, PositiveInt]], dict[PositiveInt, PositiveInt]])
 
 
@@ -32,6 +32,11 @@ def shipped_baselines() -> list[str]:
     return sorted(config.parent.name for config in _BASELINES.glob(f"*/{CONFIG}"))
 
 
+def shipped_adapters() -> list[str]:
+    """The diffusion models that `load` accepts by name once `download_base` has run."""
+    return sorted(config.parent.name for config in _ADAPTERS.glob(f"*/{CONFIG}"))
+
+
 def find_model(model: str | Path) -> Path:
     """`soft-mask` and `gaussian` win over a folder of that name, which is reached as `./name`.
 
@@ -39,7 +44,11 @@ def find_model(model: str | Path) -> Path:
     """
     folder = Path(model).expanduser()
     if isinstance(model, str) and (model in (DEFAULT_MODEL, "gaussian") or not (folder / CONFIG).is_file()):
-        for place, listed in ((_MODELS, shipped_models), (_BASELINES, shipped_baselines)):
+        for place, listed in (
+            (_MODELS, shipped_models),
+            (_ADAPTERS, shipped_adapters),
+            (_BASELINES, shipped_baselines),
+        ):
             if (name := model.removeprefix("shipped:")) in listed():
                 return place / name
     if (folder / CONFIG).is_file():
@@ -49,18 +58,19 @@ def find_model(model: str | Path) -> Path:
             f"{folder} is damaged or incomplete: it has no {CONFIG}. Copy the folder again or, if its training "
             "had only just begun, continue that with --resume."
         )
+    names = ", ".join(shipped_models() + shipped_adapters() + shipped_baselines())
     raise InputError(
-        f"{shown(str(model), 200)} is neither a shipped model ({', '.join(shipped_models() + shipped_baselines())}) "
-        f"nor a folder with a {CONFIG}. `softmask train` makes such a folder."
+        f"{shown(str(model), 200)} is neither a shipped model ({names}) nor a folder with a {CONFIG}. "
+        "`softmask train` makes such a folder."
     )
 
 
 def is_shipped(folder: Path) -> bool:
-    return folder.parent in (_MODELS, _BASELINES)
+    return folder.parent in (_MODELS, _ADAPTERS, _BASELINES)
 
 
 def system_in(folder: Path) -> str:
-    with reading_config(folder / CONFIG, FORMAT) as config:
+    with reading_config(folder / CONFIG, ADAPTER_FORMAT) as config:
         return str(config.get("system", DIFFUSION))
 
 

@@ -26,7 +26,7 @@ def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | 
         )
     if not steering:
         lacks["classifiers"] = (
-            f"{name} has no classifiers, so it takes only a length and blanks. "
+            f"{name} has no classifiers, so it takes no content, tags, trees or spans. "
             f"Add them with: {_resuming(stored, folder, '--classifiers')}"
         )
     elif not steering.inventory.fields:

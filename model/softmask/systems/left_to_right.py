@@ -51,6 +51,7 @@ class LeftToRightSystem(System):
         self.model = self.network = stored.network
         self.kind, self.controls, self._coder = self.model.design.system, self.model.kind.controls, self.model.records
         self.statistics, self.training = stored.statistics, stored.training
+        self.parameters = sum(weights.numel() for weights in self.model.parameters())
         self.blank = Goal(fields=self.model.design.fields)
         self.defaults = Request(steps=MAX_TOKENS, temperature=stored.decoding.temperature, candidates=1)
 

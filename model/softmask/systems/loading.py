@@ -23,10 +23,11 @@ def load_system(folder: Path, device: torch.device, name: str | None = None) -> 
         baseline = read_baseline(folder)
         baseline.network.to(device)
         return LeftToRightSystem(name, baseline)
-    stored = read_model(folder)
+    stored = read_model(folder, device)
     steering = read_steering(folder, stored.diffusion.vocabulary)
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
         network.to(device)
     system = DiffusionSystem(name, stored, steering)
-    system.lacks = {} if is_shipped(folder) else lacks_of(folder, name, stored, steering, has_twin(folder))
+    if not (is_shipped(folder) or stored.adapted):
+        system.lacks = lacks_of(folder, name, stored, steering, has_twin(folder))
     return system

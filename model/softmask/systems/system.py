@@ -66,6 +66,9 @@ class Job(NamedTuple):
     def generator(self) -> np.random.Generator:
         return stream(self.key, 1 + self.number)
 
+    def layout_generator(self) -> np.random.Generator:
+        return stream(self.key, 1 + MAX_CANDIDATES + self.number)
+
 
 class Attempt(NamedTuple):
     """What a job wrote, and the parts of its risk that count (see `Rival`). Only a kept one is worth its `sample`."""
@@ -76,6 +79,8 @@ class Attempt(NamedTuple):
     mbr: bool
     doubt: float | None = None
     roughness: float | None = None
+    # A rewrite that gave its source back is kept only if all did.
+    unchanged: bool = False
 
 
 class System(ABC):
@@ -87,6 +92,7 @@ class System(ABC):
     controls: tuple[str, ...]
     blank: Goal
     network: nn.Module
+    parameters: int
     statistics: CorpusStatistics
     training: dict[str, Any]
     lacks: dict[str, str]
@@ -157,6 +163,7 @@ class System(ABC):
 
 
 def _best(attempts: Sequence[Attempt]) -> tuple[Job, Sample]:
+    attempts = [attempt for attempt in attempts if not attempt.unchanged] or attempts
     texts = [attempt.tokens for attempt in attempts]
     losses = disagreements(texts) if attempts[0].mbr else [None] * len(texts)
     parts = zip(attempts, losses, strict=True)

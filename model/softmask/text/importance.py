@@ -38,8 +38,11 @@ def shares(values: Tensor) -> Tensor:
     return values / values.sum(-1, keepdim=True).clamp_min(torch.finfo(values.dtype).tiny)
 
 
-def bucket_by_rank(scores: Tensor, valid: Tensor, buckets: int) -> Tensor:
-    """b = ⌊r·m / l⌋, where r = 0 for the highest score and ties go by position. Bucket 0 is masked first."""
-    order = scores.masked_fill(~valid, -math.inf).argsort(dim=-1, descending=True, stable=True)
-    rank = order.argsort(dim=-1)
-    return (rank * buckets // valid.sum(-1, keepdim=True)).clamp_max(buckets - 1)
+def ranks(scores: Tensor, valid: Tensor) -> Tensor:
+    """0 for the highest score. Ties go by position, and what isn't `valid` comes last."""
+    return scores.masked_fill(~valid, -math.inf).argsort(dim=-1, descending=True, stable=True).argsort(dim=-1)
+
+
+def bucket_by_rank(scores: Tensor, valid: Tensor, buckets: int | Tensor) -> Tensor:
+    """b = ⌊r·m / l⌋ for the rank r among l words. Bucket 0 is masked first."""
+    return (ranks(scores, valid) * buckets // valid.sum(-1, keepdim=True)).clamp_max(buckets - 1)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 64
 MAX_CHARACTERS = 2000
+# A sentence before it is written: its given words, and None for each of the others.
+Slots = Sequence[str | None]
 
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _CLINGS_LEFT = re.compile(r"[.,;:!?%)\]}…”’।،؛؟]+|n['’]t|['’](s|re|ll|ve|d|m)|-\S*", re.IGNORECASE)

@@ -17,6 +17,7 @@ from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
 from softmask.systems.folders import DIFFUSION
 from softmask.text.corpus.reader import Corpus, as_corpus
+from softmask.training.adapting import AdapterOptions, train_adapter
 from softmask.training.baselines import Options, train_baseline
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare, read_dev
@@ -36,9 +37,9 @@ def _begun_with(folder: Path) -> list[str]:
     return str(record.get("command", "")).split() + ["--twin"] * (folder / TWIN).is_dir()
 
 
-def _refuse(system: str, **options: object) -> None:
+def _refuse(what: str, **options: object) -> None:
     for name in filter(options.get, options):
-        raise InputError(f"The system {system} takes no --{name}. Leave it out, or choose another --system.")
+        raise InputError(f"{what} takes no --{name.rstrip('_')}. Leave it out.")
 
 
 @without_denormals()
@@ -50,6 +51,7 @@ def train(
     system: str = DIFFUSION,
     reverse: bool = False,
     base: str | Path | None = None,
+    from_: str | Path | None = None,
     labels: str | Path | None = None,
     noise: str = "soft-mask",
     loss: str | None = None,
@@ -79,6 +81,8 @@ def train(
     `order` and `entropy` rank the words as in `importance`. The loss `l2` is Diffusion-LM's, and comes with its
     rounding. `encoder` names a masked language model whose frozen encodings are the latents.
 
+    `from_` fine-tunes a model that has a pretrained base, such as english. `base` makes a new one of any masked LM.
+
     Any `system` but diffusion writes left to right. lstm-seq2seq can read its record in `reverse`. fudge and pplm
     steer the transformer of the model `base`, and fudge needs `labels`.
     """
@@ -95,17 +99,23 @@ def train(
     analyser, variant = analyser or Analyser(), Variant(order, entropy, loss == L2, encoder)
     varied = {name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(PLAIN)[name]}
     if one_of("The system", system, [DIFFUSION, *SYSTEMS]) != DIFFUSION:
-        _refuse(system, noise=noise != "soft-mask", loss=loss, **varied)
-        _refuse(system, preset=preset, twin=twin, classifiers=classifiers)
+        _refuse(f"The system {system}", noise=noise != "soft-mask", loss=loss, from_=from_, **varied)
+        _refuse(f"The system {system}", preset=preset, twin=twin, classifiers=classifiers)
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError(f"{system} trains in one process. Leave out torchrun.")
         options, corpus = Options(system, reverse, base, labels, batch_tokens, min_count, max_words), as_corpus(file)
         return train_baseline(run, corpus, read_dev(dev, corpus), options, budget)
-    _refuse(system, reverse=reverse, base=base, labels=labels)
+    _refuse(f"The system {system}", reverse=reverse, labels=labels)
 
     with process_group(run.device) as group:
         run = replace(run, group=group, report=on_progress if group.is_main else ignore)
         run.require_new_folder()
+        if base or from_:
+            _refuse("An adapter", noise=noise != "soft-mask", loss=loss, **varied)
+            _refuse("An adapter", preset=preset, twin=twin, classifiers=classifiers)
+            adapter, corpus = AdapterOptions(base, from_, batch_tokens, min_count, max_words), as_corpus(file)
+            run.say(*corpus.summary())
+            return train_adapter(run, corpus, read_dev(dev, corpus), adapter, began + 60 * budget)
         begun = group.broadcast(lambda: _begun_with(run.folder)) if resume else []
         twin, classifiers = twin or "--twin" in begun, classifiers or "--classifiers" in begun
         noises |= {run.folder / TWIN: "soft-mask" if noise == "gaussian" else "gaussian"} if twin else {}

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from softmask.base.devices import seeded, without_denormals
+from softmask.base.errors import InputError
 from softmask.base.files import sha256_of
 from softmask.base.progress import Progress, Report, ignore, news
 from softmask.controls.tensors import Inventory
@@ -49,6 +50,8 @@ def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequenc
 
 class SteeringRun:
     def __init__(self, model: StoredModel, corpus: Corpus, labels: Labels, seed: int, device: torch.device) -> None:
+        if model.adapted:
+            raise InputError("Classifiers can't be trained for a model with a pretrained base. Choose another --model.")
         self._diffusion, self._header, self._seed = model.diffusion.to(device), labels.header, seed
         judges = label_judges(corpus, model.diffusion.vocabulary)
         inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))

@@ -11,10 +11,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import device_of, send
+from softmask.text.tokens import Slots
 from softmask.text.vocabulary import Vocabulary
-
-# A sentence before it is written: its given words, and None for each of the others.
-Slots = Sequence[str | None]
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,12 @@ class Ranker(nn.Module):
         uniform = torch.zeros_like(entropy) if uniform is None else uniform
         return Words(ids, valid, relevance, entropy, self.classes[ids], uniform, probabilities)
 
+    def expected_priority(self, ids: Tensor, valid: Tensor, uniform: Tensor | None, probabilities: Tensor) -> Tensor:
+        """By what each position is likely to hold, and not by the word that was drawn there."""
+        words = self.measure(ids, valid, uniform, probabilities)
+        idf, entropy = ((probabilities @ table) * valid for table in (self.idf, self.entropy))
+        return self.order.priority(words._replace(tfidf=idf / valid.sum(-1, keepdim=True), entropy=entropy))
+
     def forward(
         self, ids: Tensor, valid: Tensor, count: int, uniform: Tensor | None = None, probabilities: Tensor | None = None
     ) -> Tensor:

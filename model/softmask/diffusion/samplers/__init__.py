@@ -1,8 +1,9 @@
 """The reverse process. A new sampler is a file here, and a line in `SAMPLERS`."""
 
-from softmask.diffusion.samplers import clamping, redrawing
+from softmask.diffusion.samplers import clamping, fading, redrawing
 
 SAMPLERS = {
     "redrawing": redrawing.SAMPLER,
     "clamping": clamping.SAMPLER,
+    "fading": fading.SAMPLER,
 }

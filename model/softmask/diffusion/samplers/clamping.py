@@ -7,8 +7,8 @@ from softmask.diffusion.schedule import corrupt, posterior_step
 
 
 def clamp(run: Run) -> Iterator[Step]:
-    signal = run.prompt.given.float()
-    latents = corrupt(run.embed(run.prompt.ids), signal, run.noise(0))
+    signal = run.first_signal
+    latents = corrupt(run.embed(run.first_ids), signal, run.noise(0))
     for step in range(run.settings.steps):
         logits = run.predict(latents, signal, step)
         ids, probabilities = run.keep_given(logits.argmax(-1)), logits.softmax(-1)

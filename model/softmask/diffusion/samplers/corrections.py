@@ -23,6 +23,8 @@ from softmask.diffusion.tuned import sparse_draw
 _INFORMATIVE, _READABLE = 0.1, 0.3
 # Words rarer than about 1 in 2,000 all get the same bonus: many of the rarest are misspellings.
 _MAX_SURPRISAL = 7.5
+# A word that is rarer than about 1 in 400 is seldom needed twice in a sentence.
+_CONTENT = 6.0
 
 
 def penalise(logits: Tensor, held: Tensor, readable: Tensor, settings: SamplerSettings) -> None:
@@ -50,10 +52,22 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informativ
     return torch.where(waits, held, proposed)
 
 
+def tempered_draw(run: Run, step: int, logits: Tensor, held: Tensor, signal: Tensor) -> Tensor:
+    """The fading sampler's draw. A content word that shows anywhere is an echo, wherever no word shows yet."""
+    settings, readable, surprisal = run.settings, run.prompt.valid & (signal > _READABLE), run.model.surprisal
+    temperature = max(1e-3, settings.temperature * (step < settings.steps - 1))  # The last step is greedy.
+    shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, (readable & (surprisal[held] > _CONTENT)).float())
+    logits = logits - settings.echo * shown.clamp_max(1)[:, None] * ~readable[..., None]
+    floor = logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
+    bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
+    choose = sparse_draw if logits.is_cpu else draw_above
+    return run.keep_given(choose(logits, floor, ~readable, bonus, temperature, run.uniform[:, :, step]))
+
+
 def corrected_draw(run: Run, step: int, logits: Tensor, probabilities: Tensor, held: Tensor, signal: Tensor) -> Tensor:
     """The sentence that follows the one `held`. The last step is greedy."""
     settings, readable = run.settings, signal > _READABLE
-    cooled = settings.cooling + (1 - settings.cooling) * run.times[step] / run.times[0]
+    cooled = settings.cooling + (1 - settings.cooling) * run.times[step] / run.model.schedule.horizon
     temperature = settings.temperature * cooled
     if temperature < 1e-3 or step == settings.steps - 1:
         proposed = logits.argmax(-1)

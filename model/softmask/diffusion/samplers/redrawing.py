@@ -8,7 +8,7 @@ from softmask.diffusion.schedule import corrupt
 
 
 def redraw(run: Run) -> Iterator[Step]:
-    ids, signal, noise = run.prompt.ids, run.prompt.given.float(), run.noise(0)
+    ids, signal, noise = run.first_ids, run.first_signal, run.noise(0)
     persistence = run.settings.persistence
     for step in range(run.settings.steps):
         if step:

@@ -15,7 +15,6 @@ from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
-from softmask.text.vocabulary import UNKNOWN
 
 # From the denoiser's prediction to the logits that take its place.
 Guidance = Callable[[Prediction], Tensor]
@@ -31,8 +30,18 @@ class Step(NamedTuple):
     probabilities: Tensor
 
 
+class Start(NamedTuple):
+    """Where a rewrite starts: its words and their buckets, (batch, position), and the time to which they are noised."""
+
+    ids: Tensor
+    buckets: Tensor
+    t: int
+
+
 class Run:
     """One batch on its way from noise to text. Step n goes from `times[n]` to `times[n + 1]`.
+
+    It starts from the words `first_ids` at the levels `first_signal`, which are 0 unless a word is given or rewritten.
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the other rows nor
     on anything else that is running. `uniform` (batch, position, step) has one for each draw of a word.
@@ -45,14 +54,17 @@ class Run:
         settings: SamplerSettings,
         generators: Sequence[np.random.Generator],
         guidance: Guidance | None = None,
+        start: Start | None = None,
     ) -> None:
         self.model, self.prompt, self.settings = model, prompt, settings
-        self.times = settings.times(model.schedule.horizon)
+        start = start or Start(prompt.ids, torch.zeros_like(prompt.ids), model.schedule.horizon)
+        self.times, self.first_ids, self.first_buckets = settings.times(start.t), start.ids, start.buckets
         self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
         self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
         # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
         self.bucket_count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
         self._levels = model.schedule.signal(self._t[:, None], torch.arange(self.bucket_count, device=model.device))
+        self.first_signal = self.signal(start.buckets, step=-1)
         self._rows = list(zip(generators, prompt.valid.sum(-1).tolist(), strict=True))
         self._latent = self._embeddings.shape[1]
         # An encoder's latents are too wide for all their noise to be drawn in advance.
@@ -72,11 +84,10 @@ class Run:
         return functional.embedding(ids, self._embeddings)
 
     def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
-        """Logits for every position, after any guidance. The unknown word is never among them."""
+        """Logits for every position, after any guidance. A barred word, such as the unknown one, is impossible."""
         prediction = self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal)
         logits = self._guidance(prediction) if self._guidance else prediction.logits
-        logits[..., UNKNOWN].fill_(-torch.inf)
-        return logits
+        return logits.index_fill_(-1, self.model.barred, -torch.inf)
 
     def keep_given(self, ids: Tensor) -> Tensor:
         return torch.where(self.prompt.given, self.prompt.ids, ids)
@@ -84,6 +95,9 @@ class Run:
     def rank(self, ids: Tensor, probabilities: Tensor) -> Tensor:
         """Each word's bucket in the sentence that it now stands in."""
         return self.model.ranker.forward(ids, self.prompt.valid, self.bucket_count, self._shuffle, probabilities)
+
+    def expected_priority(self, ids: Tensor, probabilities: Tensor) -> Tensor:
+        return self.model.ranker.expected_priority(ids, self.prompt.valid, self._shuffle, probabilities)
 
     def signal(self, buckets: Tensor, step: int) -> Tensor:
         """ᾱ at the end of this step. A given word is never noised."""

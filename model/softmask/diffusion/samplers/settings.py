@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SamplerSettings:
-    """Those after `temperature` are the redrawing sampler's. Bonuses and margins are in nats."""
+    """Those after `temperature` correct a draw, and clamping has no use for them. Bonuses and margins are in nats."""
 
     steps: int = 55
     # Above 1, the steps crowd towards t = 0, where the important words are decided.

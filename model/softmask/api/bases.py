@@ -1,0 +1,16 @@
+"""Getting the pretrained model under an adapter."""
+
+from pathlib import Path
+
+from softmask.base.errors import InputError
+from softmask.diffusion.denoisers.masked_lm import Adapter
+from softmask.systems.bases import load_base
+from softmask.systems.diffusion_folder import read_shape
+from softmask.systems.folders import find_model
+
+
+def download_base(model: str | Path = "english") -> str:
+    """Fetch the base that `model` was trained on, unless it is here, and verify it. Returns the base's name."""
+    if not isinstance(shape := read_shape(find_model(model)), Adapter):
+        raise InputError(f"{model} has no pretrained base, so there is nothing to download.")
+    return load_base(shape, download=True)[0].base

@@ -1,0 +1,113 @@
+"""Complete a text: `...` is a gap of one or more words, and `___` is exactly one. The model chooses a gap's length."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, chain
+from unicodedata import normalize
+
+import numpy as np
+
+from softmask.controls.control import Control, Outline, Reader, Written
+from softmask.controls.template import BLANK, marked_tokens
+from softmask.controls.verdict import Verdict
+from softmask.text.tokens import MAX_TOKENS, Slots, checked_text, detokenize, rejoined, tokenize
+
+_GAP, _ONE = r"\.\s?\.\s?\.|…", rf"{BLANK}|(?i:\[mask\]|<mask>)"
+# The ways to size the gaps that are tried, and the most tokens that they add beyond what is needed.
+_LAYOUTS, _SPARE = 16, 12
+# The given words are scored in this many passes, each of which sees those of the passes before.
+_PASSES = 3
+
+
+def _parts(text: str) -> list[list[str | None]]:
+    """What stands around the gaps. A text with neither gap nor blank is continued."""
+    pieces = re.split(_GAP, text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …")
+    return [marked_tokens(piece, _ONE, "The text to complete") for piece in pieces]
+
+
+def _joined(parts: Sequence[Slots], sizes: Sequence[int]) -> Slots:
+    return [*chain.from_iterable([*part, *[None] * size] for part, size in zip(parts, [*sizes, 0], strict=True))]
+
+
+def _fit(layouts: Sequence[Slots], reader: Reader) -> np.ndarray:
+    """log p(the given words in their places | the length) for each layout, by the chain rule."""
+    words = [word for word in layouts[0] if word is not None]
+    places = [[at for at, word in enumerate(slots) if word is not None] for slots in layouts]
+    total = np.zeros(len(layouts))
+    for turn in range(min(_PASSES, len(words))):
+        seen = [{at for number, at in enumerate(own) if number % _PASSES < turn} for own in places]
+        shown = [
+            [word if at in own else None for at, word in enumerate(slots)]
+            for slots, own in zip(layouts, seen, strict=True)
+        ]
+        for row, logs in enumerate(reader.logs(shown, words)):
+            total[row] += logs[places[row], range(len(words))][turn::_PASSES].sum()
+    return total
+
+
+@dataclass
+class _Gaps:
+    """Draws the gaps' lengths by Bayes' rule: the corpus's share of the whole length, times the given words' fit."""
+
+    parts: list[list[str | None]]
+    layouts: list[Slots] = field(default_factory=list)
+    chances: np.ndarray = field(default_factory=lambda: np.ones(1))
+
+    def _weigh(self, outline: Outline, reader: Reader) -> None:
+        gaps, fixed, random = len(self.parts) - 1, sum(map(len, self.parts)), np.random.default_rng(0)
+        least = outline.length or min(MAX_TOKENS, max(outline.shortest, outline.roomy))
+        lengths = [least] if outline.length else range(least, min(MAX_TOKENS, least + _SPARE) + 1)
+        sizes: dict[tuple[int, ...], None] = {}
+        for length in np.resize(lengths, 20 * _LAYOUTS):
+            cuts = np.sort(random.permutation(length - fixed - 1)[: gaps - 1]) + 1
+            sizes[tuple(np.diff([0, *cuts, length - fixed]).tolist())] = None
+        self.layouts = [_joined(self.parts, own) for own in list(sizes)[: _LAYOUTS * min(gaps, 2)]]
+        tried = Counter(map(len, self.layouts))
+        prior = [(1 + reader.lengths.get(len(slots), 0)) / tried[len(slots)] for slots in self.layouts]
+        logs = np.log(prior) + _fit(self.layouts, reader)
+        self.chances = np.exp(logs - np.logaddexp.reduce(logs))
+
+    def __call__(self, outline: Outline, reader: Reader, random: np.random.Generator) -> Slots:
+        if not self.layouts:  # Once for all the samples of a request.
+            self._weigh(outline, reader)
+        return self.layouts[random.choice(len(self.layouts), p=self.chances)]
+
+
+def _apply(value: object, outline: Outline) -> object:
+    outline.exclude("complete", "template")
+    text = " ".join(checked_text("The text to complete", value).split())
+    # "cannot" is two tokens, which would come back with a space between them.
+    whole = {word for word in re.findall(r"\w+", text) if word in outline.known or " " in detokenize(tokenize(word))}
+    parts = [rejoined(part, whole.__contains__) for part in _parts(text)]
+    shortest = _joined(parts, [1] * (len(parts) - 1))
+    outline.need_length(len(shortest), "text to complete")
+    if len(parts) == 1:
+        outline.fix_length(len(shortest), "text to complete")
+        outline.words = outline.filled(shortest).words
+    else:
+        outline.frame = _Gaps(parts)
+    return text
+
+
+def _judge(text: str, written: Written) -> Iterator[Verdict]:
+    """Spaces aside, the text must read as typed, with something in every gap."""
+    typed = re.split(f"{_GAP}|{_ONE}", text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …")
+    squeezed, own, start = "".join(written.tokens), set[int](), 0
+    for number, part in enumerate(normalize("NFC", "".join(part.split())) for part in typed):
+        earliest = start + bool(number)
+        found = len(squeezed) - len(part) if number == len(typed) - 1 else squeezed.find(part, earliest)
+        if found < earliest or (found and not number) or not squeezed.startswith(part, found):
+            yield Verdict("complete", text, _JUDGE, 0.0, "Your words are not all there, in order.")
+            return
+        own, start = own | set(range(found, found + len(part))), found + len(part)
+    starts = accumulate(map(len, written.tokens[:-1]), initial=0)
+    new = tuple(position for position, start in enumerate(starts) if start not in own)
+    finding = f"Your words stand as typed, and the model added {len(new)} token{'s' * (len(new) != 1)}."
+    yield Verdict("complete", text, _JUDGE, 1.0, finding, new)
+
+
+_JUDGE = "matching the text as typed"
+_HELP = "... is a gap of any length and ___ is one word; a text with neither is continued"
+CONTROL = Control("Complete", "a text to complete", _HELP, "I went to the pub and ...", _apply, _judge)

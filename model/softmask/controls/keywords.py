@@ -1,0 +1,106 @@
+"""Words or phrases that must all stand in the text. The model chooses where."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from softmask.base.errors import InputError, shown
+from softmask.controls.control import Control, Outline, Reader, Written, typed
+from softmask.controls.verdict import Verdict
+from softmask.text.tokens import Slots, checked_text, tokenize
+
+MAX_KEYWORDS, _EXAMPLE = 5, "dog, park"
+# A sentence reads well with this many other tokens for each keyword, and as many again.
+_TOKENS_BETWEEN = 2
+# A keyword's place is drawn by its probability there, to this power.
+_SHARPNESS = 2
+
+
+def _capital(phrase: Sequence[str]) -> list[str]:
+    return [phrase[0].capitalize() if phrase[0].islower() else phrase[0], *phrase[1:]]
+
+
+def _find(phrase: Sequence[str], slots: Slots) -> range | None:
+    """A keyword may get a capital where a sentence starts."""
+    for start in range(len(slots)):
+        opens = start == 0 or slots[start - 1] in (".", "?", "!")
+        if list(slots[start : start + len(phrase)]) in (list(phrase), opens and _capital(phrase)):
+            return range(start, start + len(phrase))
+    return None
+
+
+def _with(slots: Slots, start: int, phrase: Sequence[str]) -> Slots:
+    return [*slots[:start], *(phrase if start else _capital(phrase)), *slots[start + len(phrase) :]]
+
+
+def _runs(slots: Slots) -> tuple[int, ...]:
+    """The length of each stretch of free positions."""
+    return tuple(map(len, "".join(" " if word else "x" for word in slots).split()))
+
+
+def _fits(sizes: Sequence[int], runs: tuple[int, ...]) -> bool:
+    roomy = {run: number for number, run in enumerate(runs) if sizes and run >= sizes[0]}
+    return not sizes or any(_fits(sizes[1:], (*runs[:n], run - sizes[0], *runs[n + 1 :])) for run, n in roomy.items())
+
+
+def _missing(phrases: Sequence[Sequence[str]], slots: Slots) -> list[Sequence[str]]:
+    missing = [phrase for phrase in phrases if not _find(phrase, slots)]
+    if not _fits([*map(len, missing)], _runs(slots)):
+        listed = ", ".join(shown(" ".join(phrase)) for phrase in missing)
+        raise InputError(f"The keywords {listed} don't fit between the given words. Leave more room, or ask for fewer.")
+    return missing
+
+
+def _place(
+    phrases: list[list[str]], sentences: Sequence[Slots], reader: Reader, randoms: Sequence[np.random.Generator]
+) -> list[Slots]:
+    """One keyword after another, each where the model expects it, given those that are already there."""
+    words = list(dict.fromkeys(word for phrase in phrases for word in (*phrase, *_capital(phrase))))
+    placed, waiting = list(sentences), [_missing(phrases, slots) for slots in sentences]
+    for own, random in zip(waiting, randoms, strict=True):
+        random.shuffle(own)
+    while any(waiting):
+        for row, logs in enumerate(reader.logs(placed, words)):
+            if not waiting[row]:
+                continue
+            phrase, slots, options, scores = waiting[row].pop(), placed[row], [], []
+            for start in range(len(slots) - len(phrase) + 1):
+                option, span = _with(slots, start, phrase), range(start, start + len(phrase))
+                if not any(slots[at] for at in span) and _fits([*map(len, waiting[row])], _runs(option)):
+                    options.append(option)
+                    scores.append(_SHARPNESS * np.mean([logs[at, words.index(str(option[at]))] for at in span]))
+            placed[row] = options[int(np.argmax(scores + randoms[row].gumbel(size=len(scores))))]
+    return placed
+
+
+def _apply(value: object, outline: Outline) -> object:
+    """They are typed with commas between them, or listed."""
+    listed = value if isinstance(value, list | tuple) else [value]
+    texts = [checked_text("The list of keywords", typed("The list of keywords", text, _EXAMPLE)) for text in listed]
+    parts = (" ".join(part.split()) for text in texts for part in re.split(r"[,;](?!\d{3}\b)|\n", text))
+    names = list(dict.fromkeys(filter(None, parts)))
+    if len(names) > MAX_KEYWORDS or (listed and not names):
+        raise InputError(f"Give from 1 to {MAX_KEYWORDS} keywords, not {len(names)}, as in {_EXAMPLE}")
+    phrases = [*map(tokenize, names)]
+    if outline.words:
+        _missing(phrases, outline.slots)
+    elif phrases:
+        # Beside a text with gaps, the shortest length has one token a gap.
+        around = outline.shortest - 1 if outline.frame else 0
+        outline.need_length(around + sum(map(len, phrases)), "list of keywords")
+        outline.roomy = outline.shortest + _TOKENS_BETWEEN * (len(phrases) + (not outline.frame))
+    outline.place = partial(_place, phrases) if phrases else None
+    return names
+
+
+def _judge(names: Sequence[str], written: Written) -> Iterator[Verdict]:
+    for name in names:
+        place = _find(tokenize(name), written.tokens)
+        finding = f"It starts at token {place.start + 1}." if place else "It is not there."
+        yield Verdict("keywords", name, "whole-word matching", float(bool(place)), finding, tuple(place or ()))
+
+
+_HELP = f"up to {MAX_KEYWORDS} words or phrases, with commas between them, that the model puts where they fit"
+CONTROL = Control("Keywords", "keywords", _HELP, _EXAMPLE, _apply, _judge)

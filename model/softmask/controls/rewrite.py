@@ -1,0 +1,42 @@
+"""Rewrite a sentence: noise it part of the way, and denoise it. Its important words go first, and come back changed."""
+
+from collections.abc import Iterator
+
+from softmask.base.errors import InputError, number
+from softmask.controls.control import Control, Outline, Written
+from softmask.controls.verdict import Verdict
+from softmask.text.tokens import checked_text, sentence_tokens
+
+DEFAULT_STRENGTH = 0.4
+
+
+def _apply(value: object, outline: Outline) -> object:
+    outline.exclude("rewrite", "template", "complete", "keywords")
+    text = " ".join(checked_text("The text to rewrite", value).split())
+    outline.source, outline.strength = sentence_tokens(text, outline.known.__contains__), DEFAULT_STRENGTH
+    outline.fix_length(len(outline.source), "text to rewrite")
+    return text
+
+
+def _apply_strength(value: object, outline: Outline) -> object:
+    if not outline.source:
+        raise InputError("A strength says how far to noise a text. Give that text with --rewrite.")
+    outline.strength = number("The strength", value, 0, 1)
+    if not outline.strength:
+        outline.words = outline.filled(outline.source).words
+    return outline.strength
+
+
+def _judge(text: str, written: Written) -> Iterator[Verdict]:
+    """A rewrite that gives the text back is a miss, unless that was asked for."""
+    source, tokens = written.source or sentence_tokens(text), written.tokens
+    changed = tuple(position for position, pair in enumerate(zip(source, tokens, strict=True)) if pair[0] != pair[1])
+    finding = f"{len(tokens) - len(changed)} of {len(tokens)} tokens stayed."
+    met = bool(changed) == (written.asked.get("strength") != 0)
+    yield Verdict("rewrite", text, "comparing the tokens", float(met), finding, changed)
+
+
+_HELP = "noise this text part of the way, and write it again at the same length"
+CONTROL = Control("Rewrite", "a text to rewrite", _HELP, "My sister bought a new bicycle yesterday.", _apply, _judge)
+_STRENGTH_HELP = "how far the text to rewrite is noised, from 0 (not at all) to 1 (wholly)"
+STRENGTH = Control("Strength", "a strength", _STRENGTH_HELP, DEFAULT_STRENGTH, _apply_strength, part_of="rewrite")
