@@ -48,6 +48,10 @@ def main() -> None:
         page.locator("#generate-player").get_by_label("Time").fill("55")
         page.set_viewport_size({"width": 1280, "height": 1420})
         page.screenshot(path=FOLDER / "steering.png")
+        page.goto(f"{url}/?model=english&complete=I+went+to+the+pub+and+...&seed=1")
+        page.wait_for_selector("#verdicts .sm-verdict")
+        page.locator("#generate-player").get_by_label("Time").press("End")
+        page.screenshot(path=FOLDER / "english.png", clip={"x": 0, "y": 0, "width": 1280, "height": 900})
         animate(page, FOLDER / "reverse.gif")
 
 

@@ -9,7 +9,7 @@ from softmask.evaluation.results import checksum_of
 from softmask.systems.folders import find_model
 
 
-def test_the_published_results_are_of_these_weights_and_this_sampler(english):
+def test_the_published_results_are_of_these_weights_and_settings(english):
     results = softmask.published_results()["evaluations"]["english"]
     assert results["model"]["checksum"] == checksum_of(find_model("english"))
     assert f"--steps {english.training['step']} --seed {english.training['seed']}" in english.training["command"]

@@ -197,7 +197,7 @@ _OWN: dict[str, Callable[[Models], Component]] = {
 }
 _OWN["complete"] = _with_examples(
     "Text to complete",
-    "Three dots are a gap of any length, and `___` is one word. A text with neither is continued.",
+    "Three dots are a gap of any length, and three underscores are one word. A text with neither is continued.",
     *("I went to the pub and ...", "... near the river.", "The capital of France is ___."),
 )
 _OWN["keywords"] = _with_examples(
