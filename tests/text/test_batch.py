@@ -39,3 +39,10 @@ def test_a_fault_is_named_with_its_line(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content, newline="")
     with pytest.raises(InputError, match=cause):
         read_batch(tmp_path / name)
+
+
+def test_a_length_is_a_whole_number_and_only_a_strength_has_a_decimal_comma(tmp_path):
+    (tmp_path / "b.csv").write_text("length;rewrite;strength\n7.0;;\n;A pub.;0,5\n1,000;;\n")
+    targets = [*read_batch(tmp_path / "b.csv").values()]
+    assert targets == [{"length": 7}, {"rewrite": "A pub.", "strength": 0.5}, {"length": "1,000"}]
+    assert type(targets[0]["length"]) is int

@@ -12,6 +12,17 @@ MAX_BATCH_BYTES = 10 * 10**6
 _ADVICE = 'Write one object a line, such as {"length": 7}, or a table with a control\'s name above each column.'
 
 
+def _as_number(cell: str, example: object) -> object:
+    """A number of the `example`'s kind, if the cell is one. Otherwise the control itself says what is wrong."""
+    digits = cell.strip().removesuffix(".0")
+    if isinstance(example, int) and digits.isdecimal() and len(digits) < 10:
+        return int(digits)
+    if isinstance(example, float):
+        with suppress(ValueError):
+            return float(cell.replace(",", "."))
+    return cell
+
+
 def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
     controls: dict[str, object] = {}
     for key, value in cells.items():
@@ -20,10 +31,7 @@ def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
         name = as_meant("a control", key, CONTROLS)
         if name in controls:
             raise InputError(f"It gives {name} twice. Keep one.")
-        controls[name] = value
-        if isinstance(value, str) and not isinstance(CONTROLS[name].example, str):
-            with suppress(ValueError):  # The control itself says what is wrong with it.
-                controls[name] = float(value.replace(",", "."))
+        controls[name] = _as_number(value, CONTROLS[name].example) if isinstance(value, str) else value
     return controls
 
 
