@@ -10,7 +10,7 @@ _SHIPPED = (Analyser().tagger_name, Analyser().parser_name)
 _RISKS = {
     "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
     "doubt": "Doubt is −ln p(controls) by the steering classifier, which is not the judge above.",
-    "roughness": "Roughness is how badly the text reads to a small proofreader.",
+    "roughness": "Roughness is how badly the text reads to the model's proofreader.",
 }
 
 

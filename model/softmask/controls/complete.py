@@ -21,9 +21,14 @@ _LAYOUTS, _SPARE = 16, 12
 _PASSES = 3
 
 
+def _continued(text: str) -> str:
+    """A text with neither gap nor blank gets a gap at its end."""
+    return text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …"
+
+
 def _parts(text: str) -> list[list[str | None]]:
-    """What stands around the gaps. A text with neither gap nor blank is continued."""
-    pieces = re.split(_GAP, text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …")
+    """What stands around the gaps."""
+    pieces = re.split(_GAP, _continued(text))
     return [marked_tokens(piece, _ONE, "The text to complete") for piece in pieces]
 
 
@@ -93,7 +98,7 @@ def _apply(value: object, outline: Outline) -> object:
 
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
     """Spaces aside, the text must read as typed, with something in every gap."""
-    typed = re.split(f"{_GAP}|{_ONE}", text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …")
+    typed = re.split(f"{_GAP}|{_ONE}", _continued(text))
     squeezed, own, start = "".join(written.tokens), set[int](), 0
     for number, part in enumerate(normalize("NFC", "".join(part.split())) for part in typed):
         earliest = start + bool(number)
