@@ -11,7 +11,7 @@ from softmask_app.player.views import typed
 
 _NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam")
 # Of a run, in a link and at the endpoint.
-SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "search")
+SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "noise", "search")
 _NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets"}
 
 

@@ -14,6 +14,7 @@ from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.noise import NoiseTab
 from softmask_app.tabs.results import ResultsTab
+from softmask_app.tabs.settings import Settings
 from softmask_app.tabs.wiring import Updates, listen, stop_visitor
 from softmask_app.worker import on_worker
 
@@ -31,9 +32,18 @@ def _load_tokenizer() -> None:
 
 
 def _follow_links(
-    page: gr.Blocks, tabs: gr.Tabs, parts: gr.Tabs, inputs: dict[str, dict[str, Any]], notices: gr.HTML
+    page: gr.Blocks,
+    tabs: gr.Tabs,
+    parts: gr.Tabs,
+    inputs: dict[str, dict[str, Any]],
+    unsaid: dict[str, str],
+    settings: Settings,
+    notices: gr.HTML,
 ) -> None:
-    """A link with a `tab` fills in that tab's `inputs`, and opens it. `parts` are those of the Noise tab."""
+    """A link with a `tab` fills in that tab's `inputs`, and opens it. `parts` are those of the Noise tab.
+
+    `unsaid` is what a link means by leaving a parameter out, whatever the page opens on.
+    """
 
     def follow(request: gr.Request) -> Updates:
         parameters = dict(request.query_params)
@@ -42,17 +52,17 @@ def _follow_links(
         if name not in inputs:
             raise softmask.InputError(f"The link's tab must be one of {', '.join(inputs)}.")
         updates = {}
-        for key, value in links.read(parameters, tuple(inputs[name])).items():
+        for key, value in links.read(unsaid | parameters, tuple(inputs[name])).items():
             field = inputs[name][key]
             unlisted = isinstance(field, gr.Radio) and value not in [choice[1] for choice in field.choices]
             if unlisted or (isinstance(field, gr.Slider) and not field.minimum <= value <= field.maximum):
                 raise softmask.InputError(f"The link's {key} is not one that this page offers.")
-            updates[field] = value
+            updates |= {field: value} | (settings.use_defaults(value) if key == "model" else {})
         if name in ("importance", "results"):
             return updates | {tabs: gr.Tabs(selected=name)}
         return updates | {tabs: gr.Tabs(selected="noise"), parts: gr.Tabs(selected=name)}
 
-    fields = [field for named in inputs.values() for field in named.values()]
+    fields = {field for named in inputs.values() for field in named.values()} | {*settings.defaulted}
     listen([page.load], follow, None, [*fields, tabs, parts], notices)
 
 
@@ -68,12 +78,15 @@ def _adapters(first: softmask.Model, device: str) -> tuple[dict[str, softmask.Mo
     return found, missing
 
 
-def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmask.Analyser | None = None) -> gr.Blocks:
-    """`model` is the one that the Generate tab opens with: a shipped model's name, or a folder."""
+def build_page(model: str | None = None, device: str = "auto", analyser: softmask.Analyser | None = None) -> gr.Blocks:
+    """`model`, a shipped model's name or a folder, is the one that the page opens on and that links and endpoints mean.
+
+    Without it they mean soft-mask, and the page opens on english if its base is here.
+    """
     analyser = analyser or softmask.Analyser()
     if analyser != softmask.Analyser():  # A wrong name should stop the command, not a visitor's click.
         on_worker(analyser.analyse, "Ready")
-    first = on_worker(softmask.load, model, device)
+    first = on_worker(softmask.load, "soft-mask" if model is None else model, device)
     shipped, baselines = (
         {
             name: first if first.shipped and name == first.name else on_worker(softmask.load, f"shipped:{name}", device)
@@ -85,18 +98,16 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
     own = None if first.shipped else first
     models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {first.name: first}
     label, offered = next(iter(models)), models | shipped | adapters
+    opening = next(iter(adapters), label) if model is None else label
     page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True, delete_cache=_UPLOAD_SECONDS)
     with page:
         gr.Markdown("# softmask")
-        about = (
-            "A diffusion language model that writes the easy words first. "
-            f"Default model: {label}, {first.parameters / 1e6:.1f}M parameters. Device: {first.device}."
-        )
+        about = f"A diffusion language model that writes the easy words first. Device: {first.device}."
         report(data.blocks(data.message(about, "text")), "about")
         notices = report(data.blocks(*map(data.message, missing)), "link-notices")
         with gr.Tabs() as tabs:
             with gr.Tab("Generate", id="generate"):
-                generate = GenerateTab(page, offered, baselines, analyser, own is not None)
+                generate = GenerateTab(page, offered, opening, baselines, analyser, own is not None)
                 sentence, chosen = generate.opening.text, generate.models
             with gr.Tab("Importance", id="importance") as tab:
                 importance = ImportanceTab(tab, analyser, chosen, sentence)
@@ -104,9 +115,9 @@ def build_page(model: str = "soft-mask", device: str = "auto", analyser: softmas
                 noise = NoiseTab(tab, shipped, chosen, sentence)
             with gr.Tab("Results", id="results") as tab:
                 ResultsTab(tab, shipped | {"fudge": baselines["fudge"]})
-        _follow_links(
-            page, tabs, noise.parts, {"importance": importance.linked, **noise.linked, "results": {}}, notices
-        )
+        inputs = {"importance": importance.linked, **noise.linked, "results": {}}
+        unsaid = {"model": label, "corpus": importance.sources.following(label)}
+        _follow_links(page, tabs, noise.parts, inputs, unsaid, generate.settings, notices)
         add_endpoints(offered, baselines, analyser)
         page.unload(stop_visitor)
         gr.Markdown(

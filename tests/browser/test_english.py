@@ -1,7 +1,10 @@
 """A visitor's own words, on a server that has the base of english and no network."""
 
 import pytest
+from gradio_client import Client
 from playwright.sync_api import expect
+
+import softmask
 
 
 @pytest.fixture(scope="module")
@@ -10,9 +13,34 @@ def server(serve, english):
         yield address
 
 
-def test_english_is_one_click_away_and_completes_a_text(page, english):
-    page.get_by_label("english", exact=True).check()
-    page.wait_for_timeout(1000)  # Choosing a model resets the sliders.
+def test_links_and_endpoints_without_a_model_still_mean_soft_mask(window, server):
+    restaurants = softmask.load()
+    assert (
+        Client(server, verbose=False).predict({"seed": 2}, api_name="/generate")[0]["request"]["model"] == "soft-mask"
+    )
+    window.goto(f"{server}/?seed=2")
+    expect(window.locator("#generate-player .sm-sentence")).to_have_text([restaurants.generate(seed=2)[0].text])
+    window.goto(f"{server}/?tab=importance&text=Zizzi")
+    expect(window.get_by_label("E2E restaurants")).to_be_checked()
+    window.goto(f"{server}/?tab=reverse&length=9&seed=2")
+    (sample,) = restaurants.generate(length=9, seed=2, candidates=1)
+    expect(window.locator("#reverse-player .sm-sentence").last).to_have_text(sample.text)
+    window.get_by_role("tab", name="Generate").click()
+    window.get_by_text("Expert settings").click()
+    expect(window.get_by_label("number input for Steps")).to_have_value(str(restaurants.default_steps))
+
+
+def test_the_noise_tab_runs_both_noises_on_english(page, english):
+    page.get_by_role("tab", name="Noise").click()
+    page.get_by_role("tab", name="Reverse").click()
+    samples = [english.generate(length=14, seed=0, candidates=1, noise=noise)[0] for noise in ("gaussian", "soft-mask")]
+    expect(page.locator("#reverse-player .sm-sentence")).to_have_text([sample.text for sample in samples])
+    page.get_by_role("tab", name="Evidence").click()
+    expect(page.locator("#evidence-table")).to_contain_text("from english")
+
+
+def test_the_page_opens_on_english_and_completes_a_text(page, english):
+    expect(page.get_by_label("english", exact=True)).to_be_checked()
     page.get_by_role("checkbox", name="Complete", exact=True).check()
     page.get_by_label("Text to complete").fill("My <b>zebra</b> went ...")
     page.get_by_label("Seed", exact=True).fill("3")

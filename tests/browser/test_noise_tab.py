@@ -56,4 +56,4 @@ def test_the_evidence_is_shown_and_can_be_measured_again(page):
     for noise in ("gaussian", "soft-mask"):
         expect(page.locator(f"#settling-{noise} .scatterlayer .trace")).to_have_count(3)
     page.get_by_role("button", name="new samples").click()
-    expect(table).to_contain_text("30 samples of each model, generated just now")
+    expect(table).to_contain_text("30 samples of each noise, generated just now")

@@ -82,7 +82,19 @@ def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be
     assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 1
 
 
-@pytest.mark.parametrize("sampler", ["redrawing", "clamping", "fading"])
+def test_ancestral_sampling_writes_each_sentence_as_often_as_the_language_does():
+    written, _, _ = run(ANIMALS, 1000, "ancestral", "gaussian")
+    assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
+
+
+@pytest.mark.parametrize("sampler", ["fading", "ancestral"])
+def test_no_contraction_is_broken_however_likely_the_denoiser_finds_it(sampler):
+    language = {"I can n't": 30, "I ca go": 30, "I ca n't": 20, "I can go": 20}
+    written, _, _ = run(language, 200, sampler, settings=replace(PLAIN, steps=12))
+    assert written.keys() == {"I ca n't", "I can go"}
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
 def test_a_given_word_decides_the_others(sampler):
     assert run(ANIMALS, 50, sampler, slots=[None, None, "hoots"])[0] == {"the owl hoots": 50}
 

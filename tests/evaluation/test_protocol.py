@@ -71,6 +71,26 @@ def test_any_file_of_texts_gives_the_everyday_tasks(evaluate, data, teacher, tmp
     assert text not in json.dumps(results)
 
 
+def test_syntax_and_labels_are_tasks_on_any_texts(own_model, bert, data, teacher, tmp_path, monkeypatch):
+    import transformers
+
+    # A judge whose last layer is 0 finds every statement as likely, so it always reads the first value.
+    judge = transformers.BertForSequenceClassification.from_pretrained(bert[0], id2label={0: "no", 1: "ENTAILMENT"})
+    judge.config.label2id = {"no": 0, "ENTAILMENT": 1}
+    torch.nn.init.zeros_(judge.classifier.weight)
+    judge.save_pretrained(shutil.copytree(bert[0], tmp_path / "judge"))
+    (tmp_path / "held.txt").write_text("This kind cat likes the park.\nThese rude dogs see the school.")
+    options = {"texts": tmp_path / "held.txt", "teacher": data / "gpt", "judge": softmask.Analyser(), "samples": 2}
+    options |= {"out": tmp_path / "own.json", "steering": "default"}
+    tasks = ["pos", "tree", "span", "label", "relabel"]
+    rows = softmask.evaluate(own_model, tasks=tasks, label_judge=str(tmp_path / "judge"), **options)["rows"]
+    assert [row["accuracy"] > 0.8 for row in rows[:3]] + [row["accuracy"] for row in rows[3:]] == [1, 1, 1, 0.5, 0.5]
+    with pytest.raises(InputError, match="no model of entailment"):
+        softmask.evaluate(own_model, tasks="label", label_judge=bert[0], **options)
+    with pytest.raises(InputError, match="knows no label"):
+        softmask.evaluate(tasks="label", **options | {"out": tmp_path / "other.json"})
+
+
 def test_the_teacher_learns_the_corpus_and_peft_opens_it(teacher, data):
     import peft
     import transformers

@@ -14,6 +14,7 @@ def test_the_published_results_are_of_these_weights_and_settings(english):
     assert results["model"]["checksum"] == checksum_of(find_model("english"))
     assert f"--steps {english.training['step']} --seed {english.training['seed']}" in english.training["command"]
     assert softmask.published_settling("english").shown.lead >= 0.3
+    assert softmask.published_settling("english", "gaussian").shown.lead < 0.3
 
 
 def test_easy_words_come_first_and_no_avoided_word_comes(english):
@@ -40,6 +41,18 @@ def test_importance_and_noise_agree_on_the_buckets(english):
     assert [word.word for word in ranked if word.bucket == 1] == ["quantum", "physics"]
 
 
-def test_a_control_that_needs_classifiers_names_the_model_that_has_them(english):
-    with pytest.raises(softmask.InputError, match="soft-mask"):
-        english.generate(pos="DET NOUN VERB PUNCT")
+def test_it_is_steered_by_a_visitors_own_sentence(english):
+    found = softmask.Analyser().analyse("Where can I get good sushi?")
+    samples = english.generate(2, pos=found.tags, tree=found.tree, seed=0, judge=softmask.Analyser())
+    assert [verdict.met for sample in samples for verdict in sample.verdicts] == [True] * 4
+
+
+@pytest.mark.parametrize("value", ["positive", "negative"])
+def test_a_rewrite_takes_the_sentiment_that_is_asked_for(english, value):
+    (sample,) = english.generate(rewrite="The food at the hotel was cold.", content={"sentiment": value}, seed=0)
+    assert {verdict.control: verdict.met for verdict in softmask.judge(sample)} == {"content": True, "rewrite": True}
+
+
+def test_an_unknown_keyword_is_not_drawn_to_the_start(english):
+    samples = english.generate(6, keywords="umbrella, hippopotamus", length=9, seed=0, candidates=1, steps=1)
+    assert sum(sample.given[0] for sample in samples) <= 1

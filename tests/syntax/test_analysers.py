@@ -17,7 +17,40 @@ def test_the_shipped_parser_takes_each_sentence_alone():
     assert str(found.tree) == "(TOP (S (NP * *) (VP * (NP * *)) *) (S (NP *) (VP * (ADJP *)) *))"
 
 
-@pytest.mark.parametrize("text", ["🍕", "( ) * ( )", "寿司 は おいしい", "a " * 64, "x" * 2000, "<b>“hi”</b>"])
+@pytest.mark.parametrize(
+    ("text", "tags", "tree"),
+    [
+        ("The pub sells cheap beer.", "DET NOUN VERB ADJ NOUN PUNCT", "(S (NP * *) (VP * (NP * *)) *)"),
+        (
+            "Where can I get good sushi?",
+            "SCONJ AUX PRON VERB ADJ NOUN PUNCT",
+            "(SBARQ (WHADVP *) (SQ * (NP *) (VP * (NP * *))) *)",
+        ),
+    ],
+)
+def test_everyday_sentences_get_the_outside_judges_analysis(text, tags, tree):
+    found = Analyser().analyse(text)
+    assert (" ".join(found.tags), str(found.tree)) == (tags, tree)
+
+
+def test_brackets_and_quotes_are_punctuation():
+    found = Analyser().analyse('My aunt (a nurse) said "hello" [twice]?')
+    assert {tag for token, tag in zip(found.tokens, found.tags, strict=True) if not token.isalpha()} == {"PUNCT"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "🍕",
+        "a \u200b b",
+        "qzxjkvwqzxjkvwqzxjkvw " * 64,
+        "( ) * ( )",
+        "寿司 は おいしい",
+        "a " * 64,
+        "x" * 2000,
+        "<b>“hi”</b>",
+    ],
+)
 def test_any_text_gets_tags_and_a_tree_that_can_be_a_target(model, text):
     found = Analyser().analyse(text)
     goal = model.check(pos=found.tags, tree=str(found.tree))

@@ -11,6 +11,8 @@ import transformers
 import softmask
 from softmask import InputError
 from softmask.diffusion import mixed_noise
+from softmask.diffusion.denoisers.lora import merge
+from softmask.diffusion.denoisers.masked_lm import MaskedLM
 from softmask.diffusion.mixed_noise import Text, mixed_loss
 from softmask.systems.diffusion_folder import read_model
 from softmask.text.tokens import tokenize
@@ -52,6 +54,42 @@ def test_it_learns_agreement_and_its_folder_holds_only_the_adapter(adapter, toy_
     assert len(set(grammatical)) >= 12
     assert not [name for name in read_model(adapter).diffusion.state_dict() if "frozen" in name or "word_emb" in name]
     assert json.loads((adapter / "config.json").read_bytes())["format"] == 3
+
+
+def test_the_same_weights_undo_gaussian_noise(adapter, toy_sentences, capsys):
+    model = softmask.load(adapter)
+    samples = model.generate(40, seed=0, candidates=1, noise="gaussian")
+    assert sum(" ".join(sample.tokens) in toy_sentences for sample in samples) >= 28
+    assert {len({position.signal for position in frame.positions}) for frame in samples[0].trajectory} == {1}
+    assert (model.noises, samples[0].request["noise"]) == (("soft-mask", "gaussian"), "gaussian")
+    assert main(["generate", "--noise", "gaussian"]) == 2
+    assert "soft-mask was not trained for gaussian noise" in capsys.readouterr().err
+
+
+@torch.no_grad()
+def test_merging_the_adapter_changes_no_logit(adapter):
+    denoiser = read_model(adapter).diffusion.denoiser
+    inputs = torch.randn(1, 3, 64), None, torch.tensor([[1, 0.4, 0]]), denoiser.encode([["these", None, None]])
+    before = denoiser(*inputs).logits
+    merge(denoiser)
+    assert not [name for name in denoiser.state_dict() if name.endswith(".up")]
+    torch.testing.assert_close(denoiser(*inputs).logits, before, atol=1e-3, rtol=0)
+
+
+def test_it_is_steered_by_a_ratio_that_was_trained_without_it(adapter, toy_corpus, tmp_path, monkeypatch):
+    assert "train-steering" in softmask.load(adapter).lacks["classifiers"]
+    with monkeypatch.context() as patch:
+        patch.setattr("softmask.training.steering.BATCH_TOKENS", 150)
+        patch.setattr(MaskedLM, "forward", None)
+        folder = softmask.train_steering(*toy_corpus, tmp_path / "steered", model=adapter, steps=120)
+    model = softmask.load(folder)
+    unsteered, steered = (
+        sum("birds" in one.tokens for one in model.generate(30, content="animal=birds", seed=0, candidates=1, **how))
+        for how in ({"steering": "none"}, {})
+    )
+    assert (unsteered < 12, steered > 24) == (True, True)
+    assert {len(sample.tokens) for sample in model.generate(10, span="1,3,NP", seed=0, candidates=1)} == {6}
+    assert json.loads((folder / "steering.json").read_bytes())["format"] == 2
 
 
 def test_a_word_of_several_pieces_is_never_written_but_is_read(adapter):

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 
 import softmask
@@ -42,9 +45,14 @@ def test_a_damaged_line_is_named(toy_corpus, tmp_path, old, new, cause):
         read_labels(tmp_path / "bad.jsonl")
 
 
-def test_a_parser_learns_the_toy_grammar(toy_corpus, tmp_path, monkeypatch):
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_a_parser_learns_the_toy_grammar(toy_corpus, bert, tmp_path, monkeypatch, pretrained):
     monkeypatch.setattr("softmask.training.parser._BATCH_TOKENS", 100)
-    folder = str(softmask.train_parser(toy_corpus[1], tmp_path / "parser", steps=120))
-    found = Analyser(folder, folder).analyse("these red dogs see themselves .")
+    encoder = shutil.copytree(bert[0], tmp_path / "bert")
+    labels, options = ([toy_corpus[1]] * 2, {"encoder": str(encoder)}) if pretrained else (toy_corpus[1], {})
+    folder = softmask.train_parser(labels, tmp_path / "parser", steps=120, **options)
+    shutil.rmtree(encoder)
+    found = Analyser(str(folder), str(folder)).analyse("these red cats see themselves .")
     assert " ".join(found.tags) == "DET ADJ NOUN VERB PRON PUNCT"
     assert str(found.tree) == "(S (NP * * *) (VP * (NP *)) *)"
+    assert json.loads((folder / "parser.json").read_bytes())["format"] == 1 + pretrained

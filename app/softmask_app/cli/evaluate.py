@@ -6,12 +6,12 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import softmask
-from softmask_app.cli.options import add_device, add_model, add_search
+from softmask_app.cli.options import add_device, add_model, add_noise, add_search
 from softmask_app.cli.progress import progress_bar
 
 _OPTIONS = (
     *("out", "e2e", "tasks", "split", "published", "targets", "samples", "steering", "candidates", "search", "beam"),
-    *("seed", "second_tagger", "teacher", "outputs", "texts", "stage", "device"),
+    *("seed", "second_tagger", "teacher", "outputs", "texts", "label_judge", "noise", "stage", "device"),
 )
 
 
@@ -36,8 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--parser", default="bllip", help="the judge of trees and spans (default %(default)s)")
     parser.add_argument("--teacher", default="shipped", help="the judge of fluency: shipped (default), or a folder")
     parser.add_argument("--outputs", metavar="FILE", help="score another system's record-to-text file, not a model")
-    texts = "held-out texts in place of E2E, for the tasks free, complete, keywords and rewrite"
+    texts = "held-out texts in place of E2E. Tasks: free, complete, keywords, rewrite, pos, tree, span, label, relabel"
     parser.add_argument("--texts", metavar="FILE", help=texts)
+    labels = "the model of entailment that judges label and relabel (default %(default)s)"
+    parser.add_argument("--label-judge", default="facebook/bart-large-mnli", help=labels)
+    add_noise(parser)
     parser.add_argument("--stage", default="all", help="all (default); or draw here, and judge on another machine")
     parser.add_argument("--json", action="store_true", help="print the results file")
     add_device(parser)
@@ -46,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _line(row: dict[str, Any]) -> str:
     setting = row["setting"]
     how = [setting["task"], "published" if setting.get("published") else setting.get("texts") or setting["split"]]
-    how += [f"{name} {setting[name]}" for name in ("steering", "candidates", "search") if name in setting]
+    how += [f"{name} {setting[name]}" for name in ("steering", "candidates", "search", "noise") if name in setting]
     if "bleu" in row:
         names = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "fields"}
         figures = ", ".join(f"{label} {row[name]:.2f}" for name, label in names.items())

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import softmask
-from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_search, choices
+from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_noise, add_search, choices
 from softmask_app.cli.unmasking import play
 from softmask_app.summary import key_frames, masked_text
 
@@ -27,7 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: a new one, which is reported")
     parser.add_argument("--steps", type=int, help="1 to 500 (default: the model's)")
     parser.add_argument("--temperature", type=float, help="0 to 3 (default: the model's)")
-    parser.add_argument("--candidates", type=int, help="keep the best of this many; 1 for no selection (default 8)")
+    parser.add_argument(
+        "--candidates", type=int, help="keep the best of this many; 1 for no selection (default: the model's)"
+    )
     parser.add_argument("--steering", default="default", help="default, paper (gradients and MBR alone) or none")
     parser.add_argument(
         "--lambda",
@@ -38,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the fluency weight: lower steers harder (default 1)",
     )
     parser.add_argument("--sampler", help=f"in place of the model's own. {choices(softmask.SAMPLERS)}")
+    add_noise(parser)
     add_search(parser)
     parser.add_argument("--judge", action="store_true", help="say whether each control was met")
     add_analyser(parser)
@@ -81,7 +84,19 @@ def run(arguments: Namespace) -> None:
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
-    names = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", "sampler", "search", "beam")
+    names = (
+        "n",
+        "seed",
+        "steps",
+        "temperature",
+        "candidates",
+        "steering",
+        "lambda_",
+        "sampler",
+        "noise",
+        "search",
+        "beam",
+    )
     settings = {name: getattr(arguments, name) for name in names}
     settings["judge"] = analyser if arguments.judge else None
     try:

@@ -24,6 +24,10 @@ def add_model(parser: ArgumentParser) -> None:
     )
 
 
+def add_noise(parser: ArgumentParser) -> None:
+    parser.add_argument("--noise", help="soft-mask or gaussian, for a model that knows both (default: the model's)")
+
+
 def add_search(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--search", default="sample", help="of a left-to-right system: sample (default), greedy or beam"

@@ -6,11 +6,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from softmask import Analyser
-from softmask_app.cli.options import add_analyser, add_device, add_model
+from softmask_app.cli.options import add_analyser, add_device
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model(parser)
+    about = "a shipped model or a folder (default: the page opens on english, and links and endpoints mean soft-mask)"
+    parser.add_argument("--model", help=about)
     parser.add_argument("--host", default="127.0.0.1", help="default 127.0.0.1: this machine only; 0.0.0.0 shares it")
     parser.add_argument("--password", help="ask visitors for it (default: the variable SOFTMASK_PASSWORD, or none)")
     parser.add_argument("--port", type=int, help="default: the first free one from 7860")

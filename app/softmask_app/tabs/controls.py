@@ -23,7 +23,8 @@ class Controls:
         kinds = [(control.label, name) for name, control in CONTROLS.items() if not control.part_of]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
-            sentence = sentence or "Near the river, Zizzi serves cheap Italian food."
+            restaurant = "Near the river, Zizzi serves cheap Italian food."
+            sentence = sentence or ("Where can I get good sushi?" if models.everyday else restaurant)
             self.sentence = gr.Textbox(sentence, label="Your sentence")
             self.button = gr.Button("Take its tags, tree and spans")
             self.analysis = report(None, "analysis")

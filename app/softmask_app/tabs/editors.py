@@ -21,6 +21,8 @@ _TEMPLATES = [
     "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
     "If you ___ ___ ___ ___ , try Zizzi .",
 ]
+_EVERYDAY_TEMPLATE = "She went to the ___ to buy some ___ ."
+_SENTIMENTS = {"Positive": "sentiment=positive", "Negative": "sentiment=negative"}
 _RECORD = (
     "name=Zizzi, eatType=pub, food=French, priceRange=cheap, customer rating=high, area=riverside, "
     "familyFriendly=no, near=Café Rouge"
@@ -38,6 +40,16 @@ class Models:
     @property
     def first(self) -> Model:
         return next(iter(self.by_label.values()))
+
+    @property
+    def opening(self) -> Model:
+        """The one that is chosen when the page opens."""
+        return self.by_label[self.choice.value]
+
+    @property
+    def everyday(self) -> bool:
+        """Whether the examples need not be about restaurants."""
+        return bool(self.choice.value == "english")
 
     def named(self, name: object) -> Model:
         if not isinstance(name, str) or name not in self.by_label:
@@ -67,7 +79,7 @@ def _own_templates(model: Model) -> list[str]:
 
 
 def _template(models: Models) -> Component:
-    texts = _own_templates(models.first) if models.own else _TEMPLATES
+    texts = _own_templates(models.first) if models.own else [_EVERYDAY_TEMPLATE] * models.everyday + _TEMPLATES
     field = gr.Textbox(texts[0], label="Template", info="Underscores mark a blank, which becomes one token.", lines=2)
     examples(field, texts)
     return field
@@ -75,7 +87,9 @@ def _template(models: Models) -> Component:
 
 def _content(models: Models) -> Component:
     texts = {"Japanese food": "food=Japanese", "Near The Rice Boat": "near=The Rice Boat", "A whole record": _RECORD}
-    known, label = models.first.fields, "Values to mention"
+    known, label = models.opening.fields, "Values to mention"
+    if models.everyday:
+        texts, label = _SENTIMENTS | texts, "Values to ask for"
     if models.own:
         pairs = [f"{name}={values[place]}" for place in (-1, 0) for name, values in known.items()]
         texts, label = {pair: pair for pair in pairs[:4]}, "Values to ask for"
@@ -94,12 +108,18 @@ def _content(models: Models) -> Component:
             values: gr.Dropdown(fields.get(chosen, []), value=None),
         }
 
+    def follow(model: str, typed: str) -> Updates:
+        """An example that the model can't take gives way to one that it can."""
+        fitting = [text for text in texts.values() if text.partition("=")[0] in models.named(model).fields]
+        return {field: fitting[0] if fitting and typed in texts.values() and typed not in fitting else gr.skip()}
+
     def add(model: str, typed: str | None, name: str, value: str | None) -> Updates:
         record = dict(models.named(model).check(content=typed if str(typed or "").strip() else None).content)
         record |= {str(name): value} if value else {}
         return {field: ", ".join(f"{key}={wanted}" for key, wanted in record.items()), notices: data.blocks()}
 
     listen([names.input, models.choice.change], offer, [models.choice, names], [values, names], notices)
+    listen([models.choice.input], follow, [models.choice, field], [field], notices)
     listen([values.input], add, [models.choice, field, names, values], [field], notices)
     return field
 
@@ -128,6 +148,8 @@ def _pos(models: Models) -> Component:
         "The place first": "ADP DET NOUN PUNCT PRON VERB DET ADJ NOUN VERB PROPN PUNCT",
         "With a number": "PROPN AUX DET NOUN ADP DET NOUN ADP NUM ADP ADP NUM PUNCT",
     }
+    if models.everyday:
+        texts = {"A short statement": "DET NOUN VERB DET ADJ NOUN PUNCT", "A question": "AUX PRON VERB PRON NOUN PUNCT"}
     info = "One for each token. Type them, or press the buttons."
     field = gr.Textbox(texts["A short statement"], label="Tags", info=info, lines=2, elem_classes="code")
     _previewed(models, "pos", field, lambda goal: data.aligned(([tag] for tag in goal.tags), [""] * len(goal.tags)))

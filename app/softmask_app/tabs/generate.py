@@ -23,8 +23,8 @@ from softmask_app.worker import checkpoint, on_worker
 _EXPORTS = {"HTML player": "html", "SVG of this step": "svg", "GIF": "gif", "LaTeX": "tex", "JSON": "json"}
 _LINKED = (*links.SETTINGS, "sample", "versus", "versus_search")
 _ABOUT_MODELS = (
-    "english writes everyday sentences and reads any word, but takes no content or syntax. The others know only "
-    "restaurants, and take every control: soft-mask, its twin gaussian, and two with less training."
+    "english writes everyday sentences, and reads any word. The others are small and quick, and know only "
+    "restaurants: soft-mask, its twin gaussian, and two with less training."
 )
 
 
@@ -60,20 +60,22 @@ class GenerateTab:
         self,
         page: gr.Blocks,
         models: Mapping[str, Model],
+        label: str,
         baselines: Mapping[str, Model],
         analyser: Analyser,
         own: bool,
     ) -> None:
-        """The first of `models` is the default. If it is the user's `own`, the examples come from it."""
+        """It opens on the model `label`. If that is the user's `own`, the examples come from it."""
         self.analyser, self.baselines = analyser, baselines
-        choice = gr.Radio(list(models), value=next(iter(models)), label="Model", info=_ABOUT_MODELS, render=False)
+        choice = gr.Radio(list(models), value=label, label="Model", info=_ABOUT_MODELS, render=False)
         self.models = Models(models, choice, own)
-        self.opening = opening = on_worker(self.models.first.generate, seed=OPENING_SEED)[0]
+        self.opening = opening = on_worker(self.models.opening.generate, seed=OPENING_SEED)[0]
         gr.Markdown(
             "Press **Play** and watch a sentence come out of noise: easy words such as *is* and *a* tend to "
-            "appear first, and important ones such as names last. Then tick a control to steer it."
+            "appear first, and important ones such as nouns last. Then tick a control to steer it, or to give it "
+            "words of your own."
         )
-        lacks = report(_lacks(self.models.first), "lacks")
+        lacks = report(_lacks(self.models.opening), "lacks")
         listen([choice.change], lambda name: {lacks: _lacks(self.models.named(name))}, choice, [choice], lacks)
         with gr.Row():
             with gr.Column(scale=2, min_width=290):

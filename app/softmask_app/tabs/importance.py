@@ -23,6 +23,7 @@ _EXAMPLES = (
     "The Mill is an Indian restaurant.",
     "NLP is fun",
     "The committee postponed its vote on the treaty until spring.",
+    "My cat likes quantum physics.",
 )
 _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "printed")]
 
@@ -48,7 +49,10 @@ class ImportanceTab:
         with gr.Row():
             with gr.Column(scale=1, min_width=290):
                 self.text = gr.Textbox(
-                    first if models.own else _EXAMPLES[0], label="Sentence", max_lines=6, elem_id="importance-text"
+                    first if models.own else _EXAMPLES[-1 if models.everyday else 0],
+                    label="Sentence",
+                    max_lines=6,
+                    elem_id="importance-text",
                 )
                 button = gr.Button("Rank the words", variant="primary")
                 filled = examples(self.text, _EXAMPLES)

@@ -1,7 +1,7 @@
 """The Noise tab: what does soft-masking do that Gaussian noise doesn't?"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 
@@ -11,13 +11,19 @@ from softmask_app.figures.settling import settling_curves
 from softmask_app.player import data
 from softmask_app.player.components import player, report
 from softmask_app.tabs.editors import Models
+from softmask_app.tabs.settings import NOISES
 from softmask_app.tabs.wiring import Updates, listen, stop_button
 from softmask_app.worker import checkpoint, on_worker
 
-# Each noise has a shipped model of its name.
-NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
 _MEASURES = {"shown": "Words in the player", "raw": "The network's top predictions"}
 _FRESH_SAMPLES = 30
+
+
+class _Fresh(NamedTuple):
+    """What was just measured, with the model that was chosen then."""
+
+    label: str
+    results: Mapping[str, Settling]
 
 
 def _evidence_table(results: Mapping[str, Settling], caption: str) -> str:
@@ -35,20 +41,21 @@ class NoiseTab:
     def __init__(self, tab: gr.Tab, shipped: Mapping[str, Model], offered: Models, first: str) -> None:
         """If the user's own model is served, the tab opens on the sentence `first`."""
         own = offered.first if offered.own and offered.first.system == "diffusion" else None
-        self.own_pair = bool(own and own.twin)
+        # Each noise has a shipped model of its name.
         self.models = {model.noise: model for model in (own, own.twin)} if own and own.twin else shipped
         self.offered, self.fallback = offered, shipped["soft-mask"]
-        self.first = first if own else "The Mill is an Indian restaurant."
+        example = "My cat likes quantum physics." if offered.everyday else "The Mill is an Indian restaurant."
+        self.first = first if own else example
         self.length = len(own.corrupt(first).tokens) if own else 14
-        if own and not own.twin:
+        if own and not own.twin and len(own.noises) == 1:
             note = f"Reverse and Evidence show the shipped restaurant models. {own.lacks.get('twin', '')}".strip()
             report(data.blocks(data.message(note)), "noise-lacks")
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
-            "words last longest and come back first. Corrupt your own sentence, watch both models generate, "
+            "words last longest and come back first. Corrupt your own sentence, watch both generate, "
             "or see the evidence from many samples."
         )
-        self.linked: dict[str, dict[str, Any]] = {"evidence": {}}
+        self.linked: dict[str, dict[str, Any]] = {"evidence": {"model": offered.choice}}
         with gr.Tabs() as self.parts:
             with gr.Tab("Forward", id="forward"):
                 self._lay_out_forward(tab)
@@ -56,6 +63,14 @@ class NoiseTab:
                 self._lay_out_reverse(reverse)
             with gr.Tab("Evidence", id="evidence") as evidence:
                 self._lay_out_evidence(evidence)
+
+    def _pair(self, label: str) -> Mapping[str, Model]:
+        """The model of each noise: the chosen one if it knows both."""
+        chosen = self.offered.named(label)
+        return dict.fromkeys(NOISES, chosen) if len(chosen.noises) > 1 else self.models
+
+    def _names(self, label: str) -> str:
+        return " and ".join(dict.fromkeys(self._pair(label)[noise].name for noise in NOISES))
 
     def _lay_out_forward(self, tab: gr.Tab) -> None:
         with gr.Row(equal_height=True):
@@ -103,27 +118,27 @@ class NoiseTab:
             seed = gr.Number(0, label="Shared seed", scale=1, min_width=110)
             button = gr.Button("Generate both", variant="primary", scale=1, min_width=110)
             another = gr.Button("Next seed", scale=1, min_width=110)
-        self.linked["reverse"] = {"length": length, "seed": seed}
+        self.linked["reverse"] = {"length": length, "seed": seed, "model": self.offered.choice}
         self.reverse_notices = report(None, "reverse-notices")
         self.reverse = player(None, "reverse-player")
         gr.Markdown(
-            "Two models of the same size, data and training budget, from the same seed and length. "
-            "Each runs once, with no proofreader to choose among candidates."
+            "The same seed and length, and no choice among candidates. english runs both noises on one network. If "
+            "a model of one noise is chosen on the Generate tab, these are twins of one size, corpus and budget."
         )
         advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then
         listen(
             [tab.select, button.click, seed.submit, advanced],
             self.generate_both,
-            [length, seed],
+            [length, seed, self.offered.choice],
             [self.reverse],
             self.reverse_notices,
         )
 
-    def generate_both(self, length: int | None, seed: int | None) -> Updates:
+    def generate_both(self, length: int | None, seed: int | None, label: str) -> Updates:
         if length is None or seed is None:
             raise InputError("Fill in the length and the seed, so that both models share them.")
         samples = {
-            title: on_worker(self.models[noise].generate, seed=seed, length=length, candidates=1)[0]
+            title: on_worker(self._pair(label)[noise].generate, seed=seed, length=length, candidates=1, noise=noise)[0]
             for noise, title in NOISES.items()
         }
         lanes = [data.lane(sample.trajectory, title, text=sample.text) for title, sample in samples.items()]
@@ -152,28 +167,33 @@ class NoiseTab:
         self.table = report(None, "evidence-table")
         self.fresh = gr.State(None)
         views = [self.table, *self.curves.values()]
-        listen([tab.select, measure.input], self.show_evidence, [measure, self.fresh], [*views, self.fresh], notices)
-        listen([button.click], self.measure_anew, measure, [*views, self.fresh], notices)
+        asked = [measure, self.offered.choice]
+        listen([tab.select, measure.input], self.show_evidence, [*asked, self.fresh], [*views, self.fresh], notices)
+        listen([button.click], self.measure_anew, asked, [*views, self.fresh], notices)
 
-    def show_evidence(self, measure: str, fresh: Mapping[str, Settling] | None) -> Updates:
+    def show_evidence(self, measure: str, label: str, fresh: _Fresh | None) -> Updates:
         if measure not in _MEASURES:
             raise InputError("Choose what to measure on.")
-        if self.own_pair and not fresh:  # Nothing is published of a user's own models.
-            return self.measure_anew(measure)
-        results = fresh or {noise: softmask.published_settling(noise) for noise in NOISES}
-        origin = "generated just now" if fresh else "measured with the shipped weights"
-        caption = f"{results['soft-mask'].samples:,} samples of each model, {origin}"
+        pair = self._pair(label)
+        if fresh and fresh.label == label:
+            results, origin = fresh.results, "generated just now"
+        elif pair["soft-mask"].shipped:
+            other = {noise: None if noise == pair[noise].noise else noise for noise in NOISES}
+            results = {noise: softmask.published_settling(pair[noise].name, other[noise]) for noise in NOISES}
+            origin = "measured with the shipped weights"
+        else:  # Nothing is published of a user's own models.
+            return self.measure_anew(measure, label)
+        caption = f"{results['soft-mask'].samples:,} samples of each noise, {origin}, from {self._names(label)}"
         figures = {
             self.curves[noise]: settling_curves(NOISES[noise], getattr(result, measure))
             for noise, result in results.items()
         }
         return {self.table: _evidence_table(results, caption), **figures}
 
-    def measure_anew(self, measure: str) -> Updates:
-        fresh = {
-            noise: softmask.settling(
-                on_worker(self.models[noise].generate, _FRESH_SAMPLES, candidates=1, on_progress=checkpoint)
-            )
-            for noise in NOISES
+    def measure_anew(self, measure: str, label: str) -> Updates:
+        how = {"candidates": 1, "on_progress": checkpoint}
+        samples = {
+            noise: on_worker(self._pair(label)[noise].generate, _FRESH_SAMPLES, noise=noise, **how) for noise in NOISES
         }
-        return self.show_evidence(measure, fresh) | {self.fresh: fresh}
+        fresh = _Fresh(label, {noise: softmask.settling(own) for noise, own in samples.items()})
+        return self.show_evidence(measure, label, fresh) | {self.fresh: fresh}

@@ -11,6 +11,7 @@ from softmask_app.tabs.editors import Models
 from softmask_app.tabs.wiring import Updates, listen
 
 OPENING_SEED = 1
+NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
 _MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
 _SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
@@ -21,7 +22,7 @@ def _slider(label: str, info: str, low: float, high: float, value: float, step: 
 
 class Settings:
     def __init__(self, models: Models, baselines: Sequence[str]) -> None:
-        self.models, model = models, models.first
+        self.models, model = models, models.opening
         info = "A left-to-right system, given the same controls and judged in the same way."
         self.versus = gr.Dropdown(
             [("Nothing", ""), *((name, name) for name in baselines)],
@@ -45,18 +46,28 @@ class Settings:
             samplers = [("The model's own", ""), *((sampler.label, name) for name, sampler in SAMPLERS.items())]
             info = " ".join(f"{sampler.label} {sampler.help}." for sampler in SAMPLERS.values())
             self.sampler = gr.Radio(samplers, value="", label="Sampler", info=info)
+            noises = [("The model's own", ""), *((label, name) for name, label in NOISES.items())]
+            self.noise = gr.Radio(noises, value="", label="Noise", info="english was trained for both.")
             self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, 500, model.default_steps)
             info = "Higher is more varied, and less fluent."
             self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
             info = "Runs for each sample. The one with the lowest risk is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
-        self.defaulted = [self.steps, self.temperature, self.candidates]
+        self.defaulted = [self.steps, self.temperature, self.candidates, self.noise]
         self._by_keyword = {
             **{"n": self.count, "seed": self.seed, "steps": self.steps, "temperature": self.temperature},
             **{"candidates": self.candidates, "steering": self.steering, "lambda_": self.fluency},
             "compare": self.compare,
         }
-        self.inputs = {self.fresh, models.choice, self.versus, self.search, self.sampler, *self._by_keyword.values()}
+        self.inputs = {
+            self.fresh,
+            models.choice,
+            self.versus,
+            self.search,
+            self.sampler,
+            self.noise,
+            *self._by_keyword.values(),
+        }
 
     def wire(self, notices: gr.HTML) -> None:
         listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
@@ -74,7 +85,7 @@ class Settings:
         keywords = {keyword: values[field] for keyword, field in self._by_keyword.items()}
         if self.models.named(values[self.models.choice]).system != "diffusion":
             keywords["search"] = values[self.search]
-        keywords["sampler"] = values[self.sampler] or None
+        keywords |= {"sampler": values[self.sampler] or None, "noise": values[self.noise] or None}
         return (
             keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
         )
@@ -82,7 +93,8 @@ class Settings:
     def show(self, label: str, request: Mapping[str, Any]) -> Updates:
         """Set the inputs to a sample's `request`."""
         fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
-        return fields | {self.models.choice: label, self.fresh: False, self.sampler: request.get("sampler", "")}
+        fields |= {self.sampler: request.get("sampler", ""), self.noise: request.get("noise", "")}
+        return fields | {self.models.choice: label, self.fresh: False}
 
     def offer_search(self, name: str, versus: str | None) -> Updates:
         return {self.search: gr.Radio(visible=bool(versus) or self.models.named(name).system != "diffusion")}
@@ -90,6 +102,7 @@ class Settings:
     def use_defaults(self, name: str) -> Updates:
         model = self.models.named(name)
         return {
+            self.noise: "",
             self.steps: model.default_steps,
             self.temperature: model.default_temperature,
             self.candidates: model.default_candidates,

@@ -21,17 +21,15 @@ class Sources:
     def __init__(self, models: Models) -> None:
         """The choice follows the Generate tab's model, whenever that changes."""
         counted = {_MODEL: models.first if models.own else None, _ADAPTER: models.by_label.get("english")}
+        self._offered = models
         self._models = {value: model for value, model in counted.items() if model}
         own = [(f"The corpus of {model.name}", value) for value, model in self._models.items()]
         choices = [*own, *_SHIPPED, ("My file", _FILE)]
-
-        def following(label: str) -> str:
-            counts = models.named(label).statistics
-            return next((value for value, model in self._models.items() if model.statistics == counts), "e2e")
-
         info = "General English is from wordfreq. A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts."
-        self.choice = gr.Radio(choices, value=following(next(iter(models.by_label))), label="Statistics", info=info)
-        models.choice.change(following, models.choice, self.choice, api_visibility="private", show_progress="hidden")
+        self.choice = gr.Radio(choices, value=self.following(models.choice.value), label="Statistics", info=info)
+        models.choice.change(
+            self.following, models.choice, self.choice, api_visibility="private", show_progress="hidden"
+        )
         with gr.Column(visible=False) as panel:
             label = f"Text, CSV, TSV or JSON Lines, up to {MAX_UPLOAD_MB} MB"
             self._file = gr.File(label=label, height=150, elem_id="corpus-file")
@@ -52,6 +50,10 @@ class Sources:
             trigger(self._read, inputs, outputs, api_visibility="private", show_progress="minimal").then
             for trigger in (self._file.upload, self._file.clear, self._column.submit)
         ]
+
+    def following(self, label: str) -> str:
+        counts = self._offered.named(label).statistics
+        return next((value for value, model in self._models.items() if model.statistics == counts), "e2e")
 
     def _read(self, file: str | None, column: str | None) -> Updates:
         if not file:

@@ -43,19 +43,19 @@ def _judged(sample: Sample, request: Mapping[str, Any], judge: Analyser) -> Samp
 class Model:
     """Made by `load`. No call changes what a later one returns, so threads may share it.
 
-    `system` is diffusion or the kind of left-to-right system, and `noise` is soft-mask, gaussian or none. It takes
-    the `controls`, and is `steerable` if those include content, tags, trees and spans. `fields` has the values that
-    content can ask for. `statistics` are the word counts of its training texts, and `training` the command, data,
-    seed and budget that made its weights. `twin` is the model with the other noise that its folder holds, if any.
-    `lacks` explains each part that the folder lacks, with the command that adds it: proofreader, classifiers, fields
-    or twin. A `shipped` one came with softmask.
+    `system` is diffusion or the kind of left-to-right system. `noise` is soft-mask, gaussian or none, and `noises` has
+    all that it can sample with. It takes the `controls`, and is `steerable` if those include content, tags, trees and
+    spans. `fields` has the values that content can ask for. `statistics` are the word counts of its training texts, and
+    `training` the command, data, seed and budget that made its weights. `twin` is the model with the other noise that
+    its folder holds, if any. `lacks` explains each part that the folder lacks, with the command that adds it:
+    proofreader, classifiers, fields or twin. A `shipped` one came with softmask.
     """
 
     def __init__(self, system: System, twin: "Model | None" = None, shipped: bool = False) -> None:
         self._system, self.twin, self.shipped = system, twin, shipped
         self.name, self.system, self.noise, self.controls = system.name, system.kind, system.noise, system.controls
         self.steerable = all(name in self.controls for name, control in CONTROLS.items() if control.steered)
-        self.statistics, self.lacks = system.statistics, dict(system.lacks)
+        self.noises, self.statistics, self.lacks = system.noises, system.statistics, dict(system.lacks)
         self.device = describe_device(device_of(system.network))
         self.parameters = system.parameters
         self.default_steps: int = system.defaults.steps
@@ -84,6 +84,7 @@ class Model:
         judge: Analyser | None = None,
         on_progress: Report | None = None,
         sampler: str | None = None,
+        noise: str | None = None,
         search: str = "sample",
         beam: int | None = None,
         **controls: object,
@@ -94,11 +95,12 @@ class Model:
         the corpus. Each sample is the best of `candidates` runs; 1 means no selection. `steering` is default,
         paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run,
         and a `judge` its `verdicts`. `on_progress` is called at every step, and stops the work by raising.
-        One of the `SAMPLERS` can replace a diffusion model's own `sampler`. A left-to-right system's `search` is
-        sample, greedy, or beam with `beam` hypotheses.
+        One of the `SAMPLERS` can replace a diffusion model's own `sampler`, and one of its `noises` its `noise`.
+        A left-to-right system's `search` is sample, greedy, or beam with `beam` hypotheses.
         """
         settings: dict[str, Any] = {"seed": seed, "steps": steps, "temperature": temperature, "candidates": candidates}
-        settings |= {"steering": steering, "lambda_": lambda_, "sampler": sampler, "search": search, "beam": beam}
+        settings |= {"steering": steering, "lambda_": lambda_, "sampler": sampler, "noise": noise}
+        settings |= {"search": search, "beam": beam}
         results = self._run([self._system.outline(controls)], judge, on_progress, n=n, compare=compare, **settings)
         return [sample for _, sample in results]
 

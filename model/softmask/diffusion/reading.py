@@ -1,5 +1,6 @@
 """Asking a denoiser about a sentence without sampling: how likely are its words, with others masked?"""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,22 +20,28 @@ class MaskReader:
     """A `Reader` for the controls, and a proofreader. `lengths` counts the corpus's texts by their tokens."""
 
     def __init__(self, model: Diffusion, lengths: Mapping[int, int]) -> None:
-        self._model, self.lengths = model, lengths
+        self._model, self.lengths, words = model, lengths, model.vocabulary.words
+        rare = range(len(words) // 2, len(words))
+        self._rare = [[at for at in rare if words[at][0].isupper() == capital] or [*rare] for capital in (False, True)]
 
     def _logs(self, sentences: Sequence[Slots]) -> Tensor:
-        """log p at t = T, (sentence, position, words). The rarer half of the words stands for an unknown one."""
+        """log p at t = T, (sentence, position, words + 2).
+
+        The last two are for an unknown word, without and with a capital: each is an average rare word of that kind.
+        """
         model = self._model
         prompt = model.denoiser.encode(sentences)
         clean, signal = model.embed(prompt.ids), prompt.given.float()
         noise = np.random.default_rng(0).standard_normal(clean.shape[1:], np.float32)
         latents = corrupt(clean, signal, send(torch.from_numpy(noise), model.device))
         logs = model.denoiser.forward(latents, torch.ones_like(signal[:, 0]), signal, prompt).logits.log_softmax(-1)
-        logs[..., UNKNOWN] = logs[..., len(model.vocabulary) // 2 :].logsumexp(-1)
-        return logs
+        unknown = [logs[..., rare].logsumexp(-1, keepdim=True) - math.log(len(rare)) for rare in self._rare]
+        return torch.cat([logs, *unknown], -1)
 
     @torch.inference_mode()
     def logs(self, sentences: Sequence[Slots], words: Sequence[str]) -> np.ndarray:
-        ids, longest = self._model.vocabulary.encode(words), max(map(len, sentences))
+        known, longest = self._model.vocabulary.encode(words), max(map(len, sentences))
+        ids = [word[0].isupper() - 2 if own == UNKNOWN else own for word, own in zip(words, known, strict=True)]
         found, size = np.zeros((len(sentences), longest, len(ids))), max(1, _BATCH_TOKENS // longest)
         for start in range(0, len(sentences), size):
             logs = self._logs(sentences[start : start + size])[..., ids].cpu().numpy()

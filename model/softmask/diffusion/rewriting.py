@@ -11,6 +11,7 @@ from softmask.base.devices import send
 from softmask.diffusion.forward import buckets_of
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.run import Start
+from softmask.diffusion.schedule import Schedule
 from softmask.samples.sample import Frame, Position
 from softmask.text.statistics import Statistics
 from softmask.text.tokens import Slots
@@ -27,10 +28,12 @@ class Rewrite(NamedTuple):
     slots: Slots
 
     @classmethod
-    def of(cls, model: Diffusion, statistics: Statistics, tokens: Sequence[str], strength: float) -> Self:
+    def of(
+        cls, model: Diffusion, statistics: Statistics, tokens: Sequence[str], strength: float, schedule: Schedule
+    ) -> Self:
         buckets = buckets_of(model, statistics, tokens, np.random.default_rng(0))
-        times = torch.linspace(0, max(1, strength * model.schedule.horizon), _FRAMES).round().unique()
-        levels = model.schedule.signal(times[:, None], torch.tensor(buckets)).tolist()
+        times = torch.linspace(0, max(1, strength * schedule.horizon), _FRAMES).round().unique()
+        levels = schedule.signal(times[:, None], torch.tensor(buckets)).tolist()
         rows = (tuple(map(Position, tokens, row, (bucket + 1 for bucket in buckets))) for row in levels)
         frames = tuple(map(Frame, times.int().tolist(), rows))
         writable = set(model.vocabulary.encode(tokens)) - set(model.barred.tolist())

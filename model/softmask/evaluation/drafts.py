@@ -41,7 +41,7 @@ def _chunks(done: int, count: int, size: int, message: str, report: Report) -> I
 
 def samples_for(system: System, setting: Json, targets: list[Json], first: int = 0) -> list[Sample]:
     """For a chunk of targets, which starts at the number `first`. Only free samples need their trajectories."""
-    how = {name: setting[name] for name in ("steering", "candidates", "search", "beam")}
+    how = {name: setting[name] for name in ("steering", "candidates", "search", "beam", "noise") if name in setting}
     seed = int(np.random.SeedSequence([setting["seed"], first]).generate_state(1)[0])
     request = system.request(n=setting["samples"], seed=seed, explained=setting["task"] == FREE, **how)
     return [sample for _, sample in system.run([*map(system.outline, targets)], request)]

@@ -14,10 +14,19 @@ from softmask.base.errors import InputError, checked_seed, one_of, whole_number
 from softmask.base.files import sha256_of
 from softmask.base.progress import Report, ignore, news
 from softmask.evaluation.drafts import draw_samples, judge_samples
-from softmask.evaluation.everyday import EVERYDAY_TASKS, everyday_row
+from softmask.evaluation.entailment import BART
+from softmask.evaluation.everyday import EVERYDAY_TASKS, LABEL_TASKS, STEERED_TASKS, everyday_row
 from softmask.evaluation.record_to_text import RECORD_TO_TEXT, read_outputs, references_in, text_scores
 from softmask.evaluation.results import Results, checksum_of, read_results
-from softmask.evaluation.targets import CONTROL_TASKS, MORE_TASKS, PUBLISHED, SPLITS, e2e_file, targets_for
+from softmask.evaluation.targets import (
+    CONTROL_TASKS,
+    MORE_TASKS,
+    PUBLISHED,
+    SPLITS,
+    SYNTAX_TASKS,
+    e2e_file,
+    targets_for,
+)
 from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import STEERING
 from softmask.systems.folders import CONFIG, DEFAULT_MODEL, find_model
@@ -38,7 +47,7 @@ def _described(system: System, folder: Path) -> Json:
     brief = ("command", "seed", "steps", "step", "device", "data", "members")
     about: Json = {"name": system.name, "checksum": checksum_of(folder), "system": system.kind}
     about |= {"parameters": system.parameters}
-    about |= {key: config[key] for key in ("sampler", "decoding", "strengths") if config.get(key)}
+    about |= {key: config[key] for key in ("sampler", "gaussian", "decoding", "strengths") if config.get(key)}
     return about | {name: {key: record[key] for key in brief if key in record} for name, record in records.items()}
 
 
@@ -87,6 +96,8 @@ def evaluate(
     teacher: str | Path = SHIPPED,
     outputs: str | Path | None = None,
     texts: str | Path | None = None,
+    label_judge: str = BART,
+    noise: str | None = None,
     stage: str = "all",
     device: str = "auto",
     on_progress: Report = ignore,
@@ -99,7 +110,8 @@ def evaluate(
     The `stage` draw leaves the judging to a later call with the stage judge, which needs no model.
     `outputs` scores a file of another system's texts for record-to-text, in place of a model.
     With a file of held-out `texts` in place of E2E, the tasks are free, complete, keywords and rewrite, and the
-    `teacher` is GPT-2 or another causal model, with no adapter.
+    `teacher` is GPT-2 or another causal model, with no adapter. On request there are also pos, tree and span, and
+    label and relabel, which the model of entailment `label_judge` scores.
     """
     path, data, split = Path(out).expanduser(), Path(e2e).expanduser().resolve(), one_of("The split", split, SPLITS)
     if outputs is not None:
@@ -114,20 +126,23 @@ def evaluate(
     system, source = load_system(folder, target), None if published is None else Path(published).expanduser()
     unpublished = ("tree", "length") if source else ()
     offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
-    known = EVERYDAY_TASKS if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
-    tasks = [tasks] if isinstance(tasks, str) else tasks or (known if texts else offered)
+    known = (*EVERYDAY_TASKS, *STEERED_TASKS) if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
+    tasks = [tasks] if isinstance(tasks, str) else tasks or (EVERYDAY_TASKS if texts else offered)
     tasks = [one_of("A task", task, known) for task in tasks]
     if not tasks:
         raise InputError(f"{system.name} takes no control, so there is nothing to score. Choose another model.")
     if RECORD_TO_TEXT in tasks and (samples != 1 or source):
         raise InputError(f"{RECORD_TO_TEXT} scores one text for each record. Leave out --samples and --published.")
     how: Json = {"steering": steering, "candidates": candidates, "search": search, "beam": beam}
-    how["seed"] = checked_seed(seed)
+    how |= {"seed": checked_seed(seed)} | ({"noise": noise} if noise else {})
     system.request(**how)
     how = {"samples": whole_number("Samples a target", samples, 1, 1000), **how}
     count = None if targets is None else whole_number("The number of targets", targets, 1, 10**4)
     if texts:
-        settings = [{"task": task, "targets": count or _TARGETS, **how} for task in tasks]
+        judges = dict.fromkeys(SYNTAX_TASKS, asdict(judge)) | {
+            task: {"label_judge": label_judge} for task in LABEL_TASKS
+        }
+        settings = [{"task": task, "targets": count or _TARGETS, **how, **judges.get(task, {})} for task in tasks]
         base = GPT2 if teacher == SHIPPED else str(teacher)
         _score_everyday(system, Results(path, _described(system, folder)), settings, Path(texts), path, base)
         return read_results(path)

@@ -5,7 +5,7 @@ import json
 from pydantic import TypeAdapter
 
 from softmask.base.config import Json
-from softmask.base.errors import one_of
+from softmask.base.errors import InputError, one_of, shown
 from softmask.base.files import ASSETS
 from softmask.evaluation.results import read_results
 from softmask.evaluation.settling import Settling
@@ -23,9 +23,21 @@ def published_results() -> Json:
     return {"evaluations": evaluations, **others}
 
 
-def published_settling(model: str) -> Settling:
-    """The measurement that ships with a model: free samples at its default settings, with no selection."""
+def published_settling(model: str, noise: str | None = None) -> Settling:
+    """The measurement that ships with a model: free samples at its default settings, with no selection.
+
+    `noise` names the other noise of a model that knows both.
+    """
     names = shipped_models() + shipped_adapters()
     rows = read_results(_FOLDER / "evaluations" / f"{one_of('The model', model, names)}.json")["rows"]
-    free = next(row for row in rows if "settling" in row and row["setting"]["candidates"] == 1)
+    free = next(
+        (
+            row
+            for row in rows
+            if "settling" in row and (row["setting"]["candidates"], row["setting"].get("noise")) == (1, noise)
+        ),
+        None,
+    )
+    if free is None:
+        raise InputError(f"Nothing is published of {model} with the noise {shown(noise)}.")
     return TypeAdapter(Settling).validate_python(free["settling"])

@@ -16,6 +16,7 @@ from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.training.labelling import labelling_order
 
 CONTROL_TASKS = ("content", "pos", "tree", "span", "length")
+SYNTAX_TASKS = ("pos", "tree", "span")
 # Beyond the paper's five: a whole record, a text with blanks, and no control at all.
 FREE, BLANKED = "free", 0.3
 MORE_TASKS = ("record", "template", FREE)
@@ -47,6 +48,13 @@ def _blanked(text: list[str], chance: random.Random) -> list[str | None]:
     return [None if position in blanks else word for position, word in enumerate(text)]
 
 
+def syntax_targets(task: str, texts: list[list[str]], judge: Analyser, chance: random.Random) -> list[Target]:
+    if task == "pos":
+        return [{"pos": " ".join(tags)} for tags in judge.tags(texts)]
+    trees = [tree for tree in judge.trees(texts) if tree.spans]
+    return [{task: str(tree if task == "tree" else chance.choice(tree.spans))} for tree in trees]
+
+
 def _drawn(task: str, e2e: Path, split: str, count: int, judge: Analyser) -> list[Target]:
     """One from each text. A span is any one of its phrases, and content any one value of its record."""
     corpus, texts, chance = split_corpus(e2e, split), human_texts(e2e, split, count), random.Random(0)
@@ -61,10 +69,7 @@ def _drawn(task: str, e2e: Path, split: str, count: int, judge: Analyser) -> lis
         return [{} for _ in texts]
     if task == "length":
         return [{"length": len(text)} for text in texts]
-    if task == "pos":
-        return [{"pos": " ".join(tags)} for tags in judge.tags(texts)]
-    trees = [tree for tree in judge.trees(texts) if tree.spans]
-    return [{task: str(tree if task == "tree" else chance.choice(tree.spans))} for tree in trees]
+    return syntax_targets(task, texts, judge, chance)
 
 
 def _published(task: str, path: Path, count: int, judge: Analyser) -> list[Target]:

@@ -15,7 +15,6 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
-from softmask.diffusion import tuned
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.steering.networks import Steering
 
@@ -33,22 +32,22 @@ class Guide:
     """The guidance of one run of one batch. In the mode `none`, it only watches. `fluency` is λ."""
 
     def __init__(self, steering: Steering, prompt: Prompt, goals: Sequence[Goal], mode: str, fluency: float) -> None:
-        self._classifier, self._prior = steering.classifier, steering.prior
+        self._classifier, features = steering.classifier, steering.classifier.features
         self._prompt, self._fluency = prompt, fluency
         self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, prompt.ids.device)
-        self._condition = steering.prior.condition(self._goals) if mode == "default" else None
-        self._blocks = tuned.blocks(steering.prior.blocks, prompt.valid) if self._condition else None
+        self._prior = steering.prior.for_run(self._goals, prompt.valid, features) if mode == "default" else None
         wanted = {control for goal in goals for control in goal.steered}
-        self._sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted}
+        self._sizes = {
+            name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted and size.rate
+        }
         self._shifts = dict.fromkeys(self._sizes, torch.zeros((), device=prompt.ids.device))
         self._seen: list[Tensor] = []
 
-    def __call__(self, prediction: Prediction) -> Tensor:
+    def __call__(self, prediction: Prediction, signal: Tensor) -> Tensor:
         logits = prediction.logits
         self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
-        if self._condition:  # The prior already is p(words | goal) in full, so λ can only weaken it.
-            conditioned = self._prior(prediction, self._prompt.valid, self._condition, self._blocks)
-            logits = logits.lerp(conditioned, min(1, 1 / self._fluency))
+        if self._prior:  # It already is p(words | goal) in full, so λ can only weaken it.
+            logits = logits.lerp(self._prior(prediction, signal), min(1, 1 / self._fluency))
         if not self._sizes:
             return logits
         self._shifts = {control: shift * self._sizes[control].momentum for control, shift in self._shifts.items()}

@@ -9,6 +9,7 @@ from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
 from softmask.diffusion.process import Diffusion
 from softmask.steering.networks import Steering
+from softmask.steering.ratio import Ratio
 from softmask.text.mentions import words_of
 from softmask.text.tokens import MAX_TOKENS
 
@@ -24,11 +25,15 @@ class LengthEvidence:
     @torch.no_grad()
     def __init__(self, model: Diffusion, steering: Steering) -> None:
         prompt = model.denoiser.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
-        noise = torch.randn(model.embed(prompt.ids).shape, generator=torch.Generator().manual_seed(0))
-        t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
-        probabilities = model(noise.to(model.device), t, prompt.given.float(), prompt).logits.softmax(-1)
+        if isinstance(steering.prior, Ratio):  # Its denoiser would take many seconds, and it knows 0 as a mask.
+            embedded = torch.zeros(*prompt.ids.shape, steering.shape.width, device=model.device)
+        else:
+            noise = torch.randn(model.embed(prompt.ids).shape, generator=torch.Generator().manual_seed(0))
+            t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
+            prediction = model(noise.to(model.device), t, prompt.given.float(), prompt)
+            embedded = steering.classifier.embed(prediction.logits.softmax(-1))
         self._steering, self._valid = steering, prompt.valid
-        self._state = steering.classifier(steering.classifier.embed(probabilities), prompt.valid)
+        self._state = steering.classifier(embedded, prompt.valid)
         self._latest = Goal(), list[float]()
 
     @torch.no_grad()

@@ -10,6 +10,7 @@ from softmask.controls.tensors import Inventory
 from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.steering.classifier import Classifier
 from softmask.steering.prior import Prior
+from softmask.steering.ratio import Ratio
 from softmask.text.label_judge import LabelJudge
 from softmask.text.vocabulary import Vocabulary
 
@@ -32,12 +33,15 @@ _TUNED: dict[str, dict[str, tuple[float, float, float]]] = {
 }
 # A word must overtake the nearest one before a model that rounds writes it, so the gradient alone needs larger steps.
 _FOR_ROUNDING = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
+# Beside the ratio, only a label gains from the gradient.
+_BESIDE_RATIO = {"content": (1, 1, 0.8), "pos": (0, 1, 0), "tree": (0, 1, 0), "span": (0, 1, 0)}
 # By way of steering, and then by control.
 StepSizes = dict[str, dict[str, StepSize]]
 
 
-def step_sizes(rounds: bool = False) -> StepSizes:
-    sizes = {mode: {name: StepSize(*size) for name, size in some.items()} for mode, some in _TUNED.items()}
+def step_sizes(rounds: bool = False, ratio: bool = False) -> StepSizes:
+    tuned = _TUNED | {"default": _BESIDE_RATIO} if ratio else _TUNED
+    sizes = {mode: {name: StepSize(*size) for name, size in some.items()} for mode, some in tuned.items()}
     for name, factor in _FOR_ROUNDING.items() if rounds else ():
         rate, reach, momentum = sizes["paper"][name]
         sizes["paper"][name] = StepSize(factor * rate, factor * reach, momentum)
@@ -47,11 +51,13 @@ def step_sizes(rounds: bool = False) -> StepSizes:
 class Steering(nn.Module):
     """`training` would shadow the module's own flag, so `record` holds the command, data, seed and budget."""
 
-    def __init__(self, words: Sequence[str], inventory: Inventory, shape: Architecture, sizes: StepSizes) -> None:
+    def __init__(
+        self, words: Sequence[str], inventory: Inventory, shape: Architecture, sizes: StepSizes, ratio: bool = False
+    ) -> None:
         super().__init__()
         self.inventory, self.shape, self.step_sizes, self.record = inventory, shape, sizes, dict[str, Any]()
         self.classifier = Classifier(len(words), inventory, shape)
-        self.prior = Prior(words, inventory, shape)
+        self.prior = Ratio(words, inventory, shape) if ratio else Prior(words, inventory, shape)
         # The judges of the labels are only stored here. They have no gradient, and no part in steering.
         for number, field in enumerate(inventory.labels):
             self.register_buffer(f"judge_{number}", torch.zeros(len(inventory.fields[field]), len(words)))

@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import ROLES, Goals, Inventory
+from softmask.diffusion import tuned
 from softmask.diffusion.denoisers.denoiser import Prediction
 from softmask.diffusion.denoisers.transformer import Architecture, Blocks
+from softmask.diffusion.samplers.run import Guidance
 from softmask.text.mentions import words_of
 
 # A value's words are offered slot by slot: its first, second, third and later ones. The last slot holds the other
@@ -103,3 +105,8 @@ class Prior(nn.Module):
         own, offered, trust, tags = self.exit(self.norm(state)).split([width, here.shape[-1], 1, 1], -1)
         logits = torch.addcmul(functional.linear(own * width**-0.5, self.features), 1 + 0.1 * trust, logs)
         return torch.baddbmm(torch.addcmul(logits, 1 + 0.1 * tags, condition.tag_bias), offered, condition.offers)
+
+    def for_run(self, goals: Goals, valid: Tensor, features: Tensor) -> Guidance:
+        """It has no use for the classifier's `features`."""
+        condition, blocks = self.condition(goals), tuned.blocks(self.blocks, valid)
+        return lambda prediction, signal: self.forward(prediction, valid, condition, blocks)

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from softmask.base.config import reading_config, write_json
 from softmask.base.errors import InputError, shown
@@ -22,8 +21,9 @@ from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import lookup_form, sentences
 
-FORMAT = 1
-CONFIG, WEIGHTS = "parser.json", "parser.safetensors"
+# Only a parser over a pretrained encoder needs 2, so the others are written as 1.
+FORMAT, ENCODER_FORMAT = 1, 2
+CONFIG, WEIGHTS, _ENCODER = "parser.json", "parser.safetensors", "encoder"
 CHAIN = "::"  # benepar's way to write phrases over the same tokens as one label.
 _BATCH = 32
 _loading = threading.Lock()
@@ -43,16 +43,25 @@ class Sentence:
         return list(guess_space_after(self.words))
 
 
-def build_network(config: dict[str, Any]) -> Any:
+def build_network(config: dict[str, Any], folder: Path | None = None) -> Any:
+    """A pretrained encoder is fetched by its name, unless a trained parser's `folder` describes it."""
     from benepar import nkutil, parse_chart
 
+    from softmask.syntax.bert_chart import BertChartParser
+
     tags, labels, characters = ({name: n for n, name in enumerate(config[key])} for key in ("tags", "labels", "chars"))
-    return parse_chart.ChartParser(tags, labels, characters, nkutil.HParams(**config["architecture"]))
+    shape = nkutil.HParams(**config["architecture"])
+    if not shape.use_pretrained:
+        return parse_chart.ChartParser(tags, labels, characters, shape)
+    mend_retokenizer()
+    return BertChartParser(tags, labels, None, shape, folder and str(folder))
 
 
-def write_parser(folder: Path, network: torch.nn.Module, config: dict[str, Any]) -> None:
+def write_parser(folder: Path, network: Any, config: dict[str, Any]) -> None:
+    if pretrained := config["architecture"]["use_pretrained"]:
+        network.describe_encoder(folder / _ENCODER)
     write_network(folder / WEIGHTS, network)
-    write_json(folder / CONFIG, {"format": FORMAT, **config}, indent=1)
+    write_json(folder / CONFIG, {"format": ENCODER_FORMAT if pretrained else FORMAT, **config}, indent=1)
 
 
 def mend_retokenizer() -> None:
@@ -124,9 +133,9 @@ def _load(name: str) -> ChartParser:
     folder = Path(name).expanduser()
     if not (folder / CONFIG).is_file():
         return ChartParser(_published(name))
-    with reading_config(folder / CONFIG, FORMAT) as config:
+    with reading_config(folder / CONFIG, ENCODER_FORMAT) as config:
         parts = {key: config[key] for key in ("architecture", "tags", "labels", "chars")}
-    return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(parts)))
+    return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(parts, folder / _ENCODER)))
 
 
 def load_chart_parser(name: str) -> ChartParser:

@@ -12,7 +12,9 @@ from softmask.base.devices import mixed_precision
 from softmask.base.errors import InputError, shown
 from softmask.base.hub import load_pretrained
 from softmask.diffusion.denoisers.masked_lm import Adapter, weights_checksum
-from softmask.diffusion.denoisers.pieces import Pieces
+from softmask.text.pieces import Pieces
+
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 
 def precision_on(device: torch.device) -> torch.dtype:
@@ -25,8 +27,9 @@ def _source(name: str, download: bool) -> str:
     if Path(name).is_dir():
         return name
     with suppress(ValueError):  # It is no name of the hub's.
-        if isinstance(weights := try_to_load_from_cache(name, "model.safetensors"), str):
-            return str(Path(weights).parent)
+        for weights in (try_to_load_from_cache(name, file) for file in _WEIGHT_FILES):
+            if isinstance(weights, str):
+                return str(Path(weights).parent)
     if not download:
         missing = f"This model needs its base, {shown(name, 200)}, which is not on this machine."
         raise InputError(f"{missing} Get it once with: softmask download-base")

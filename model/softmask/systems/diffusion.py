@@ -45,6 +45,7 @@ class DiffusionSystem(System):
         self.statistics, self.training = stored.statistics, stored.training
         self.most_steps = self.model.schedule.horizon
         self.noise = "gaussian" if self.model.schedule.buckets == 1 else "soft-mask"
+        self.noises = tuple(NOISES) if stored.gaussian else (self.noise,)
         self.controls = tuple(name for name, control in CONTROLS.items() if steering or not control.steered)
         self.blank = Goal()
         if steering:
@@ -56,7 +57,10 @@ class DiffusionSystem(System):
             _SLOW_CANDIDATES if stored.adapted else _CANDIDATES if stored.proofreader else 1,
         )
         self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
-        self._sampler = "fading" if stored.adapted else "clamping" if self.model.variant.rounds else "redrawing"
+        sampler = "fading" if stored.adapted else "clamping" if self.model.variant.rounds else "redrawing"
+        self._by_noise = {self.noise: (self.model.schedule, sampler, stored.sampler)}
+        if stored.gaussian:
+            self._by_noise["gaussian"] = NOISES["gaussian"], "ancestral", stored.gaussian
         lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
         self._reader = MaskReader(self.model, lengths)
 
@@ -90,8 +94,9 @@ class DiffusionSystem(System):
 
     @without_denormals()
     def _write_batch(self, request: Request, jobs: Sequence[Job], stepped: Stepped) -> list[Attempt]:
+        schedule, sampler, settings = self._by_noise[request.noise or self.noise]
         rewrites = [
-            Rewrite.of(self.model, self.statistics, job.outline.source, job.outline.strength)
+            Rewrite.of(self.model, self.statistics, job.outline.source, job.outline.strength, schedule)
             for job in jobs
             if job.outline.source
         ]
@@ -104,10 +109,10 @@ class DiffusionSystem(System):
             None,
         )
         steps = min(request.steps, start.t if start else request.steps)  # Each step needs a time of its own.
-        settings = replace(self.stored.sampler, steps=steps, temperature=request.temperature)
+        settings = replace(settings, steps=steps, temperature=request.temperature)
 
         def reported(run: Run) -> Iterator[Step]:
-            for number, step in enumerate(SAMPLERS[request.sampler or self._sampler].sample(run), start=1):
+            for number, step in enumerate(SAMPLERS[request.sampler or sampler].sample(run), start=1):
                 yield step
                 stepped(len(jobs) * (1 if number < steps else 1 + request.steps - steps))
 
@@ -116,7 +121,7 @@ class DiffusionSystem(System):
             prompt = self.model.denoiser.encode(sentences)
             if self.steering and goals[0]:
                 guide = Guide(self.steering, prompt, goals, request.steering, request.lambda_)
-            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide, start)
+            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide, start, schedule)
             recordings = record(run, reported(run), sentences)
             texts = [recording.tokens for recording in recordings]
             opinions = guide.conclude([*map(self.model.vocabulary.encode, texts)]) if guide else [None] * len(jobs)

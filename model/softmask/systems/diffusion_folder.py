@@ -22,6 +22,7 @@ from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import Variant
 from softmask.steering.networks import Steering, StepSize, step_sizes
+from softmask.steering.ratio import Ratio
 from softmask.systems.bases import load_base, precision_on
 from softmask.systems.folders import (
     ADAPTER_FORMAT,
@@ -38,7 +39,8 @@ from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 
 PROOFREADER, STEERING, STEERING_WEIGHTS = "proofreader.safetensors", "steering.json", "steering.safetensors"
-STEERING_FORMAT = 1
+# Only an adapter's steering, whose prior is a ratio, needs 2.
+STEERING_FORMAT, RATIO_FORMAT = 1, 2
 # A folder within the model's, with a whole model of the other noise.
 TWIN = "twin"
 
@@ -47,7 +49,8 @@ TWIN = "twin"
 class StoredModel:
     """`training` records the command, data, seed and budget. An unfinished run has no proofreader.
 
-    Neither has an adapter, which proofreads itself. The words that are `avoided` are never written.
+    Neither has an adapter, which proofreads itself. The words that are `avoided` are never written. It knows
+    both noises, and samples Gaussian noise with the settings `gaussian`.
     """
 
     diffusion: Diffusion
@@ -56,6 +59,7 @@ class StoredModel:
     training: Json
     proofreader: Proofreader | None = None
     avoided: tuple[str, ...] = ()
+    gaussian: SamplerSettings | None = None
 
     @property
     def adapted(self) -> bool:
@@ -73,6 +77,7 @@ def write_model(folder: Path, model: StoredModel) -> None:
     write_network(folder / WEIGHTS, diffusion)
     if model.proofreader:
         write_network(folder / PROOFREADER, model.proofreader)
+    parts |= {"gaussian": model.gaussian} if model.gaussian else {}
     config = {name: part and asdict(part) for name, part in parts.items()}
     config |= {"format": ADAPTER_FORMAT, "avoided": " ".join(model.avoided)} if model.adapted else {}
     write_json(folder / CONFIG, {"format": FORMAT, **config, "training": model.training})
@@ -94,6 +99,7 @@ def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
         schedule = read_settings(Schedule, config["schedule"])
         sampler = read_settings(SamplerSettings, config["sampler"])
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
+        gaussian = read_settings(SamplerSettings, config["gaussian"]) if "gaussian" in config else None
         training = dict(config["training"])
     vocabulary, statistics = read_words(folder)
     if isinstance(shape, Adapter):
@@ -106,7 +112,7 @@ def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
     proofreader = None
     if reader:
         proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
-    return StoredModel(diffusion, statistics, sampler, training, proofreader, avoided)
+    return StoredModel(diffusion, statistics, sampler, training, proofreader, avoided, gaussian)
 
 
 def copy_model(source: Path, folder: Path) -> None:
@@ -118,8 +124,9 @@ def copy_model(source: Path, folder: Path) -> None:
 
 def write_steering(folder: Path, steering: Steering) -> None:
     sizes = {mode: {name: size._asdict() for name, size in some.items()} for mode, some in steering.step_sizes.items()}
-    config = {"architecture": asdict(steering.shape), "settings": sizes, "inventory": asdict(steering.inventory)}
+    config: Json = {"architecture": asdict(steering.shape), "settings": sizes, "inventory": asdict(steering.inventory)}
     write_network(folder / STEERING_WEIGHTS, steering)
+    config |= {"format": RATIO_FORMAT} if isinstance(steering.prior, Ratio) else {}
     write_json(folder / STEERING, {"format": STEERING_FORMAT, **config, "training": steering.record})
 
 
@@ -127,8 +134,8 @@ def read_steering(folder: Path, vocabulary: Vocabulary) -> Steering | None:
     """None for a model without steering, which still takes a length and blanks."""
     if not (folder / STEERING).exists():
         return None
-    with reading_config(folder / STEERING, STEERING_FORMAT) as config:
+    with reading_config(folder / STEERING, RATIO_FORMAT) as config:
         inventory, shape = Inventory(**config["inventory"]), read_settings(Architecture, config["architecture"])
-        stored = config["settings"]
+        stored, ratio = config["settings"], config["format"] == RATIO_FORMAT
         sizes = {mode: {name: StepSize(**stored[mode][name]) for name in some} for mode, some in step_sizes().items()}
-    return read_network(folder / STEERING_WEIGHTS, lambda: Steering(vocabulary.words, inventory, shape, sizes))
+    return read_network(folder / STEERING_WEIGHTS, lambda: Steering(vocabulary.words, inventory, shape, sizes, ratio))

@@ -19,22 +19,23 @@ def _resuming(stored: StoredModel, folder: Path, *flags: str) -> str:
 
 def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | None, twin: bool) -> dict[str, str]:
     lacks = {}
-    if not stored.proofreader:
+    if not (stored.proofreader or stored.adapted):
         lacks["proofreader"] = (
             f"{name} has no proofreader to choose among candidates, as its training is unfinished. "
             f"Finish it with: {_resuming(stored, folder)}"
         )
     if not steering:
+        separately = "`softmask label` and `softmask train-steering`"
         lacks["classifiers"] = (
             f"{name} has no classifiers, so it takes no content, tags, trees or spans. "
-            f"Add them with: {_resuming(stored, folder, '--classifiers')}"
+            f"Add them with: {separately if stored.adapted else _resuming(stored, folder, '--classifiers')}"
         )
     elif not steering.inventory.fields:
         lacks["fields"] = (
             f"{name} knows no content fields, as its corpus had no label column and no records. Give the file a "
             "column of labels, and train anew with: softmask train FILE --out NEW-FOLDER --classifiers --fields COLUMN"
         )
-    if not twin:
+    if not (twin or stored.adapted):
         command = _resuming(stored, folder, "--twin")
         lacks["twin"] = f"{name} has no twin that was trained with the other noise. Add it with: {command}"
     return lacks

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 
+from softmask.diffusion.denoisers.lora import merge
 from softmask.systems.diffusion import DiffusionSystem
 from softmask.systems.diffusion_folder import TWIN, read_model, read_steering
 from softmask.systems.folders import CHECKPOINT, CONFIG, DIFFUSION, is_shipped, system_in
@@ -24,10 +25,11 @@ def load_system(folder: Path, device: torch.device, name: str | None = None) -> 
         baseline.network.to(device)
         return LeftToRightSystem(name, baseline)
     stored = read_model(folder, device)
+    merge(stored.diffusion)
     steering = read_steering(folder, stored.diffusion.vocabulary)
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
         network.to(device)
     system = DiffusionSystem(name, stored, steering)
-    if not (is_shipped(folder) or stored.adapted):
+    if not is_shipped(folder):
         system.lacks = lacks_of(folder, name, stored, steering, has_twin(folder))
     return system

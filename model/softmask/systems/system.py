@@ -19,6 +19,7 @@ from softmask.controls import CONTROLS, outline_of
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
+from softmask.diffusion.schedule import NOISES
 from softmask.samples.sample import Sample
 from softmask.steering.selection import disagreements, rank
 from softmask.text.statistics import CorpusStatistics
@@ -43,6 +44,7 @@ class Request:
     steering: str = "default"
     lambda_: float = 1.0
     sampler: str | None = None
+    noise: str | None = None
     search: str = "sample"
     beam: int | None = None
     compare: bool = False
@@ -89,6 +91,7 @@ class System(ABC):
     name: str
     kind: str
     noise: str
+    noises: tuple[str, ...] = ()
     controls: tuple[str, ...]
     blank: Goal
     network: nn.Module
@@ -146,6 +149,8 @@ class System(ABC):
             search=one_of("The search", asked.search, SEARCHES),
             compare=bool(asked.compare),
         )
+        if checked.noise is not None and one_of("The noise", checked.noise, NOISES) not in self.noises:
+            raise InputError(f"{self.name} was not trained for {checked.noise} noise. Use english, which knows both.")
         return self.completed(checked)
 
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:

@@ -27,7 +27,7 @@ from softmask.text.corpus.reader import Corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Examples
-from softmask.training.budget import step_seconds
+from softmask.training.budget import Costs, step_seconds, timed
 from softmask.training.curve import write_curve
 from softmask.training.data import split_numbers, vocabulary_of
 from softmask.training.fitting import fit
@@ -37,7 +37,8 @@ from softmask.training.runs import RunOptions
 
 # Tuned for `english`, on its dev set.
 SAMPLER = SamplerSettings(18, 1, 0.65, cooling=1, margin=10, rarity=0.25, revision=0, echo=2, persistence=0)
-_BATCH_TOKENS, _DEV_TEXTS, _TRIAL_SECONDS = 500, 200, 5
+GAUSSIAN = replace(SAMPLER, pace=0.5)
+_BATCH_TOKENS, _DEV_TOKENS, _TRIAL_SECONDS = 500, 2200, 5
 _LORA_RATE, _OTHER_RATE, _RATES = 7e-4, 5e-4, Rates(warmup=30, fall=0.6)
 # This share of the texts is also seen with another one after it.
 _PAIRS = 0.02
@@ -86,7 +87,11 @@ class AdapterRun:
         with seeded(run.seed):
             denoiser = MaskedLM(vocabulary, statistics, shape, base, pieces, precision_on(run.device))
         model, tokens = Diffusion(denoiser, statistics, Schedule()), options.batch_tokens or _BATCH_TOKENS
-        self.model = StoredModel(model, statistics, SAMPLER, {})
+        # Words that appear in one step can't agree, so four texts in five get a step for each.
+        steps = max(SAMPLER.steps, int(np.quantile([len(corpus.texts[number]) for number in kept], 0.8)))
+        self.model = StoredModel(
+            model, statistics, replace(SAMPLER, steps=steps), {}, gaussian=replace(GAUSSIAN, steps=steps)
+        )
         self.setup: Json = {"recipe": {"adapter": asdict(shape), "batch_tokens": tokens}}
         if parent:
             with reading_config(parent / CONFIG, ADAPTER_FORMAT) as config:
@@ -101,7 +106,8 @@ class AdapterRun:
             return sum(len(pieces.of(word)) for word in text.tokens)
 
         self._examples = Examples(_texts([corpus.texts[number] for number in kept]), size, tokens, run.seed)
-        checks = [Text((dev or corpus).texts[number]) for number in held[:: -(-len(held) // _DEV_TEXTS)]]
+        checks = [Text((dev or corpus).texts[number]) for number in held]
+        checks = checks[:: -(-sum(map(size, checks)) // _DEV_TOKENS)]
         self.dev_loss = partial(Examples(checks, size, tokens).mean, partial(mixed_loss, model))
         self._loss = run.group.shared(model, self._examples.loss(partial(mixed_loss, model, rows=run.group.rows)))
         data = {"file": corpus.name, "sha256": corpus.sha256}
@@ -117,12 +123,12 @@ class AdapterRun:
         )
 
     def steps_until(self, deadline: float, run: RunOptions) -> int:
-        """Time a few steps, and then undo them."""
+        """Time a few steps and a dev check, and then undo them."""
         weights = copy.deepcopy(self.model.diffusion.state_dict())
-        step = step_seconds(self.trainer(run.seed), _TRIAL_SECONDS, run.group)
+        step, check = step_seconds(self.trainer(run.seed), _TRIAL_SECONDS, run.group), timed(self.dev_loss)
         self.model.diffusion.load_state_dict(weights)
-        # The rest of the time goes into the dev checks.
-        return run.group.broadcast(lambda: max(1, round(0.9 * (deadline - time.perf_counter()) / step)))
+        costs = Costs(denoisers=1, step=step, check=check, proofreader_step=0)
+        return run.group.broadcast(lambda: costs.steps_within(deadline - time.perf_counter()))
 
 
 def train_adapter(

@@ -61,7 +61,7 @@ class Costs:
         return max(1, bisect_right(range(1, MAX_STEPS), seconds, key=self.seconds))
 
 
-def _timed(work: Callable[[], object]) -> float:
+def timed(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
@@ -73,9 +73,9 @@ def step_seconds(
     """The first step warms up, and doesn't count. The rate is next to nothing, as in a long run's first step."""
     step = partial(trainer.step, 0, MAX_STEPS, trainer.batches.typical(tokens))
     step()
-    times = [_timed(step)]
+    times = [timed(step)]
     while group.broadcast(lambda: sum(times) < seconds):
-        times.append(_timed(step))
+        times.append(timed(step))
     return sum(times) / len(times)
 
 
@@ -85,7 +85,7 @@ def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, group: Pr
 
     def the_rest() -> Costs:
         proofreader = proofreader_trainer(spare.model, spare.trainer.batches, 0)
-        check = _timed(spare.dev_loss) + _timed(spare.samples)
+        check = timed(spare.dev_loss) + timed(spare.samples)
         return Costs(denoisers, step, check, step_seconds(proofreader, 0.1 * seconds))
 
     return group.broadcast(the_rest)

@@ -1,7 +1,8 @@
-"""`softmask train-parser`: a small benepar chart parser with its tag head, from a file of labels."""
+"""`softmask train-parser`: a small benepar chart parser with its tag head, from files of labels."""
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from softmask.base.devices import seeded, without_denormals
+from softmask.base.errors import InputError, shown
+from softmask.base.hub import load_pretrained
 from softmask.base.progress import Report, ignore, news
 from softmask.syntax.analyser import Analysis
 from softmask.syntax.chart import CHAIN, Sentence, build_network, write_parser
@@ -23,7 +26,7 @@ from softmask.training.loop import Trainer
 from softmask.training.runs import run_options
 
 DEFAULT_STEPS = 4000
-_BATCH_TOKENS, _RATE = 700, 0.002
+_BATCH_TOKENS, _RATE, _ENCODER_RATE = 700, 0.002, 0.0005
 _DROPOUTS = ("char_lstm_input", "morpho_emb", "relu", "residual", "attention")
 _ARCHITECTURE = {
     "use_chars_lstm": True,
@@ -45,6 +48,23 @@ _ARCHITECTURE = {
 }
 # benepar's marks for an unknown character and for the ends of words and sentences.
 _MARKS = "\0\1\2\3\4"
+
+
+def _architecture(encoder: str | None) -> dict[str, Any]:
+    if encoder is None:
+        return _ARCHITECTURE
+    if load_pretrained("AutoModel", encoder).config.model_type != "bert":
+        raise InputError(f"{shown(encoder, 200)} is no BERT. Choose another --encoder, or none.")
+    return _ARCHITECTURE | {"use_chars_lstm": False, "use_pretrained": True, "pretrained_model": encoder}
+
+
+def _optimizer(network: Any) -> list[torch.optim.Optimizer]:
+    """What was pretrained moves more slowly."""
+    groups = {_RATE: list[Tensor](), _ENCODER_RATE: []}
+    for name, weights in network.named_parameters():
+        groups[_ENCODER_RATE if name.startswith("pretrained_model.") else _RATE].append(weights)
+    adam = partial(torch.optim.AdamW, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    return [adam(some, rate) for rate, some in groups.items() if some]
 
 
 def _sentences(texts: Sequence[Analysis]) -> list[Analysis]:
@@ -71,8 +91,8 @@ def _loss(network: Any, batch: Sequence[Analysis], generator: torch.Generator) -
     length = len(batch[0].tokens)
     charts = np.tril(np.full((len(batch), length, length), -100), -1)
     for chart, sentence in zip(charts, batch, strict=True):
-        for place, chain in _chains(sentence).items():
-            chart[place] = network.label_vocab.get(chain, 0)
+        for place, label in _chains(sentence).items():
+            chart[place] = network.label_vocab.get(label, 0)
     tags = np.array([[network.tag_vocab[tag] for tag in sentence.tags] for sentence in batch])
     span_scores, tag_scores = network(network.pad_encoded([network.encode(Sentence(s.tokens)) for s in batch]))
     scores = span_scores.flatten(0, -2), tag_scores[:, 1:-1].flatten(0, -2)
@@ -83,24 +103,30 @@ def _loss(network: Any, batch: Sequence[Analysis], generator: torch.Generator) -
 
 @without_denormals()
 def train_parser(
-    labels: str | Path,
+    labels: str | Path | Sequence[str | Path],
     out: str | Path,
     *,
+    encoder: str | None = None,
     steps: int | None = None,
     seed: int = 0,
     resume: bool = False,
     device: str = "auto",
     on_progress: Report = ignore,
 ) -> Path:
-    """Train a tagger and parser on the `labels` that `label` made. `Analyser` takes the folder `out` for either."""
+    """Train a tagger and parser on the files of `labels` that `label` made. `Analyser` takes `out` for either.
+
+    It reads words by their letters, or through a pretrained BERT, the `encoder`.
+    """
     run = run_options(out, steps, DEFAULT_STEPS, seed, resume, device, on_progress)
     run.require_new_folder()
-    labelled = read_labels(labels)
-    examples, dev = held_out(_sentences(list(labelled.texts.values())), labels)
-    chains = [chain for sentence in examples for chain in _chains(sentence).values()]
+    files = [labels] if isinstance(labels, str | Path) else labels
+    labelled = [*map(read_labels, files)]
+    parts = [held_out(_sentences([*own.texts.values()]), file) for file, own in zip(files, labelled, strict=True)]
+    examples, dev = ([*chain.from_iterable(part)] for part in zip(*parts, strict=True))
+    chains = [label for sentence in examples for label in _chains(sentence).values()]
     characters = {character for sentence in examples for token in sentence.tokens for character in token}
     config: dict[str, Any] = {
-        "architecture": _ARCHITECTURE,
+        "architecture": _architecture(encoder),
         "tags": list(TAGS),
         "labels": ["", *sorted(set(chains))],
         "chars": _MARKS + "".join(sorted(characters - set(_MARKS))),
@@ -109,11 +135,13 @@ def train_parser(
         network = build_network(config).to(run.device)
     torch.nn.init.constant_(network.f_label[-1].bias, -6.0)  # Most spans are no phrase.
     batches, checks = (Examples(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev))
-    optimizer = torch.optim.AdamW(network.parameters(), _RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     loss, write = partial(_loss, network), partial(write_parser, run.folder, network, config)
-    trainer = Trainer(network, [optimizer], batches, batches.loss(loss), run.seed)
-    command = run.command("train-parser", Path(labels).name, {"out": run.folder.name})
-    config["training"] = record = run.open(trainer, command, {"data": labelled.header | {"sentences": len(examples)}})
+    trainer = Trainer(network, _optimizer(network), batches, batches.loss(loss), run.seed)
+    command = run.command(
+        "train-parser", [Path(file).name for file in files], {"out": run.folder.name, "encoder": encoder}
+    )
+    data = labelled[0].header | {"sentences": len(examples), "more": [own.header for own in labelled[1:]]}
+    config["training"] = record = run.open(trainer, command, {"data": data})
     run.report(news(f"{len(examples):,} sentences.", record["step"], record["steps"]))
     fit(run, trainer, record, partial(checks.mean, loss), write)
     write()

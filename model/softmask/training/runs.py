@@ -67,9 +67,10 @@ class RunOptions:
         if not self.resume:
             self.group.broadcast(lambda: require_new_folder(self.folder))
 
-    def command(self, name: str, file: str, options: Mapping[str, object]) -> str:
+    def command(self, name: str, files: str | list[str], options: Mapping[str, object]) -> str:
         """The one that makes the same weights again."""
-        return shlex.join(["softmask", name, file, *flags({**options, "steps": self.steps, "seed": self.seed})])
+        named = [files] if isinstance(files, str) else files
+        return shlex.join(["softmask", name, *named, *flags({**options, "steps": self.steps, "seed": self.seed})])
 
     def require_same_run(self, record: Json, setup: Json) -> None:
         for key, value in (setup | {"seed": self.seed} | ({"steps": self.steps} if self.steps else {})).items():

@@ -9,11 +9,13 @@ import numpy as np
 import torch
 
 from softmask.base.devices import seeded, without_denormals
-from softmask.base.errors import InputError
 from softmask.base.files import sha256_of
 from softmask.base.progress import Progress, Report, ignore, news
 from softmask.controls.tensors import Inventory
+from softmask.diffusion.denoisers.masked_lm import MaskedLM
+from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.steering.networks import Steering, step_sizes
+from softmask.steering.prior import Prior
 from softmask.syntax.labels import PHRASES, TAGS
 from softmask.systems.diffusion_folder import StoredModel, copy_model, read_model, write_steering
 from softmask.systems.folders import DEFAULT_MODEL, WEIGHTS, find_model
@@ -26,10 +28,12 @@ from softmask.training.loop import Trainer
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
 from softmask.training.runs import RunOptions, run_options
-from softmask.training.steering_losses import joint_loss, sharpening_loss
+from softmask.training.steering_losses import joint_loss, ratio_loss, sharpening_loss
 
 DEFAULT_STEPS, BATCH_TOKENS = 2500, 1200
 _LAYERS, _RATE = 3, 0.01
+# An adapter has many words, and their features are most of the file.
+_FOR_ADAPTERS = Architecture(width=96, layers=_LAYERS, heads=6, hidden=320)
 
 
 def sharpening_steps(steps: int) -> int:
@@ -43,27 +47,31 @@ def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequenc
     for example in examples:
         ids = model.diffusion.vocabulary.encode(example.tokens)
         np.add.at(counts, ([tags.index(tag) for tag in example.truth.tags], ids), 1)
-    prior.tag_bias.copy_(torch.from_numpy(np.log(counts / counts.sum(0))))
-    for features in (prior.features, steering.classifier.features):
-        features.copy_(model.diffusion.denoiser.get_parameter("features"))
+    # Half a sighting with no tag keeps a word that was never labelled from suiting every tag.
+    prior.tag_bias.copy_(torch.from_numpy(np.log(counts / (counts.sum(0) + 0.5 * model.adapted))))
+    if isinstance(denoiser := model.diffusion.denoiser, MaskedLM):
+        latents = denoiser.embeddings()
+        steering.classifier.features.mul_(0.1)[:, : latents.shape[1]] = 0.5 * latents
+    elif isinstance(prior, Prior):
+        for features in (prior.features, steering.classifier.features):
+            features.copy_(denoiser.get_parameter("features"))
 
 
 class SteeringRun:
     def __init__(self, model: StoredModel, corpus: Corpus, labels: Labels, seed: int, device: torch.device) -> None:
-        if model.adapted:
-            raise InputError("Classifiers can't be trained for a model with a pretrained base. Choose another --model.")
+        self._adapted = adapted = model.adapted
         self._diffusion, self._header, self._seed = model.diffusion.to(device), labels.header, seed
         judges = label_judges(corpus, model.diffusion.vocabulary)
         inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))
         parts = held_out(examples_of(labels, corpus, inventory.spoken), f"The labels of {labels.header['file']}")
         self._examples, self._dev = (Examples(part, lambda one: len(one.tokens), BATCH_TOKENS, seed) for part in parts)
-        shape = replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
+        shape = _FOR_ADAPTERS if model.adapted else replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
+        sizes = step_sizes(model.diffusion.variant.rounds, adapted)
         with seeded(seed):
-            sizes = step_sizes(model.diffusion.variant.rounds)
-            self.steering = Steering(model.diffusion.vocabulary.words, inventory, shape, sizes).to(device)
+            self.steering = Steering(model.diffusion.vocabulary.words, inventory, shape, sizes, adapted).to(device)
         self.steering.keep_judges(judges)
         _start_from_counts(self.steering, model, self._examples.items)
-        self._loss = partial(joint_loss, self._diffusion, self.steering)
+        self._loss = partial(ratio_loss if model.adapted else joint_loss, self._diffusion, self.steering)
         optimizers = make_optimizers(self.steering, _RATE, _RATE)
         self.trainer = Trainer(self.steering, optimizers, self._examples, self._examples.loss(self._loss), seed)
 
@@ -88,6 +96,8 @@ class SteeringRun:
             summary.append(f"{field} is a label. Its judge gets {judge.accuracy:.0%} of held-out texts right.")
         run.report(news("\n".join(summary), record["step"], steps))
         fit(run, self.trainer, record, partial(self._dev.mean, self._loss), write)
+        if self._adapted:  # Sharpening would run the denoiser.
+            return
         record["sharpening_steps"] = sharpening_steps(steps)
         run.report(Progress(steps, steps, 0, record["dev_loss"][-1][1], "Sharpening the classifier."))
         self.sharpener().run(record["sharpening_steps"])

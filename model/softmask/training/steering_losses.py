@@ -16,7 +16,9 @@ from softmask.diffusion.process import Diffusion
 from softmask.diffusion.schedule import corrupt
 from softmask.steering.classifier import Classifier
 from softmask.steering.networks import Steering
-from softmask.steering.prior import Condition
+from softmask.steering.prior import Condition, Prior
+from softmask.steering.ratio import Ratio
+from softmask.text.importance import ranks
 from softmask.training.examples import Example
 from softmask.training.near_misses import Tamperer
 
@@ -24,6 +26,8 @@ from softmask.training.near_misses import Tamperer
 _SHARES = {"tags": 0.07, "tree": 0.26, "spans": 0.19, "content": 0.36}
 # The classifier also judges finished candidates, so this share of its examples is clean.
 _CLEAN = 0.3
+# Words show in the order of their surprisal plus noise of up to this spread, in nats: from easy first to at random.
+_DISORDER = 8
 _TAMPERED, _CONTENT_WEIGHT = 0.4, 2
 
 
@@ -49,19 +53,52 @@ def joint_loss(
     random = np.random.default_rng(generator.initial_seed())
     truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
     asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
-    condition = steering.prior.condition(asked)
+    prior = steering.prior
+    assert isinstance(prior, Prior)
+    condition = prior.condition(asked)
     seen: list[Tensor] = []
 
     def predict(latents: Tensor, t: Tensor, signal: Tensor, prompt: Prompt) -> Prediction:
         prediction = diffusion.forward(latents, t, signal, prompt)
         seen.append(prediction.logits)
         rows = Condition(*(part[: len(t)] for part in condition))
-        return prediction._replace(logits=steering.prior(prediction, prompt.valid, rows))
+        return prediction._replace(logits=prior(prediction, prompt.valid, rows))
 
     denoising = training_loss(diffusion, ids, Objective(blanks=0.1), generator, predict)
     clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
     embedded = torch.where(clean, functional.embedding(ids, classifier.features), classifier.embed(seen[0].softmax(-1)))
     return denoising + _classifier_loss(classifier, embedded, truths) / 2
+
+
+def ratio_loss(
+    diffusion: Diffusion, steering: Steering, examples: Sequence[Example], generator: torch.Generator
+) -> Tensor:
+    """`joint_loss` for a `Ratio`, which never runs the denoiser: its guess without the goal stands in for that."""
+    ratio = steering.prior
+    assert isinstance(ratio, Ratio)
+    device, inventory, features = diffusion.device, steering.inventory, steering.classifier.features
+    ids = send(torch.tensor([diffusion.vocabulary.encode(example.tokens) for example in examples]), device)
+    random, valid = np.random.default_rng(generator.initial_seed()), ids >= 0
+    truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
+    asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
+    share, disorder, kind = send(torch.rand(3, len(ids), 1, generator=generator), device)
+    priority = diffusion.surprisal[ids] + _DISORDER * disorder**2 * send(
+        torch.randn(ids.shape, generator=generator), device
+    )
+    masked = ranks(priority, valid) < share * ids.shape[1]
+
+    # Each masked word must be told from the batch's other words, which costs far less than a softmax over all words.
+    words, right, counts = ids.unique(return_inverse=True, return_counts=True)
+    clean, listed = functional.embedding(ids, features), functional.embedding(words, features)
+    without, given = ratio(clean * ~masked[..., None], valid, ratio.condition(asked)) @ listed.T + counts.log()
+    errors = (
+        functional.cross_entropy(one[masked], right[masked]) for one in (without, given + ratio.tag_logs(asked, words))
+    )
+
+    # In a text that isn't clean, the classifier reads a masked word as a guess, or as nothing.
+    guessed = (without.softmax(-1) @ listed).detach() * (kind < 0.8)[..., None]
+    embedded = torch.where((masked & (kind > _CLEAN))[..., None], guessed, clean)
+    return sum(errors, _classifier_loss(steering.classifier, embedded, truths, _CONTENT_WEIGHT))
 
 
 def sharpening_loss(

@@ -36,3 +36,12 @@ def adapt(network: nn.Module, rank: int, precision: torch.dtype) -> None:
             network.set_submodule(name, LowRank(module, rank))
         elif not isinstance(module, nn.LayerNorm):
             _freeze(module, torch.float32)
+
+
+@torch.no_grad()
+def merge(network: nn.Module) -> None:
+    """Once it has learned, each layer can be the one matrix W + 2·BA again, which is faster."""
+    for name, module in list(network.named_modules()):
+        if isinstance(module, LowRank):
+            module.frozen.weight.copy_(module.frozen.weight.float() + _SCALE * module.up @ module.down.weight)
+            network.set_submodule(name, module.frozen)

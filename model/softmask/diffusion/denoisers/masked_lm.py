@@ -17,8 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.devices import send
 from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction, Prompt
 from softmask.diffusion.denoisers.lora import adapt
-from softmask.diffusion.denoisers.pieces import Pieces
 from softmask.text.importance import entropy_of
+from softmask.text.pieces import Pieces
 from softmask.text.statistics import Statistics
 from softmask.text.tokens import MAX_TOKENS, Slots
 from softmask.text.vocabulary import Vocabulary

@@ -1,9 +1,10 @@
 """The reverse process. A new sampler is a file here, and a line in `SAMPLERS`."""
 
-from softmask.diffusion.samplers import clamping, fading, redrawing
+from softmask.diffusion.samplers import ancestral, clamping, fading, redrawing
 
 SAMPLERS = {
     "redrawing": redrawing.SAMPLER,
     "clamping": clamping.SAMPLER,
     "fading": fading.SAMPLER,
+    "ancestral": ancestral.SAMPLER,
 }

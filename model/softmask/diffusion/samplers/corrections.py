@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from softmask.base.randomness import draw
+from softmask.diffusion.samplers.contractions import keep_contractions
 from softmask.diffusion.samplers.run import Run
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.tuned import sparse_draw
@@ -53,11 +54,12 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informativ
 
 
 def tempered_draw(run: Run, step: int, logits: Tensor, held: Tensor, signal: Tensor) -> Tensor:
-    """The fading sampler's draw. A content word that shows anywhere is an echo, wherever no word shows yet."""
+    """The draw of fading and ancestral sampling. A content word that shows anywhere is an echo under every mask."""
     settings, readable, surprisal = run.settings, run.prompt.valid & (signal > _READABLE), run.model.surprisal
     temperature = max(1e-3, settings.temperature * (step < settings.steps - 1))  # The last step is greedy.
     shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, (readable & (surprisal[held] > _CONTENT)).float())
     logits = logits - settings.echo * shown.clamp_max(1)[:, None] * ~readable[..., None]
+    logits = keep_contractions(logits, held * run.prompt.valid, readable | ~run.prompt.valid, run.model.vocabulary)
     floor = logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
     bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
     choose = sparse_draw if logits.is_cpu else draw_above

@@ -16,8 +16,8 @@ from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 
-# From the denoiser's prediction to the logits that take its place.
-Guidance = Callable[[Prediction], Tensor]
+# From the denoiser's prediction, and the signal levels that it read, to the logits that take its place.
+Guidance = Callable[[Prediction, Tensor], Tensor]
 _NORMAL, _UNIFORM = np.random.Generator.standard_normal, np.random.Generator.random
 
 
@@ -42,6 +42,7 @@ class Run:
     """One batch on its way from noise to text. Step n goes from `times[n]` to `times[n + 1]`.
 
     It starts from the words `first_ids` at the levels `first_signal`, which are 0 unless a word is given or rewritten.
+    A denoiser that knows both noises may be run under another `schedule` than its model's.
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the other rows nor
     on anything else that is running. `uniform` (batch, position, step) has one for each draw of a word.
@@ -55,15 +56,17 @@ class Run:
         generators: Sequence[np.random.Generator],
         guidance: Guidance | None = None,
         start: Start | None = None,
+        schedule: Schedule | None = None,
     ) -> None:
+        schedule = schedule or model.schedule
         self.model, self.prompt, self.settings = model, prompt, settings
         start = start or Start(prompt.ids, torch.zeros_like(prompt.ids), model.schedule.horizon)
         self.times, self.first_ids, self.first_buckets = settings.times(start.t), start.ids, start.buckets
         self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
         self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
         # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
-        self.bucket_count = model.schedule.buckets if model.schedule.buckets > 1 else Schedule().buckets
-        self._levels = model.schedule.signal(self._t[:, None], torch.arange(self.bucket_count, device=model.device))
+        self.bucket_count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
+        self._levels = schedule.signal(self._t[:, None], torch.arange(self.bucket_count, device=model.device))
         self.first_signal = self.signal(start.buckets, step=-1)
         self._rows = list(zip(generators, prompt.valid.sum(-1).tolist(), strict=True))
         self._latent = self._embeddings.shape[1]
@@ -86,7 +89,7 @@ class Run:
     def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
         """Logits for every position, after any guidance. A barred word, such as the unknown one, is impossible."""
         prediction = self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal)
-        logits = self._guidance(prediction) if self._guidance else prediction.logits
+        logits = self._guidance(prediction, signal) if self._guidance else prediction.logits
         return logits.index_fill_(-1, self.model.barred, -torch.inf)
 
     def keep_given(self, ids: Tensor) -> Tensor:

@@ -1,0 +1,26 @@
+"""The plain reverse process (Ho et al., 2020): draw the words, and then the next latents given them and these ones.
+
+No word is decided by itself. Each draw leaves a trace in its latent, and the traces add up until one word is certain.
+"""
+
+from collections.abc import Iterator
+
+from softmask.diffusion.samplers.corrections import tempered_draw
+from softmask.diffusion.samplers.run import Run, Sampler, Step
+from softmask.diffusion.schedule import corrupt, posterior_step
+
+
+def descend(run: Run) -> Iterator[Step]:
+    ids, signal = run.first_ids, run.first_signal
+    latents = corrupt(run.embed(ids), signal, run.noise(0))
+    for step in range(run.settings.steps):
+        logits = run.predict(latents, signal, step)
+        ids, probabilities = tempered_draw(run, step, logits, ids, signal), logits.softmax(-1)
+        buckets = run.rank(ids, probabilities)
+        before, signal = signal, run.signal(buckets, step)
+        yield Step(ids, signal, buckets, probabilities)
+        if step + 1 < run.settings.steps:
+            latents = posterior_step(latents, run.embed(ids), before, signal, run.noise(step + 1))
+
+
+SAMPLER = Sampler("Ancestral", "draws every word, and takes a posterior step towards it", descend)
