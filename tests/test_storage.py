@@ -6,6 +6,8 @@ import pytest
 
 import softmask
 from softmask import InputError
+from softmask.base.files import ASSETS
+from softmask.base.tensors import read_tensors
 from softmask.systems.diffusion_folder import read_model, write_model
 
 # A tiny model of the toy grammar, as format 1 stores it. Every release must open it: never rewrite it.
@@ -44,6 +46,7 @@ def test_a_damaged_file_is_named(folder, name, content):
     [
         ("config.json", '"steps": ', '"steps": -'),
         ("config.json", '"horizon": 500', '"horizon": "500"'),
+        ("config.json", '"layers": ', '"layers": 9999'),
         ("words.json", '"lengths": {', '"lengths": {"0": 1, '),
         ("words.json", '"vocabulary": ["', '"vocabulary": ["x'),
     ],
@@ -52,6 +55,21 @@ def test_a_value_that_cannot_be_is_named_as_damage(folder, name, old, new):
     (folder / name).write_text((folder / name).read_text().replace(old, new))
     with pytest.raises(InputError, match=f"{name} is damaged"):
         softmask.load(folder)
+
+
+def test_a_sorted_vocabulary_and_an_edited_size_are_named(folder):
+    config, words = (json.loads((folder / name).read_bytes()) for name in ("config.json", "words.json"))
+    config["architecture"]["layers"] += 1
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="doesn't fit the sizes in the JSON files"):
+        softmask.load(folder)
+    (folder / "words.json").write_text(json.dumps(words | {"vocabulary": sorted(words["vocabulary"])}))
+    with pytest.raises(InputError, match=r"words\.json is damaged.*out of order"):
+        softmask.load(folder)
+
+
+def test_all_shipped_weights_of_our_own_formats_have_a_checksum():
+    assert [path for path in ASSETS.rglob("*.safetensors") if "sha256" not in read_tensors(path)[1]] == []
 
 
 def test_one_wrong_bit_in_new_weights_is_noticed(tmp_path):

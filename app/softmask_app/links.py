@@ -13,6 +13,8 @@ _NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda"
 # Of a run, in a link and at the endpoint.
 SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "noise", "search")
 _NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets"}
+# A browser holds no larger whole number.
+_LARGEST = 2**53
 
 
 def query(parameters: Mapping[str, object]) -> str:
@@ -40,6 +42,7 @@ def read(parameters: Mapping[str, str], names: tuple[str, ...]) -> dict[str, Any
         if name in _NUMBERS or name == "tokens" or (name in CONTROLS and not isinstance(CONTROLS[name].example, str)):
             with suppress(ValueError, RecursionError):
                 found[name] = json.loads(text)
-            if not isinstance(found[name], list if name == "tokens" else int | float):
+            number = isinstance(found[name], int | float) and abs(found[name]) <= _LARGEST
+            if not (isinstance(found[name], list) if name == "tokens" else number):
                 raise InputError(f"The link's {name} can't be {text[:40]!r}. Ask for the whole link again.")
     return found

@@ -37,8 +37,36 @@ def check():
                 "Noun Verb Determiner Noun",
                 "noun, verb,det ,NOUN",
                 "['NOUN', 'VERB', 'DET', 'NOUN']",
-                "NNS\nVBP\nDT\nNN",
+                "NNS\nVERB\nDT\nNN",
+                "NOUN , VERB , DET , NOUN",
                 ["noun", "VERB", "Det", "NOUN"],
+            ],
+        ),
+        (
+            "pos",
+            "NOUN PUNCT PUNCT PROPN VERB/AUX PUNCT PUNCT",
+            [
+                "NN , `` NNP VBZ '' .",
+                "NN , ( NNP VBD ) .",
+                "['NN', ',', '(', 'NNP', 'VBZ', ')', '.']",
+                "NN, ,, ``, NNP, VBZ, '', .",
+            ],
+        ),
+        ("tree", "(S (VP * (NP *)) *)", ["( (S (NP-SBJ (-NONE- *)) (VP (VB Try) (NP (NNP Zizzi))) (. .)) )"]),
+        (
+            "tree",
+            "(S (NP *) (VP * (VP * (ADVP *))) *)",
+            [
+                f"(S (NP-SBJ-1 It) (VP is (VP rated (NP {trace}) (ADVP highly))) .)"
+                for trace in ("*-1", "*T*-2", "*PRO*")
+            ],
+        ),
+        (
+            "tree",
+            "(S (NP *) (VP * (ADJP *)))",
+            [
+                "(TOP (S (NP (_ It)) (VP (_ is) (ADJP (_ cheap)))))",
+                """Tree('S', [Tree('NP', [Tree('PRP', ['It'])]), Tree('VP', ["'s", Tree('ADJP', ['cheap'])])])""",
             ],
         ),
         ("pos", "PROPN CCONJ PUNCT", ["Proper noun, coordinating conjunction, punctuation", "proper_noun conj ."]),
@@ -66,6 +94,18 @@ def check():
 def test_every_form_means_the_clean_one(check, control, clean, forms):
     for form in [clean, *forms]:
         assert check(**{control: form}).controls == {control: clean}, form
+
+
+def test_commas_that_may_be_tags_or_separators_are_asked_about(check):
+    with pytest.raises(InputError, match="Write PUNCT"):
+        check(pos="NNP , NNP")
+
+
+def test_a_penn_verb_may_be_an_auxiliary(model):
+    samples = model.generate(3, pos="DT NNP VBZ VBN IN DT NN .", seed=0, judge=softmask.Analyser())
+    assert [(one.tokens[2], one.verdicts[0].tags[2:4], one.verdicts[0].met) for one in samples] == [
+        ("is", ("AUX", "VERB"), True)
+    ] * 3
 
 
 def test_every_tag_and_phrase_label_steers(model):

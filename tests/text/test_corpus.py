@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import textwrap
 import unicodedata
 
 import pytest
@@ -122,6 +123,48 @@ def test_the_fast_splitter_agrees_with_spacy():
 def test_a_bad_file_names_its_fault(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         read_corpus(saved(tmp_path, "a.csv", content))
+
+
+STORY = ["The baker painted the fence before the rain.", "My aunt mended the kettle with great care."] * 3
+STRAY = [STORY[0], '"Come in and sit down.”', STORY[1], '“The kettle is boiling."', STORY[0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("titled.csv", "Reviews, March\n\n" + table(["Sentence", "stars"], [(text, 4) for text in STORY]), STORY),
+        ("stray.tsv", "".join(f"{number}\teng\t{text}\n" for number, text in enumerate(STRAY)), STRAY),
+        ("stray-pairs.tsv", "text\tmood\n" + "".join(f"{text}\tglad\n" for text in STRAY), STRAY),
+        ("lists.json", "\n".join(json.dumps([text]) for text in STORY), STORY),
+        ("tokens.json", json.dumps([text.split() for text in STORY]), STORY),
+        ("tokens.jsonl", "\n".join(json.dumps({"tokens": text.split(), "tags": ["O"] * 8}) for text in STORY), STORY),
+    ],
+)
+def test_a_file_as_other_tools_write_it_gives_its_texts(tmp_path, name, content, texts):
+    assert read_corpus(saved(tmp_path, name, content)).texts == [*map(tokenize, texts)]
+
+
+def test_a_wrapped_book_gives_whole_sentences_and_a_poem_its_lines(tmp_path):
+    book = "\n\n".join([textwrap.fill(" ".join(STORY), 60)] * 2)
+    assert read_corpus(saved(tmp_path, "a.txt", book), sentences=True).texts == [*map(tokenize, STORY * 2)]
+    poem = [text.lower().rstrip(".") for text in STORY]
+    assert read_corpus(saved(tmp_path, "a.txt", "\n".join(poem)), sentences=True).texts == [*map(tokenize, poem)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("pairs.txt", "".join(f"Go to {n}.\tVa à {n} !\tCC-BY by user {n} and others\n" for n in "abc"), "3 columns"),
+        ("a.conllu", "# text = Go.\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\n", "CoNLL"),
+        ("a.txt", "1\n00:00:00,000 --> 00:00:02,500\nGo on.\n", "subtitles"),
+        ("a.txt", "(3 (2 (2 The) (2 plot)) (3 (2 is) (4 warm)))\n", "trees"),
+        ("a.csv", "id,label\n1,good\n2,bad\n3,good\n4,bad\n", "only labels"),
+        ("a.csv", "label\ngood\nbad\ngood\nbad\n", "only labels"),
+    ],
+)
+def test_what_would_be_misread_is_refused_by_its_name(tmp_path, name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_corpus(saved(tmp_path, name, content))
 
 
 def test_options_settle_what_is_in_doubt(tmp_path):

@@ -83,3 +83,16 @@ def test_a_damaged_checkpoint_is_named(toy_corpus, tmp_path):
     (tmp_path / "checkpoint.safetensors").write_bytes(b"\x08\0\0\0\0\0\0\0{}")
     with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
         softmask.train(toy_corpus[0], tmp_path, resume=True)
+
+
+def test_a_second_run_beside_a_live_one_is_refused_and_harms_nothing(toy_file, tmp_path):
+    refusals = []
+
+    def intrude(progress):
+        if progress.step == 2:
+            with pytest.raises(InputError, match="Another run is training") as refusal:
+                softmask.train(toy_file, tmp_path / "model", resume=True)
+            refusals.append(refusal)
+
+    folder = softmask.train(toy_file, tmp_path / "model", steps=3, on_progress=intrude)
+    assert (bool(refusals), softmask.load(folder).training["step"], [*folder.glob("*.partial")]) == (True, 3, [])

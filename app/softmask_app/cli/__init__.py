@@ -2,9 +2,9 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from softmask import InputError
 from softmask_app.cli import (
@@ -24,6 +24,7 @@ from softmask_app.cli import (
     train_steering,
     train_teacher,
 )
+from softmask_app.cli.terminal import printable, silence
 
 COMMANDS = {
     "serve": serve,
@@ -61,10 +62,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except InputError as error:
-        print(f"softmask: {error}", file=sys.stderr)
+        print(f"softmask: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence(sys.stdout)
+        silence(sys.stderr)
+    except OSError as error:  # Such as a full disk under the output.
+        print(f"softmask: {printable(str(error))}", file=sys.stderr)
+        with suppress(OSError):
+            sys.stdout.close()
+        return 2
     return 0

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from softmask_app.cli.options import add_reading, add_vocabulary, read_corpus
+from softmask_app.cli.terminal import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def run(arguments: Namespace) -> None:
     if not arguments.json:
         columns = [f"Columns: {', '.join(corpus.columns)}."] if len(corpus.columns) > 1 else []
         sample = [f"  {text}" for text in corpus.sample]
-        print(*corpus.summary(), *columns, *coverage.summary(), "The first texts:", *sample, sep="\n")
+        print(printable("\n".join([*corpus.summary(), *columns, *coverage.summary(), "The first texts:", *sample])))
         return
     found = {
         "texts": len(corpus.texts),

@@ -3,10 +3,12 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 
 import softmask
 from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_noise, add_search, choices
+from softmask_app.cli.terminal import heard_or_not
 from softmask_app.cli.unmasking import play
 from softmask_app.summary import key_frames, masked_text
 
@@ -110,7 +112,8 @@ def run(arguments: Namespace) -> None:
         for note in (*sample.notes, *([f"Seed {sample.seed}."] if arguments.seed is None else [])):
             if note not in told:
                 told.add(note)
-                print(note, file=sys.stderr)
+                with heard_or_not(sys.stderr):
+                    print(note, file=sys.stderr)
         if arguments.save:
             path = Path(arguments.save)
             several = len(lines) * arguments.n > 1
@@ -118,4 +121,5 @@ def run(arguments: Namespace) -> None:
         if arguments.trace and not arguments.json and count <= _PLAYED and sys.stdout.isatty():
             play(sample)
         as_json = arguments.json and _as_json(sample, numbers[target], arguments)
-        print(as_json or _as_text(sample, arguments))
+        with heard_or_not(sys.stdout) if arguments.save else nullcontext():
+            print(as_json or _as_text(sample, arguments))

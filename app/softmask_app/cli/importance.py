@@ -30,6 +30,8 @@ def run(arguments: Namespace) -> None:
     if any(getattr(arguments, name) for name in READING):
         options["corpus"] = read_corpus(arguments.corpus, arguments).statistics
     result = softmask.importance(arguments.text, analyser=softmask.Analyser(arguments.tagger), **options)
+    for note in result.notes:
+        print(note, file=sys.stderr)
     if arguments.csv:
         from softmask_app.export.spreadsheet import importance_csv
 

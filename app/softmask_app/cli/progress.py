@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from softmask import InputError, Progress
+from softmask_app.cli.terminal import heard_or_not, printable
 
 RESUME = "The same command with --resume continues the run."
 
@@ -18,7 +19,8 @@ def progress_bar(unit: str, how_to_continue: str) -> Iterator[Callable[[Progress
     def show(progress: Progress) -> None:
         nonlocal bar
         for line in filter(None, [progress.message, *(f"  {sample}" for sample in progress.samples)]):
-            tqdm.write(line, file=sys.stderr)
+            with heard_or_not(sys.stderr):
+                tqdm.write(printable(line), file=sys.stderr)
         if not progress.steps:
             return
         if bar is None:  # `disable=None` keeps the bar out of log files.

@@ -29,7 +29,7 @@ _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "pr
 
 
 def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analyser) -> str:
-    notes = []
+    notes = [*result.notes]
     if result.words[0].tag:
         notes.append(f"Nouns first, then verbs, then the rest. Tags by {credit(analyser.tagger_name)}.")
     elif unseen := dict.fromkeys(word.word for word in result.words if not word.known):

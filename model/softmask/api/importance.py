@@ -17,6 +17,7 @@ from softmask.samples.sample import Frame, Position
 from softmask.syntax.analyser import Analyser
 from softmask.systems.folders import DEFAULT_MODEL, find_model, read_words
 from softmask.text.corpus.reader import read_corpus
+from softmask.text.coverage import unspaced_notes
 from softmask.text.english import EnglishStatistics
 from softmask.text.importance import ENTROPIES, shares
 from softmask.text.statistics import UNSEEN, CorpusStatistics, Statistics
@@ -57,6 +58,7 @@ class Importance:
     buckets: int
     corpus_texts: int
     corpus_tokens: int
+    notes: tuple[str, ...] = ()
 
     def forward(self) -> list[Frame]:
         """The sentence being masked, from t = 0 to T."""
@@ -118,4 +120,4 @@ def importance(
         seen = statistics.find(token)
         counts = (forms.count(form), *(seen or UNSEEN))
         words.append(WordImportance(token, tfidf, nats, score, bucket, bool(seen), parts[0], parts[1], *counts, tag))
-    return Importance(words, buckets, statistics.texts, statistics.tokens)
+    return Importance(words, buckets, statistics.texts, statistics.tokens, unspaced_notes(tokens))

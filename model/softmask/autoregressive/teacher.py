@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from softmask.base.config import reading_config
 from softmask.base.devices import send
 from softmask.base.errors import InputError, shown
-from softmask.base.files import ASSETS
+from softmask.base.files import ASSETS, user_path
 from softmask.base.hub import load_pretrained
 from softmask.base.tensors import read_tensors
 from softmask.text.tokens import detokenize
@@ -25,7 +25,7 @@ _BATCH_PIECES = {True: 600, False: 2000}  # On a CPU, and on a GPU.
 
 
 def find_teacher(teacher: str | Path) -> Path:
-    folder = ASSETS / "teacher" if teacher == SHIPPED else Path(teacher).expanduser()
+    folder = ASSETS / "teacher" if teacher == SHIPPED else user_path(teacher)
     if not (folder / CONFIG).is_file() or not (folder / ADAPTER).is_file():
         raise InputError(f"{shown(str(teacher), 200)} is not a teacher's folder. `softmask train-teacher` makes one.")
     return folder

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from softmask.base.errors import InputError, shown
 from softmask.base.files import write_whole
 
+_HARMLESS_BYTES = 10**7
 Json = dict[str, Any]
 Settings = TypeVar("Settings")
 
@@ -54,6 +55,12 @@ def reading_config(path: Path, newest: int, *advice: str) -> Iterator[Json]:
 def write_json(path: Path, content: object, indent: int | None = 2) -> None:
     # A file name that isn't UTF-8 holds half characters, which JSON's own escapes can keep.
     write_whole(path, json.dumps(content, indent=indent, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+
+
+def check_layers(weights: Path, layers: int, width: int) -> None:
+    """Before memory is spent on a network: each layer has a matrix of width², at two bytes a number."""
+    if weights.is_file() and 0 < weights.stat().st_size < 2 * layers * width**2 > _HARMLESS_BYTES:
+        raise ValueError(f"{layers:,} layers of width {width:,} can't be in {weights.name}")
 
 
 def read_settings(kind: Callable[..., Settings], values: Json) -> Settings:

@@ -5,7 +5,7 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from softmask.base.errors import InputError
+from softmask.base.errors import InputError, shown
 
 ASSETS = Path(str(files("softmask_assets")))
 PARTIAL = ".partial"
@@ -16,6 +16,14 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmask" / name
 
 
+def user_path(typed: str | Path) -> Path:
+    """With the home folder for a leading ~."""
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError as error:
+        raise InputError(f"{shown(str(typed), 200)} starts with the home folder of no known user.") from error
+
+
 def sha256_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
@@ -23,7 +31,7 @@ def sha256_of(path: Path) -> str:
 def read_whole(file: str | Path, name: str, limit: int) -> bytes:
     """A file of at most `limit` bytes. `name` stands for it in messages."""
     try:
-        with (path := Path(file).expanduser()).open("rb") as stream:  # A pipe has no size until it is read.
+        with (path := user_path(file)).open("rb") as stream:  # A pipe has no size until it is read.
             if path.stat().st_size <= limit and len(content := stream.read(limit + 1)) <= limit:
                 return content
     except OSError as error:

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from softmask.base.config import reading
+from softmask.base.errors import InputError
 from softmask.base.files import write_whole
 
 _CHECKSUM = "sha256"
+_UNDO = "Undo any edit to those, or copy the whole folder again."
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -48,6 +50,9 @@ def write_network(path: Path, network: nn.Module) -> None:
 
 def read_network(path: Path, build: Callable[[], Network]) -> Network:
     with reading(path), torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
-        network = build()
-        network.load_state_dict(read_tensors(path)[0])
+        tensors, network = read_tensors(path)[0], build()
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise InputError(f"{path} doesn't fit the sizes in the JSON files beside it. {_UNDO}") from error
     return network.eval().requires_grad_(False)

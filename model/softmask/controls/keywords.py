@@ -9,7 +9,7 @@ import numpy as np
 from softmask.base.errors import InputError, shown
 from softmask.controls.control import Control, Outline, Reader, Written, typed
 from softmask.controls.verdict import Verdict
-from softmask.text.tokens import Slots, checked_text, tokenize
+from softmask.text.tokens import Slots, checked_text, typed_tokens
 
 MAX_KEYWORDS, _EXAMPLE = 5, "dog, park"
 # A sentence reads well with this many other tokens for each keyword, and as many again.
@@ -83,7 +83,7 @@ def _apply(value: object, outline: Outline) -> object:
     names = list(dict.fromkeys(filter(None, parts)))
     if len(names) > MAX_KEYWORDS or (listed and not names):
         raise InputError(f"Give from 1 to {MAX_KEYWORDS} keywords, not {len(names)}, as in {_EXAMPLE}")
-    phrases = [*map(tokenize, names)]
+    phrases = [*map(typed_tokens, names)]
     if outline.words:
         _missing(phrases, outline.slots)
     elif phrases:
@@ -97,7 +97,7 @@ def _apply(value: object, outline: Outline) -> object:
 
 def _judge(names: Sequence[str], written: Written) -> Iterator[Verdict]:
     for name in names:
-        place = _find(tokenize(name), written.tokens)
+        place = _find(typed_tokens(name), written.tokens)
         finding = f"It starts at token {place.start + 1}." if place else "It is not there."
         yield Verdict("keywords", name, "whole-word matching", float(bool(place)), finding, tuple(place or ()))
 

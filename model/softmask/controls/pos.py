@@ -1,26 +1,46 @@
 """Parts of speech: a Universal POS tag for every token."""
 
+import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from softmask.base.errors import InputError
 from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.verdict import Verdict
-from softmask.syntax.labels import TAG_NAMES, read_tag
+from softmask.syntax.labels import PENN_MARKS, PENN_TAGS, TAG_NAMES, TAGS, read_tag
 from softmask.text.tokens import check_token_count
 
 _EXAMPLE = "DET PROPN AUX DET NOUN PUNCT"
 _TWO_WORDS = "|".join(name.replace(" ", r"[ _-]") for name in TAG_NAMES if " " in name)
-# Brackets, quotes and commas only separate, so that a pasted list reads like a plain one.
+# Where they aren't tags, brackets, quotes and commas only separate, so that a pasted list reads like a plain one.
 _TAG = re.compile(rf"(?:{_TWO_WORDS})\b|[^\s,;|\[\](){{}}'\"‘’“”]+", re.IGNORECASE)
+
+
+def _names(text: str) -> list[str]:
+    """The treebank tags a comma, a quote or a bracket as itself. Such a mark is a tag if something else separates."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if isinstance(listed := ast.literal_eval(text), list | tuple) and all(isinstance(tag, str) for tag in listed):
+            return [tag for name in listed for tag in _names(name.strip())]
+    bare = text.removeprefix("[").removesuffix("]").strip()
+    for words in (bare.split(), re.split(r",\s+", bare)):
+        if not all(word in PENN_MARKS or _TAG.fullmatch(word) for word in words):
+            continue
+        if len(words) % 2 == 0 or set(words[1::2]) != {","}:
+            return words if PENN_MARKS.intersection(words) else _TAG.findall(text)
+        if any(word.upper() in PENN_TAGS.keys() - TAGS.keys() for word in words[::2]):
+            raise InputError(
+                "A comma stands between every two tags. Write PUNCT for each that is a token, and drop the others."
+            )
+    return _TAG.findall(text)
 
 
 def _apply(value: object, outline: Outline) -> object:
     if isinstance(value, list | tuple):
         names = [typed("A tag", tag, "NOUN") for tag in value]
     else:
-        names = _TAG.findall(typed("The tag sequence", value, _EXAMPLE))
+        names = _names(typed("The tag sequence", value, _EXAMPLE))
     if not names:
         raise InputError(f"The tag sequence is empty. Write it as {_EXAMPLE}")
     check_token_count("The tag sequence", len(names))
@@ -31,7 +51,9 @@ def _apply(value: object, outline: Outline) -> object:
 
 def _judge(clean: str, written: Written) -> Iterator[Verdict]:
     wanted, found = written.goal.tags, tuple(written.analyser.tags([written.tokens])[0])
-    right = tuple(position for position, pair in enumerate(zip(wanted, found, strict=True)) if pair[0] == pair[1])
+    right = tuple(
+        position for position, pair in enumerate(zip(wanted, found, strict=True)) if pair[1] in pair[0].split("/")
+    )
     finding = f"{len(right)} of {len(wanted)} tags are as wanted."
     yield Verdict("pos", clean, written.analyser.tagger_name, len(right) / len(wanted), finding, right, found)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from softmask.base.errors import InputError, shown
 from softmask.controls.control import Control, Outline
-from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, tokenize
+from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, typed_tokens
 
 BLANK = r"_{3,}|(?<!\w)_+(?!\w)"
 
@@ -17,7 +17,7 @@ def marked_tokens(text: str, marks: str, name: str) -> list[str | None]:
     stand_in = "blank"
     while stand_in in text:
         stand_in += "x"
-    tokens = tokenize(re.sub(marks, stand_in, text))
+    tokens = typed_tokens(re.sub(marks, stand_in, text))
     for token in tokens:
         if stand_in in token and token != stand_in:
             typed = shown(token.replace(stand_in, "___"))

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from softmask.base.devices import send
 from softmask.controls.goal import Fields, Goal
+from softmask.syntax.labels import steered_tags
 from softmask.syntax.trees import Tree
 
 # What a position is told about phrases, each as a count for every label: of any phrase, of a tree's, of a lone span.
@@ -80,7 +81,7 @@ def encode_goals(goals: Sequence[Goal], length: int, inventory: Inventory, devic
     roles = np.zeros((len(goals), length, len(ROLES), len(label)), np.float32)
     spans, within = [], np.zeros((len(goals), length), bool)
     for row, goal in enumerate(goals):
-        tags[row, : len(goal.tags)] = [inventory.tags.index(tag) for tag in goal.tags]
+        tags[row, : len(goal.tags)] = [inventory.tags.index(tag) for tag in steered_tags(goal.tags)]
         values[row, [value[pair] for pair in goal.content.items()]] = 1
         if goal.tree:
             _describe_tree(roles[row, : goal.tree.length], goal.tree, label)

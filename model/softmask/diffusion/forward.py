@@ -47,7 +47,7 @@ def corrupt_sentence(
     """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
     vocabulary, buckets = model.vocabulary, torch.tensor(buckets_of(model, statistics, tokens, random))
     embeddings = model.denoiser.embeddings().cpu()
-    clean = embeddings[vocabulary.encode(tokens)]
+    clean = embeddings[vocabulary.read(tokens)]
     times, signal = schedule.course(buckets)
     latents = corrupt(clean, signal, torch.from_numpy(random.standard_normal(clean.shape, np.float32)))
 
@@ -66,5 +66,5 @@ def corrupt_sentence(
     # Two distinct words span only a line: with the origin among them, they give a plane.
     anchors = torch.cat([clean.unique(dim=0), torch.zeros_like(clean[:1])])
     plane = torch.linalg.svd(anchors - anchors.mean(0)).Vh[:2]
-    unknown = list(dict.fromkeys(token for token in tokens if token not in vocabulary))
+    unknown = list(dict.fromkeys(token for token in tokens if vocabulary.read([token]) == [UNKNOWN]))
     return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import send
 from softmask.diffusion.process import Diffusion
@@ -42,7 +43,8 @@ def mixed_loss(
         start, stop = (int(end * len(words)) for end in sorted(ends)) if has_gap < _GAPS else (0, len(words))
         free = [start <= at <= stop and at != joined and word in model.vocabulary for at, word in enumerate(words)]
         sentences.append([None if written else word for word, written in zip(words, free, strict=True)])
-    prompt, ids = model.denoiser.encode(sentences), model.denoiser.encode([text.tokens for text in texts]).ids
+    prompt, spelled = model.denoiser.encode(sentences), (model.vocabulary.encode(text.tokens) for text in texts)
+    ids = send(pad_sequence([*map(torch.tensor, spelled)], batch_first=True), model.device)
     width, device = ids.shape[1], ids.device
 
     # Soft masks have from three buckets to one for each word. Times are spread evenly, which steadies the gradient.

@@ -11,7 +11,7 @@ from softmask.autoregressive.teacher import ADAPTER, GPT2, SHIPPED, Teacher, fin
 from softmask.base.config import Json
 from softmask.base.devices import choose_device, describe_device, device_of
 from softmask.base.errors import InputError, checked_seed, one_of, whole_number
-from softmask.base.files import sha256_of
+from softmask.base.files import sha256_of, user_path
 from softmask.base.progress import Report, ignore, news
 from softmask.evaluation.drafts import draw_samples, judge_samples
 from softmask.evaluation.entailment import BART
@@ -113,9 +113,9 @@ def evaluate(
     `teacher` is GPT-2 or another causal model, with no adapter. On request there are also pos, tree and span, and
     label and relabel, which the model of entailment `label_judge` scores.
     """
-    path, data, split = Path(out).expanduser(), Path(e2e).expanduser().resolve(), one_of("The split", split, SPLITS)
+    path, data, split = user_path(out), user_path(e2e).resolve(), one_of("The split", split, SPLITS)
     if outputs is not None:
-        return _score_outputs(Path(outputs).expanduser(), path, data, split)
+        return _score_outputs(user_path(outputs), path, data, split)
     if one_of("The stage", stage, STAGES) == "judge":
         results = Results(path, None)
         for unfinished in results.unfinished():
@@ -123,7 +123,7 @@ def evaluate(
         return read_results(path)
 
     target, folder = choose_device(device), find_model(model)
-    system, source = load_system(folder, target), None if published is None else Path(published).expanduser()
+    system, source = load_system(folder, target), None if published is None else user_path(published)
     unpublished = ("tree", "length") if source else ()
     offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
     known = (*EVERYDAY_TASKS, *STEERED_TASKS) if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)

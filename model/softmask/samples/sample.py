@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from softmask.base.errors import InputError, one_of, whole_number
-from softmask.base.files import write_whole
+from softmask.base.files import user_path, write_whole
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 
@@ -121,7 +121,7 @@ class Sample:
 
     def save(self, file: str | Path, t: int | None = None) -> Path:
         """Export to a new file, by its ending."""
-        path = Path(file).expanduser()
+        path = user_path(file)
         if path.exists():
             raise InputError(f"{path} exists. Remove it, or choose another name.")
         write_whole(path, self.export(path.suffix.lower().lstrip("."), t))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import Protocol
 
 from softmask.base.errors import InputError, shown
-from softmask.base.files import ASSETS
+from softmask.base.files import ASSETS, user_path
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import sentence_tokens, sentences
 
@@ -31,7 +30,7 @@ def _place(name: str) -> str:
 def _tagger(name: str) -> Tagger:
     from softmask.syntax import chart, spacy_tagger  # Only now, since PyTorch and spaCy take seconds to import.
 
-    ours = (Path(_place(name)).expanduser() / chart.CONFIG).is_file()
+    ours = (user_path(_place(name)) / chart.CONFIG).is_file()
     return chart.load_chart_parser(_place(name)) if ours else spacy_tagger.SpacyTagger(name)
 
 

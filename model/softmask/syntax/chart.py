@@ -16,6 +16,7 @@ import numpy as np
 
 from softmask.base.config import reading_config, write_json
 from softmask.base.errors import InputError, shown
+from softmask.base.files import user_path
 from softmask.base.tensors import read_network, write_network
 from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
@@ -130,7 +131,7 @@ def _published(name: str) -> Any:
 
 @cache
 def _load(name: str) -> ChartParser:
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if not (folder / CONFIG).is_file():
         return ChartParser(_published(name))
     with reading_config(folder / CONFIG, ENCODER_FORMAT) as config:

@@ -1,6 +1,7 @@
 """The Universal POS tags and the Penn Treebank's phrase labels, and the ways that people write them."""
 
 import re
+from collections.abc import Sequence
 
 from softmask.base.errors import as_meant
 
@@ -52,6 +53,9 @@ PHRASES = {
     "WHPP": "wh-prepositional phrase",
     "X": "unknown",
 }
+# The treebank doesn't tell a verb from an auxiliary, so its tags for verbs allow either.
+ANY_VERB = "VERB/AUX"
+PENN_MARKS = frozenset([",", "``", "''", '"', "(", ")"])
 # The Penn Treebank's word tags, with the Universal tag that each usually has.
 PENN_TAGS = {
     penn: tag
@@ -68,9 +72,9 @@ PENN_TAGS = {
         "PART": "TO POS",
         "PRON": "PRP PRP$ WP WP$ WDT EX",
         "PROPN": "NNP NNPS",
-        "PUNCT": ". , : `` '' -LRB- -RRB- HYPH NFP",
+        "PUNCT": ". , : `` '' -LRB- -RRB- HYPH NFP ( ) \"",
         "SYM": "$ #",
-        "VERB": "VB VBD VBG VBN VBP VBZ",
+        ANY_VERB: "VB VBD VBG VBN VBP VBZ",
         "X": "FW LS ADD GW XX UNK",
     }.items()
     for penn in listed.split()
@@ -88,9 +92,21 @@ _PHRASE_NAMES = {name: label for label, name in PHRASES.items()} | {"sentence": 
 
 
 def read_tag(typed: str) -> str:
+    if typed.upper() == ANY_VERB:
+        return ANY_VERB
     if (usual := PENN_TAGS.get(typed.upper())) is not None:
         return usual
     return as_meant("a Universal POS tag", typed, TAGS, TAG_NAMES)
+
+
+def steered_tags(tags: Sequence[str]) -> list[str]:
+    """Steering needs one tag a token. `ANY_VERB` is an auxiliary before a verb or a lone adjective, adverbs aside."""
+
+    def helps(position: int) -> bool:
+        following = " ".join(tag for tag in tags[position + 1 :] if tag != "ADV")
+        return bool(re.match(r"VERB|AUX|ADJ(?!( ADJ)* (NOUN|PROPN))", following))
+
+    return [("AUX" if helps(at) else "VERB") if tag == ANY_VERB else tag for at, tag in enumerate(tags)]
 
 
 def read_phrase(typed: str) -> str:

@@ -12,6 +12,10 @@ from softmask.syntax.labels import PENN_TAGS, PHRASES, TAGS, read_phrase
 
 _ROOTS = ("TOP", "ROOT", "S1", "")
 _STAR = re.compile(r"\(\s*\*\s*\)|\*")
+# The treebank's empty elements and traces stand for no token.
+_EMPTY = re.compile(r"\(-NONE-\s[^()]*\)|(?<!\S)\*(?:(?:[A-Z?]+\*)?-\d+|[A-Z?]+\*)(?![^\s)])")
+_EMPTIED = re.compile(r"\([^\s()]+(?:\s*\0)+\s*\)")
+_IN_REPR = re.compile(r"""Tree\(|\]\)|'(?:\\.|[^'\\])*'|"[^"]*\"""")
 # Room for a longest text that opens a phrase at every token.
 MAX_DEPTH = 80
 
@@ -42,12 +46,23 @@ def _check_brackets(text: str) -> None:
         raise InputError(f"The tree's brackets are unbalanced: {depths[-1]} left open. Add the missing ).")
 
 
+def _bracketed(text: str) -> str:
+    """From NLTK's `repr` too, and without empty elements or the phrases that hold nothing else."""
+    if text.startswith("Tree("):
+        marks, parts = {"Tree(": "(", "])": ")"}, _IN_REPR.findall(text)
+        text = "".join(marks.get(part) or re.sub(r"[()]", "-LRB-", part[1:-1]) + " " for part in parts)
+    text = _EMPTY.sub("\0", text)
+    while _EMPTIED.search(text):
+        text = _EMPTIED.sub("\0", text)
+    return text.replace("\0", " ")
+
+
 def _spans(node: Any, first: int) -> Iterator[Span]:
     """Those of an NLTK tree that starts at token `first`, each parent before its children."""
     label, name = node.label(), node.label().upper()
     if not node.leaves():
         raise InputError(f"({label}) in the tree is empty. Give it a * for each token, or remove it.")
-    tag = len(node) == 1 and node.height() == 2 and name not in PHRASES and (name in PENN_TAGS or name in TAGS)
+    tag = len(node) == 1 and node.height() == 2 and name not in PHRASES and name in (*PENN_TAGS, *TAGS, "_")
     if not tag and name not in _ROOTS:
         yield Span(first, first + len(node.leaves()) - 1, read_phrase(label))
     for child in node:
@@ -67,7 +82,7 @@ class Tree:
         """Read brackets. A leaf is `*`, `(*)`, a word, or a word under its tag; a TOP or ROOT is dropped."""
         import nltk  # It takes a second.
 
-        _check_brackets(text)
+        _check_brackets(text := _bracketed(text))
         root = nltk.Tree.fromstring(f"(TOP {_STAR.sub(' * ', text)})", node_pattern=r"[^\s()*]+")
         for word in (child for child in root if isinstance(child, str)):
             raise InputError(f"{shown(word)} stands outside the tree's brackets. Write a tree as (S (NP * *) *).")

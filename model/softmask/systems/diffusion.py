@@ -29,6 +29,7 @@ from softmask.systems.batching import in_batches
 from softmask.systems.diffusion_folder import StoredModel
 from softmask.systems.folders import DIFFUSION
 from softmask.systems.system import Attempt, Job, Request, System
+from softmask.text.coverage import unspaced_notes
 from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
 
 # Every step of a round of runs stays in memory until its samples are chosen.
@@ -146,7 +147,7 @@ class DiffusionSystem(System):
         return [score for _, alike in groups for score in self.stored.proofreader.roughness(list(alike))]
 
     def _sample(self, job: Job, recording: Recording, noising: Sequence[Frame], opinion: Opinion | None) -> Sample:
-        tokens, goal, notes = recording.tokens, job.outline.goal, []
+        tokens, goal, notes = recording.tokens, job.outline.goal, [*unspaced_notes(recording.slots)]
         if unknown := dict.fromkeys(
             word for word in recording.slots if word and not self.model.denoiser.can_read(word)
         ):

@@ -9,7 +9,7 @@ import torch
 from pydantic import TypeAdapter
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
-from softmask.base.config import Json, read_settings, reading_config, write_json
+from softmask.base.config import Json, check_layers, read_settings, reading_config, write_json
 from softmask.base.errors import InputError, shown
 from softmask.base.files import write_whole
 from softmask.base.tensors import read_network, write_network
@@ -100,6 +100,8 @@ def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
         sampler = read_settings(SamplerSettings, config["sampler"])
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
         gaussian = read_settings(SamplerSettings, config["gaussian"]) if "gaussian" in config else None
+        if isinstance(shape, Architecture):
+            check_layers(folder / WEIGHTS, shape.layers, shape.width)
         training = dict(config["training"])
     vocabulary, statistics = read_words(folder)
     if isinstance(shape, Adapter):
@@ -136,6 +138,7 @@ def read_steering(folder: Path, vocabulary: Vocabulary) -> Steering | None:
         return None
     with reading_config(folder / STEERING, RATIO_FORMAT) as config:
         inventory, shape = Inventory(**config["inventory"]), read_settings(Architecture, config["architecture"])
+        check_layers(folder / STEERING_WEIGHTS, shape.layers, shape.width)
         stored, ratio = config["settings"], config["format"] == RATIO_FORMAT
         sizes = {mode: {name: StepSize(**stored[mode][name]) for name in some} for mode, some in step_sizes().items()}
     return read_network(folder / STEERING_WEIGHTS, lambda: Steering(vocabulary.words, inventory, shape, sizes, ratio))

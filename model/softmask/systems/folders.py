@@ -1,13 +1,14 @@
 """What all model folders share: where they lie, their format, and their words. None holds a pickle."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import PositiveInt, TypeAdapter
 
 from softmask.base.config import reading, reading_config, write_json
 from softmask.base.errors import InputError, shown
-from softmask.base.files import ASSETS
+from softmask.base.files import ASSETS, user_path
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
@@ -42,7 +43,7 @@ def find_model(model: str | Path) -> Path:
 
     The other shipped names came later, so a user's own model of such a name keeps it, and ours is `shipped:name`.
     """
-    folder = Path(model).expanduser()
+    folder = user_path(model)
     if isinstance(model, str) and (model in (DEFAULT_MODEL, "gaussian") or not (folder / CONFIG).is_file()):
         for place, listed in (
             (_MODELS, shipped_models),
@@ -85,5 +86,7 @@ def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
         counts, lengths = _COUNTS.validate_python((words["occurrences"], words["lengths"]))
         if not lengths or not counts.keys() >= set(words["vocabulary"]):
             raise ValueError("a count is missing")
+        if any(counts[word][0] < counts[following][0] for word, following in pairwise(words["vocabulary"])):
+            raise ValueError("its vocabulary is out of order")  # A word's place in it is its id.
         statistics = CorpusStatistics({word: Occurrences(*seen) for word, seen in counts.items()}, lengths)
         return Vocabulary(words["vocabulary"]), statistics

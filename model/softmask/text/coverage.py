@@ -1,10 +1,11 @@
 """A corpus's vocabulary, and how much of its text that covers."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from softmask.base.errors import whole_number
+from softmask.base.errors import shown, whole_number
 from softmask.text.statistics import CorpusStatistics
 
 DEFAULT_MAX_WORDS = 8000
@@ -26,6 +27,13 @@ class Coverage:
         vocabulary = f"Vocabulary: {len(self.words):,} words, each seen at least {self.min_count} times."
         rate = f"Unknown-word rate: {self.unknown_rate:.1%} of the tokens."
         return [f"{vocabulary} {rate}", *(f"Warning: {warning}" for warning in self.warnings)]
+
+
+def unspaced_notes(typed: Iterable[str | None]) -> tuple[str, ...]:
+    """A warning, if a token of a typed sentence looks like a whole phrase of a language without spaces."""
+    phrase = next((token for token in typed if token and _UNSPACED.search(token)), None)
+    note = f"{shown(phrase)} counts as one word. In Chinese, Japanese or Thai, put spaces between the words."
+    return (note,) if phrase else ()
 
 
 def _unspaced(statistics: CorpusStatistics) -> bool:

@@ -7,6 +7,7 @@ from softmask.text.tokens import lookup_form
 
 # spaCy splits contractions, whose halves wordfreq doesn't list as such.
 _IN_FULL = {"n't": "not", "'s": "is", "'re": "are", "'ll": "will", "'ve": "have", "'d": "would", "'m": "am"}
+_STEMS = {"wo": "will", "ca": "can", "sha": "shall", "ai": "is"}
 _TEXT_LENGTH = 20
 
 
@@ -14,7 +15,7 @@ class EnglishStatistics:
     """An imagined corpus of a billion tokens, in texts of 20 independent words.
 
     A word of frequency p is then in a share 1 − (1 − p)²⁰ of the texts. Case is ignored. wordfreq
-    counts no punctuation, so a mark is taken to be as frequent as "the".
+    counts no punctuation or currency sign, so each is taken to be as frequent as "the".
     """
 
     tokens = 10**9
@@ -24,8 +25,9 @@ class EnglishStatistics:
         from wordfreq import word_frequency
 
         form = lookup_form(word).lower()
-        if all(unicodedata.category(character).startswith("P") for character in form):
+        if all(unicodedata.category(character).startswith(("P", "Sc")) for character in form):
             form = "the"
+        form = form if word.isupper() else _STEMS.get(form, form)  # AI and CA are words of their own.
         frequency = word_frequency(_IN_FULL.get(form, form), "en")
         times = round(frequency * self.tokens)
         return Occurrences(times, round(self.texts * (1 - (1 - frequency) ** _TEXT_LENGTH))) if times else None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from softmask.text.tokens import lookup_form
@@ -58,4 +59,9 @@ class CorpusStatistics:
         return sum(length * count for length, count in self.lengths.items())
 
     def find(self, word: str) -> Occurrences | None:
-        return self.words.get(lookup_form(word))
+        """A word that was seen only in other letter cases counts as the commonest of those."""
+        return self.words.get(form := lookup_form(word)) or self._in_any_case.get(form.casefold())
+
+    @cached_property
+    def _in_any_case(self) -> dict[str, Occurrences]:
+        return {word.casefold(): seen for word, seen in reversed(list(self.words.items()))}

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+import regex
+
 from softmask.base.errors import InputError, shown
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ _CLINGS_LEFT = re.compile(r"[.,;:!?%)\]}…”’।،؛؟]+|n['’]t|['’](s|r
 _CLINGS_RIGHT = re.compile(r"[£$€(\[{“‘¿¡]|\S*-")
 # spaCy splits contractions that were typed without their apostrophe too.
 _HALVES = re.compile(r"\w+ nt|(i|you|s?he|they|we|that|there|what|who) (m|ve|d|re|ll|s)|gon na|got ta", re.IGNORECASE)
+# Of those, only these are no words of another language, as German "im" and French "dont" are.
+_ONLY_ENGLISH = ("cannot", "gonna", "gotta")
+INVISIBLE = re.compile(r"[\u200b\u2060\u00ad\ufeff]")
 # A spaCy pipeline keeps every string that it has seen, so a long-running server renews it.
 _MAX_REMEMBERED_STRINGS = 500_000
 _lock = threading.Lock()
@@ -44,6 +49,21 @@ def tokenize(text: str) -> list[str]:
         return [token.text for token in parsed if not token.is_space]
 
 
+def typed_tokens(text: str) -> list[str]:
+    """`tokenize` for a user's sentence, in any language: it cuts neither a run of letters nor a joined emoji."""
+    tokens: list[str] = []
+    for chunk in unicodedata.normalize("NFC", text).split():
+        edges, at = {glyph.start() for glyph in regex.finditer(r"\X", chunk)}, 0
+        for token in tokenize(chunk):
+            whole = tokens[-1] + token if at else ""
+            if at not in edges or (whole.isalpha() and whole.lower() not in _ONLY_ENGLISH):
+                tokens[-1] = whole
+            else:
+                tokens.append(token)
+            at += len(token)
+    return tokens
+
+
 def rejoined(tokens: Sequence[Slot], is_word: Callable[[str], bool]) -> list[Slot]:
     """Undo English splits within a run of letters, such as German "im" to "i m", where the whole `is_word`."""
     joined: list[Slot] = []
@@ -57,7 +77,8 @@ def rejoined(tokens: Sequence[Slot], is_word: Callable[[str], bool]) -> list[Slo
 
 
 def checked_text(name: str, text: object) -> str:
-    """Refuse what can't be one typed sentence, before any time is spent on it."""
+    """Refuse what can't be one typed sentence, before any time is spent on it, and drop invisible characters."""
+    text = INVISIBLE.sub("", text) if isinstance(text, str) else text
     if text is None or (isinstance(text, str) and not text.strip()):
         raise InputError(f"{name} is empty. Type a sentence.")
     if not isinstance(text, str):
@@ -77,7 +98,7 @@ def check_token_count(name: str, count: int) -> None:
 
 def sentence_tokens(text: object, is_word: Callable[[str], bool] = lambda word: False) -> list[str]:
     """The tokens of a user's sentence: from 1 to `MAX_TOKENS` of them. `is_word` knows the corpus's own."""
-    tokens = rejoined(tokenize(checked_text("The text", text)), is_word)
+    tokens = rejoined(typed_tokens(checked_text("The text", text)), is_word)
     check_token_count("The text", len(tokens))
     return tokens
 

@@ -13,6 +13,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = ("", *words)
         self._ids = {word: index for index, word in enumerate(words, start=1)}
+        self._in_any_case = {word.casefold(): index for word, index in reversed(self._ids.items())}
 
     def __len__(self) -> int:
         return len(self.words)
@@ -22,3 +23,9 @@ class Vocabulary:
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
         return [self._ids.get(lookup_form(token), UNKNOWN) for token in tokens]
+
+    def read(self, typed: Iterable[str]) -> list[int]:
+        """For a user's words: one that is listed only in other letter cases is the first of those."""
+        return [
+            self._ids.get(form) or self._in_any_case.get(form.casefold(), UNKNOWN) for form in map(lookup_form, typed)
+        ]

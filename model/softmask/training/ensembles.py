@@ -8,6 +8,7 @@ from pathlib import Path
 from softmask.autoregressive.systems import LeftToRight
 from softmask.base.devices import seeded
 from softmask.base.errors import InputError
+from softmask.base.files import user_path
 from softmask.systems.folders import DIFFUSION, find_model, system_in
 from softmask.systems.left_to_right_folder import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
 from softmask.training.runs import require_new_folder
@@ -21,7 +22,7 @@ def _conditional(folder: Path) -> StoredBaseline:
 
 def ensemble(models: Sequence[str | Path], out: str | Path) -> Path:
     """Join models of one system and corpus, trained with different seeds, in the new folder `out`."""
-    folder, sources = Path(out).expanduser(), [*map(find_model, [models] if isinstance(models, str | Path) else models)]
+    folder, sources = user_path(out), [*map(find_model, [models] if isinstance(models, str | Path) else models)]
     require_new_folder(folder)
     parts = [*map(_conditional, sources)]
     members = [member for part in parts for member in part.network.writer.members]

@@ -22,6 +22,7 @@ from softmask.text.tokens import MAX_TOKENS, lookup_form, sentences
 from softmask.training.batches import Examples
 from softmask.training.fitting import fit
 from softmask.training.labelling import held_out, read_labels
+from softmask.training.locking import alone_in_folder
 from softmask.training.loop import Trainer
 from softmask.training.runs import run_options
 
@@ -102,6 +103,7 @@ def _loss(network: Any, batch: Sequence[Analysis], generator: torch.Generator) -
 
 
 @without_denormals()
+@alone_in_folder
 def train_parser(
     labels: str | Path | Sequence[str | Path],
     out: str | Path,

@@ -24,6 +24,7 @@ from softmask.training.data import prepare, read_dev
 from softmask.training.distributed import process_group
 from softmask.training.encodings import encode_corpus
 from softmask.training.job import Job, record_in
+from softmask.training.locking import alone_in_folder
 from softmask.training.recipe import PRESETS, preset_for
 from softmask.training.runs import run_options
 from softmask.training.word_classes import word_classes
@@ -43,6 +44,7 @@ def _refuse(what: str, **options: object) -> None:
 
 
 @without_denormals()
+@alone_in_folder
 def train(
     file: str | Path | Corpus,
     out: str | Path,

@@ -10,7 +10,7 @@ import torch
 from softmask.base.config import Json
 from softmask.base.devices import choose_device, describe_device
 from softmask.base.errors import InputError, checked_seed, whole_number
-from softmask.base.files import PARTIAL
+from softmask.base.files import PARTIAL, user_path
 from softmask.base.progress import Report, news
 from softmask.systems.folders import CHECKPOINT
 from softmask.training.checkpoint import read_checkpoint, save_checkpoint
@@ -101,4 +101,4 @@ def run_options(
 ) -> RunOptions:
     """Check a training command's arguments. A new run without `steps` takes the `default`."""
     steps = whole_number("Steps", steps, 1, MAX_STEPS) if steps is not None else None if resume else default
-    return RunOptions(Path(out).expanduser(), steps, checked_seed(seed), resume, choose_device(device), report)
+    return RunOptions(user_path(out), steps, checked_seed(seed), resume, choose_device(device), report)

@@ -24,6 +24,7 @@ from softmask.training.batches import Examples
 from softmask.training.examples import Example, examples_of, label_judges
 from softmask.training.fitting import fit
 from softmask.training.labelling import Labels, held_out, labels_of
+from softmask.training.locking import alone_in_folder
 from softmask.training.loop import Trainer
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
@@ -104,6 +105,7 @@ class SteeringRun:
 
 
 @without_denormals()
+@alone_in_folder
 def train_steering(
     file: str | Path | Corpus,
     labels: str | Path,

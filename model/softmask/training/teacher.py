@@ -16,6 +16,7 @@ from softmask.text.tokens import MAX_TOKENS
 from softmask.training.batches import Batches
 from softmask.training.data import read_dev, split_numbers
 from softmask.training.fitting import fit
+from softmask.training.locking import alone_in_folder
 from softmask.training.loop import Trainer
 from softmask.training.runs import run_options
 
@@ -23,6 +24,7 @@ DEFAULT_STEPS = 1000
 _RANK, _RATE, _BATCH_PIECES, _DEV_TEXTS = 4, 0.002, 1000, 100
 
 
+@alone_in_folder
 def train_teacher(
     file: str | Path | Corpus,
     out: str | Path,

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import device_of, send
 from softmask.text.tokens import Slots
-from softmask.text.vocabulary import Vocabulary
+from softmask.text.vocabulary import UNKNOWN, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,14 @@ class Denoiser(nn.Module, ABC):
 
     def encode(self, sentences: Sequence[Slots]) -> Prompt:
         """A given word is read as its id, so all those outside the vocabulary look alike."""
-        rows = [torch.tensor(self.vocabulary.encode(word or "" for word in slots)) for slots in sentences]
+        rows = [torch.tensor(self.vocabulary.read(word or "" for word in slots)) for slots in sentences]
         flags = [torch.tensor([word is not None for word in slots]) for slots in sentences]
         ids, given = (send(pad_sequence(part, True), device_of(self)) for part in (rows, flags))
         valid = pad_sequence([torch.ones_like(row) for row in flags], True)
         return Prompt(ids, given, send(valid, ids.device))
 
     def can_read(self, word: str) -> bool:
-        return word in self.vocabulary
+        return self.vocabulary.read([word]) != [UNKNOWN]
 
     def for_sampling(self, prompt: Prompt) -> Callable[[Tensor, Tensor, Tensor], Prediction]:
         """`forward` for all the steps of one run. A network may put a faster equivalent in its place."""

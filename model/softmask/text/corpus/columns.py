@@ -16,12 +16,14 @@ HEADER_NAMES = {
     *("comments", "body", "content", "message", "description", "tweet", "utterance", "caption", "mr", "label", "id"),
 }
 _RECORD_NAMES = ("mr", "meaningrepresentation")
+_TOKEN_NAMES = ("tokens", "words")
+_LABEL = re.compile(r"[\w-]{1,20}")
 _RECORD = re.compile(r"([^\[\]]{1,60}\[[^\[\]]+\])+")
 _SAMPLE_ROWS, _PROSE_WORDS = 2000, 3
 
 
 def _flat(cells: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """An object inside a JSON row gives columns such as `review.text`. Lists and deeper objects give none."""
+    """An object inside a JSON row gives columns such as `review.text`. Deeper objects and most lists give none."""
     for name, value in cells.items():
         if isinstance(value, str):
             yield prefix + name, value
@@ -29,6 +31,9 @@ def _flat(cells: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, str(value).lower()
         elif isinstance(value, dict) and not prefix:
             yield from _flat(value, name + ".")
+        elif isinstance(value, list) and plain(name) in _TOKEN_NAMES and all(isinstance(one, str) for one in value):
+            written = any(isinstance(other, str) and " " in other for other in cells.values())
+            yield from () if written else [(prefix + name, " ".join(value))]
 
 
 class Columns:
@@ -75,7 +80,8 @@ class Columns:
             for name, values in self._values.items()
             if values and name != record
         }
-        prose = [name for name, count in words.items() if count >= _PROSE_WORDS]
+        ended = {name: fmean(value.rstrip()[-1] in ".?!" for value in self._values[name]) for name in words}
+        prose = [name for name, count in words.items() if count >= _PROSE_WORDS or (count > 1 and ended[name] > 0.8)]
         varied = [name for name in words if len(set(self._values[name])) > len(self._values[name]) / 5]
         # Very short texts, or texts without spaces, are told from labels by their variety.
         possible = varied if len(self._values) > 1 else words
@@ -89,5 +95,11 @@ class Columns:
             raise InputError(
                 f"{self._file} has {len(found)} columns that could hold the texts: {listed}. "
                 f"Choose one, as in --column {shown(found[0])}."
+            )
+        values = self._values[found[0]]
+        if all(map(_LABEL.fullmatch, values)) and len(set(values)) <= len(values) / 2:
+            raise InputError(
+                f"{self._file} holds no text, only labels such as {shown(values[0])}. "
+                f"If those are the texts, say --column {shown(found[0])}."
             )
         return found[0]

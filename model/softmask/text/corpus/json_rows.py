@@ -16,6 +16,9 @@ _DECODER = json.JSONDecoder(strict=False)
 def _row(line: int, value: object) -> Row:
     if isinstance(value, str):
         return Row(line, {"text": value})
+    if isinstance(value, list) and all(isinstance(cell, str) for cell in value):
+        tokens = not any(" " in cell for cell in value)
+        return Row(line, {"text": " ".join(value)} if tokens else {str(n): cell for n, cell in enumerate(value, 1)})
     return Row(line, value) if isinstance(value, dict) else Row(line, {}, "is not a JSON object")
 
 
@@ -49,6 +52,9 @@ def _values(file: TextFile) -> Iterator[Row]:
 def read_json(file: TextFile) -> Sheet:
     top = (line.strip() for line in file.lines() if line.strip())
     first, second = next(top), next(top, "")
-    if first.startswith("[") or (first.startswith("{") and "}" not in first and second.startswith('"')):
+    a_list_a_line = bool(second) and not json_line(0, first).fault
+    if (first.startswith("[") and not a_list_a_line) or (
+        first.startswith("{") and "}" not in first and second.startswith('"')
+    ):
         return Sheet("JSON", lambda: _values(file))
     return Sheet("JSON Lines", lambda: _lines(file))

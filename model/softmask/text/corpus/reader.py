@@ -15,7 +15,7 @@ from softmask.text import tokens as tokenising
 from softmask.text.corpus.columns import HEADER_NAMES, Columns
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.fields import FieldTable, record_pairs
-from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet
+from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet, unwrapped
 from softmask.text.corpus.splitting import Splitter, looks_english, tidy
 from softmask.text.coverage import Coverage, coverage
 from softmask.text.statistics import CorpusStatistics
@@ -127,6 +127,7 @@ def read_corpus(
     source = open_text(file, encoding, name)
     expected = HEADER_NAMES | {plain(typed) for typed in [column, *(fields or [])] if typed and not typed.isdecimal()}
     sheet = read_sheet(source, expected, format)
+    sheet = unwrapped(sheet, source) if sentences and not format else sheet
     columns = Columns(sheet, source.name)
     chosen, recorded = columns.named(column) if column and columns.names else columns.text(), columns.record()
     spellings = {plain(known): known for known in columns.names}

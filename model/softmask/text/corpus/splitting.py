@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from softmask.text.tokens import rejoined, tokenize
+from softmask.text.tokens import INVISIBLE, rejoined, tokenize
 
-_INVISIBLE = re.compile(r"[\u200b\u00ad\ufeff]|\x1b\[[\d;]*m")
+_INVISIBLE = re.compile(INVISIBLE.pattern + r"|\x1b\[[\d;]*m")
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f]")
 _ENGLISH = {"the", "and", "with", "this", "that", "it", "you"}
 # spaCy takes quadratic time on a long run of punctuation, and nothing this long is a word.

@@ -64,6 +64,11 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     )
 
 
+def _is_named(rows: list[list[str]], names: Collection[str]) -> bool:
+    """Whether the first row is a header with one of the expected names."""
+    return bool(rows) and any(plain(cell) in names for cell in rows[0]) and _is_header(rows[0], rows[1:])
+
+
 def _shapes(file: TextFile, separator: str, names: Collection[str]) -> Iterator[_Shape]:
     """The ways to read the top of the file with one separator."""
     sample = list(islice(_cells(file, separator), _SAMPLE_ROWS))
@@ -75,7 +80,8 @@ def _shapes(file: TextFile, separator: str, names: Collection[str]) -> Iterator[
             continue
         aligned = fmean([len(row) == width for row in below] or [1])
         titled = filled == 1 and any(sum(map(bool, row)) > 1 for row in below[:_TITLE_ROWS])
-        named = any(plain(cell) in names for cell in cells) and _is_header(cells, below)
+        named = _is_named(rows[index:], names)
+        titled = titled or (width > 1 and below[:1] != [cells] and _is_named(below, names) and len(below[0]) > 1)
         if named and not titled and (aligned >= 0.3 or index == 0):
             yield _Shape(separator, line, width, cells, (_NAMED if width > 1 else _NAMED_SINGLE, round(aligned, 1)))
         elif width == 1:
@@ -96,13 +102,14 @@ def _spaced(file: TextFile, separator: str) -> bool:
 def _quotes_hold(file: TextFile, shape: _Shape) -> bool:
     """Files of tabs or of one column are often written with no quoting, so that a quote is part of the text."""
     try:
-        for _ in _cells(file, shape.separator, strict=True):
-            pass
+        rows = sum(1 for _ in _cells(file, shape.separator, strict=True))
     except InputError:
         if shape.separator in "\t\0":
             return False
         raise
-    return True
+    # Two stray quotes pair up too, but what lies between them is whole rows.
+    widths = Counter(len(cells) for _, cells in _cells(file, "\t", quoted=False)) if shape.separator == "\t" else {}
+    return not (len(widths) == 1 and widths.get(shape.width, 0) - rows >= (2 if shape.width == 2 else 1))
 
 
 def _columns(shape: _Shape) -> list[str]:
