@@ -3,19 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from softmask import CONTROLS, Analyser, Sample, Tree, Verdict
+from softmask import CONTROLS, Sample, Tree, Verdict
 from softmask_app.player import data
 
-_SHIPPED = (Analyser().tagger_name, Analyser().parser_name)
 _RISKS = {
     "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
     "doubt": "Doubt is −ln p(controls) by the steering classifier, which is not the judge above.",
     "roughness": "Roughness is how badly the text reads to the model's proofreader.",
 }
-
-
-def credit(judge: str) -> str:
-    return f"{judge}, which knows restaurant English best" if judge in _SHIPPED else judge
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
@@ -58,7 +53,7 @@ def verdict_blocks(sample: Sample, other: Sample | None = None) -> str:
             asked = "" if verdict.control in ("pos", "tree") else f" {verdict.wanted}"  # Those are drawn below.
             by = f" by {run.request['model']}" if other else ""
             title = f"{'✓ Met' if verdict.met else '✗ Missed'}{by}: {CONTROLS[verdict.control].label}{asked}"
-            finding = f"{verdict.finding} Judge: {credit(verdict.judge)}."
+            finding = f"{verdict.finding} Judge: {verdict.judge}."
             blocks.append(data.verdict(verdict.met, title, finding, *_evidence(run, verdict)))
     return data.blocks(*blocks)
 

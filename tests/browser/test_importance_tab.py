@@ -60,7 +60,7 @@ def test_a_phone_needs_no_sideways_scrolling(page):
 def test_the_pos_order_names_its_tagger(page):
     page.get_by_role("tab", name="Importance").click()
     page.get_by_label("Part of speech").check()
-    expect(page.locator("#importance-notices")).to_contain_text("shipped tagger, which knows restaurant English best")
+    expect(page.locator("#importance-notices")).to_contain_text("Tags by the shipped tagger")
     expect(page.locator("#importance-words .sm-number")).to_have_text(list("3123313"))
 
 

@@ -53,7 +53,7 @@ def test_a_sentence_becomes_editable_targets_that_are_met(page):
     page.get_by_text("Make one like this").click()
     page.get_by_label("Your sentence").fill("The Mill serves Indian food.")
     page.get_by_role("button", name="Take its tags").click()
-    expect(page.locator("#analysis")).to_contain_text("knows restaurant English best")
+    expect(page.locator("#analysis")).to_contain_text("tree by the shipped parser")
     expect(page.get_by_label("Tags")).to_have_value("DET PROPN VERB ADJ NOUN PUNCT")
     expect(page.locator("#tree-editor textarea")).to_have_value("(S (NP * *) (VP * (NP * *)) *)")
     expect(page.get_by_label("Spans")).to_have_value("1,2,NP; 3,5,VP; 4,5,NP")

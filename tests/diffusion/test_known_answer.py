@@ -82,7 +82,8 @@ def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be
     assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 1
 
 
-def test_ancestral_sampling_writes_each_sentence_as_often_as_the_language_does():
+def test_ancestral_sampling_writes_each_sentence_as_often_as_the_language_does(monkeypatch):
+    monkeypatch.setattr("softmask.diffusion.samplers.ancestral._SPREAD", 1)
     written, _, _ = run(ANIMALS, 1000, "ancestral", "gaussian")
     assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
 

@@ -11,7 +11,6 @@ from softmask_app.player import data, views
 from softmask_app.player.components import report
 from softmask_app.tabs.editors import Models, editor
 from softmask_app.tabs.wiring import Updates, listen
-from softmask_app.verdicts import credit
 from softmask_app.worker import on_worker
 
 _SYNTAX = {"pos", "tree", "span"}
@@ -87,7 +86,7 @@ class Controls:
         }
         ticked = [control for control in chosen or [] if control == "content"] + ["pos", "tree", "span"]
         names = (self.analyser.tagger_name, self.analyser.parser_name)
-        note = f"Tags by {names[0]}; tree by {credit(names[1])}. Edit them below, and untick what should be free."
+        note = f"Tags by {names[0]}; tree by {names[1]}. Edit them below, and untick what should be free."
         shown = data.aligned(zip(found.tokens, found.tags, strict=True), [""] * len(found.tokens))
         return (
             {self.fields[control]: text for control, text in typed.items()}

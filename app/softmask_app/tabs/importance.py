@@ -17,7 +17,6 @@ from softmask_app.player.components import player, report, takeaway
 from softmask_app.tabs.editors import Models
 from softmask_app.tabs.sources import Sources
 from softmask_app.tabs.wiring import Updates, examples, listen
-from softmask_app.verdicts import credit
 
 _EXAMPLES = (
     "The Mill is an Indian restaurant.",
@@ -31,7 +30,7 @@ _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "pr
 def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analyser) -> str:
     notes = [*result.notes]
     if result.words[0].tag:
-        notes.append(f"Nouns first, then verbs, then the rest. Tags by {credit(analyser.tagger_name)}.")
+        notes.append(f"Nouns first, then verbs, then the rest. Tags by {analyser.tagger_name}.")
     elif unseen := dict.fromkeys(word.word for word in result.words if not word.known):
         advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
         notes.append(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")

@@ -33,8 +33,8 @@ _TUNED: dict[str, dict[str, tuple[float, float, float]]] = {
 }
 # A word must overtake the nearest one before a model that rounds writes it, so the gradient alone needs larger steps.
 _FOR_ROUNDING = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
-# Beside the ratio, only a label gains from the gradient.
-_BESIDE_RATIO = {"content": (1, 1, 0.8), "pos": (0, 1, 0), "tree": (0, 1, 0), "span": (0, 1, 0)}
+# Beside a ratio, which meets trees alone.
+_BESIDE_RATIO = {"content": (1, 1, 0.8), "pos": (0.25, 1, 0.6), "tree": (0, 1, 0), "span": (8, 0.5, 0.8)}
 # By way of steering, and then by control.
 StepSizes = dict[str, dict[str, StepSize]]
 

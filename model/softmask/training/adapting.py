@@ -37,7 +37,7 @@ from softmask.training.runs import RunOptions
 
 # Tuned for `english`, on its dev set.
 SAMPLER = SamplerSettings(18, 1, 0.65, cooling=1, margin=10, rarity=0.25, revision=0, echo=2, persistence=0)
-GAUSSIAN = replace(SAMPLER, pace=0.5)
+GAUSSIAN = replace(SAMPLER, pace=0.6, cooling=0.46, margin=7.4, rarity=0.35)
 _BATCH_TOKENS, _DEV_TOKENS, _TRIAL_SECONDS = 500, 2200, 5
 _LORA_RATE, _OTHER_RATE, _RATES = 7e-4, 5e-4, Rates(warmup=30, fall=0.6)
 # This share of the texts is also seen with another one after it.

@@ -88,7 +88,8 @@ class SteeringRun:
         """Train on the model in `source`."""
         inventory, texts = self.steering.inventory, self._examples.texts
         data = self._header | {"texts": texts, "fields": list(inventory.fields)}
-        record = run.open(self.trainer, command, {"data": data, "denoiser": sha256_of(source / WEIGHTS)})
+        denoiser = {} if self._adapted else {"denoiser": sha256_of(source / WEIGHTS)}  # A ratio doesn't depend on it.
+        record = run.open(self.trainer, command, {"data": data, **denoiser})
         self.steering.record, steps = record, int(record["steps"])
         summary = [f"Training classifiers on {texts:,} texts, with {len(inventory.values):,} values."]
         if inventory.spoken:

@@ -9,6 +9,9 @@ from softmask.diffusion.samplers.corrections import tempered_draw
 from softmask.diffusion.samplers.run import Run, Sampler, Step
 from softmask.diffusion.schedule import corrupt, posterior_step
 
+# A step's new noise is scaled by this. At 1 the process is exact, and a little less gives more typical words.
+_SPREAD = 0.85
+
 
 def descend(run: Run) -> Iterator[Step]:
     ids, signal = run.first_ids, run.first_signal
@@ -20,7 +23,7 @@ def descend(run: Run) -> Iterator[Step]:
         before, signal = signal, run.signal(buckets, step)
         yield Step(ids, signal, buckets, probabilities)
         if step + 1 < run.settings.steps:
-            latents = posterior_step(latents, run.embed(ids), before, signal, run.noise(step + 1))
+            latents = posterior_step(latents, run.embed(ids), before, signal, _SPREAD * run.noise(step + 1))
 
 
 SAMPLER = Sampler("Ancestral", "draws every word, and takes a posterior step towards it", descend)

@@ -56,7 +56,7 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informativ
 def tempered_draw(run: Run, step: int, logits: Tensor, held: Tensor, signal: Tensor) -> Tensor:
     """The draw of fading and ancestral sampling. A content word that shows anywhere is an echo under every mask."""
     settings, readable, surprisal = run.settings, run.prompt.valid & (signal > _READABLE), run.model.surprisal
-    temperature = max(1e-3, settings.temperature * (step < settings.steps - 1))  # The last step is greedy.
+    temperature = max(1e-3, settings.temperature * settings.cooling * (step < settings.steps - 1))  # It ends greedy.
     shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, (readable & (surprisal[held] > _CONTENT)).float())
     logits = logits - settings.echo * shown.clamp_max(1)[:, None] * ~readable[..., None]
     logits = keep_contractions(logits, held * run.prompt.valid, readable | ~run.prompt.valid, run.model.vocabulary)

@@ -11,7 +11,7 @@ class SamplerSettings:
     # Above 1, the steps crowd towards t = 0, where the important words are decided.
     pace: float = 1.25
     temperature: float = 1.0
-    # The temperature falls in a straight line to this share of its first value.
+    # The temperature falls in a straight line to this share of its first value. Fading and ancestral draws start there.
     cooling: float = 0.6
     # Only words within `margin` × `temperature` of the likeliest can be drawn.
     margin: float = 2.9
