@@ -146,3 +146,16 @@ def test_auto_takes_the_best_device_and_a_missing_one_is_refused(monkeypatch, cu
 
 def test_every_public_name_exists():
     assert [name for name in softmask.__all__ if not hasattr(softmask, name)] == []
+
+
+@pytest.mark.parametrize("control", [{"pos": "DET PROPN VERB ADJ NOUN PUNCT"}, {"template": "The ___ serves ___ food ."}])
+def test_the_samples_of_one_request_differ_and_the_first_is_as_if_alone(model, control):
+    samples = model.generate(8, seed=1, judge=softmask.Analyser(), **control)
+    assert len({sample.text for sample in samples}) >= 7
+    assert all(verdict.met for sample in samples for verdict in sample.verdicts)
+    assert samples[0].text == model.generate(seed=1, **control)[0].text
+
+
+def test_the_only_good_answer_is_repeated(model):
+    samples = model.generate(8, seed=1, template="Zizzi is in the city ___ .")
+    assert {sample.tokens[-2] for sample in samples} <= {"centre", "center"}

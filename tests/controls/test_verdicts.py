@@ -30,6 +30,12 @@ def verdicts():
         ("familyFriendly=no", "Zizzi isn't family-friendly.", "n't family - friendly"),
         ("familyFriendly=no", "Zizzi is for adults only.", "for adults"),
         ("familyFriendly=no", "Children are not allowed.", "Children"),
+        ("familyFriendly=yes", "Do not miss this family friendly pub.", "family friendly"),
+        ("familyFriendly=yes", "Not only is Zizzi child friendly, it is cheap.", "child friendly"),
+        ("familyFriendly=no", "It is not suitable for families with children.", "not suitable for families"),
+        ("food=Japanese", "Zizzi is a non family friendly Japanese pub.", "Japanese"),
+        ("food=Japanese", "Zizzi is not cheap but serves Japanese food.", "Japanese"),
+        ("eatType=coffee shop", "It is a not highly rated coffee shop.", "coffee shop"),
     ],
 )
 def test_a_value_in_its_role_is_met_and_marked(verdicts, content, text, words):
@@ -51,6 +57,15 @@ def test_a_value_in_its_role_is_met_and_marked(verdicts, content, text, words):
         ("priceRange=high", "Zizzi has a high customer rating.", "not as the priceRange"),
         ("priceRange=cheap", "Zizzi is not cheap.", "not as the priceRange"),
         ("priceRange=cheap", "Zizzi is cheap, at more than £30.", "“more than £ 30” at token 6 contradicts"),
+        ("food=Japanese", "The Mill does not serve Japanese food.", "the text denies it"),
+        ("food=Japanese", "It never offers any Japanese food.", "the text denies it"),
+        ("food=Japanese", "Japanese food is not served here.", "the text denies it"),
+        ("area=city centre", "It is not located in the city centre.", "the text denies it"),
+        ("priceRange=cheap", "It is not expensive or cheap.", "the text denies it"),
+        ("priceRange=cheap", "It is neither expensive nor cheap.", "the text denies it"),
+        ("near=Avalon", "Zizzi isn't located close to Avalon.", "the text denies it"),
+        ("near=Avalon", "Zizzi is far from Avalon.", "the text denies it"),
+        ("familyFriendly=yes", "Zizzi is a family-run pub.", "not mentioned"),
         ("food=French", "The French pub serves Italian food.", "“Italian”"),
         ("name=Zizzi", "Zizzi is a pub called Cotto.", "“Cotto”"),
         ("near=Avalon", "Avalon is near Avalon.", "“Avalon” at token 1"),
@@ -60,8 +75,23 @@ def test_a_value_in_its_role_is_met_and_marked(verdicts, content, text, words):
 )
 def test_a_wrong_role_or_a_contradiction_is_a_miss(verdicts, content, text, cause):
     (verdict,) = verdicts(text, content=content)
-    assert not verdict.met
+    assert (verdict.met, verdict.untold) == (False, False)
     assert cause in verdict.finding
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("food=Japanese", "I do not think it serves Japanese food."),
+        ("area=riverside", "A meal isn't complete without a riverside view."),
+        ("familyFriendly=yes", "Leave the kids at home."),
+        ("familyFriendly=no", "It is not the sort of pub people choose for children."),
+    ],
+)
+def test_where_the_rules_cannot_tell_they_say_so(verdicts, content, text):
+    (verdict,) = verdicts(text, content=content)
+    assert (verdict.met, verdict.untold) == (False, True)
+    assert "can't tell" in verdict.finding
 
 
 def test_syntax_is_judged_part_by_part_and_names_its_judge(verdicts):

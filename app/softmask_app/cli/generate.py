@@ -56,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
     line = {"text": sample.text, "tokens": sample.tokens, "target": target, "seed": sample.seed}
     if arguments.judge:
-        keys = ("control", "wanted", "met", "score", "finding", "judge")
+        keys = ("control", "wanted", "met", "untold", "score", "finding", "judge")
         line["verdicts"] = [{key: getattr(verdict, key) for key in keys} for verdict in sample.verdicts]
     if arguments.rivals:
         line["rivals"] = [rival._asdict() for rival in sample.rivals]
@@ -73,7 +73,8 @@ def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
     frames = key_frames(sample.trajectory) if arguments.trace else []
     rows = [*(f"t = {frame.t:>3}  {masked_text(frame)}" for frame in frames), sample.text]
     rows += [
-        f"  {'Met' if v.met else 'MISSED'}: {v.control} {v.wanted}. {v.finding} Judge: {v.judge}."
+        f"  {'Met' if v.met else 'UNTOLD' if v.untold else 'MISSED'}: {v.control} {v.wanted}. "
+        f"{v.finding} Judge: {v.judge}."
         for v in sample.verdicts
     ]
     rows += [f"  risk {rival.risk:.3f}  {rival.text}" for rival in sample.rivals if arguments.rivals]

@@ -64,9 +64,10 @@ def _judge(clean: object, written: Written) -> Iterator[Verdict]:
             name = f"naive Bayes on the corpus's words, which gets {reader.accuracy:.0%} of its held-out texts right"
             yield Verdict("content", f"{field}={value}", name, float(found == value), f"It reads as {found}.", telling)
         else:
-            positions, fault = Reading(tokens, goal.fields).mention(field, value)
+            positions, fault, untold = Reading(tokens, goal.fields).mention(field, value)
             finding = fault or "It is mentioned in its role, and nothing contradicts it."
-            yield Verdict("content", f"{field}={value}", _MATCHER, float(not fault), finding, tuple(positions))
+            score, marked = float(not fault), tuple(positions)
+            yield Verdict("content", f"{field}={value}", _MATCHER, score, finding, marked, untold=untold)
 
 
 CONTROL = Control("Content", "content", "a value in its role", _EXAMPLE, _apply, _judge, steered=True, repeatable=True)

@@ -56,6 +56,7 @@ class _Verdict(BaseModel):
     marked: tuple[int, ...]
     tags: tuple[Line, ...]
     tree: Brackets | None
+    untold: bool = False
 
 
 class _Sample(BaseModel):

@@ -69,7 +69,7 @@ class Frame:
 
 
 class Rival(NamedTuple):
-    """One of a sample's candidates. The one with the lowest `risk` was kept.
+    """One of a sample's candidates. The one with the lowest `risk` is kept, unless an earlier sample has its text.
 
     The risk is made of up to three parts, each None where it doesn't count. `disagreement` is the paper's risk:
     the mean of 1 − BLEU against the other candidates. `doubt` is −log p(goal) by the classifier, and `roughness`
@@ -152,12 +152,17 @@ def _frame_as_json(frame: Frame) -> dict[str, Any]:
     return {"t": frame.t, "positions": _rounded(frame.positions)} | beam
 
 
+def _verdict_as_json(verdict: Verdict) -> dict[str, Any]:
+    parts = asdict(verdict) | {"tree": verdict.tree and str(verdict.tree)}
+    return {name: part for name, part in parts.items() if name != "untold" or part}
+
+
 def _as_json(sample: Sample) -> dict[str, Any]:
     goal = sample.goal
     return {
         **{name: getattr(sample, name) for name in ("text", "tokens", "given", "seed", "notes", "request")},
         "goal": {"content": goal.content, "tags": goal.tags, "tree": goal.tree and str(goal.tree), "spans": goal.spans},
-        "verdicts": [asdict(verdict) | {"tree": verdict.tree and str(verdict.tree)} for verdict in sample.verdicts],
+        "verdicts": [*map(_verdict_as_json, sample.verdicts)],
         "rivals": [rival._asdict() for rival in sample.rivals],
         "confidence": sample.confidence,
         "trajectory": [*map(_frame_as_json, sample.trajectory)],

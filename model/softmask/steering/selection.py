@@ -1,12 +1,14 @@
 """Minimum Bayes Risk selection (§5), and what the default mode adds to it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from softmask.samples.sample import Rival
 
 # Of disagreement, doubt and roughness in the risk.
 _WEIGHTS = (1.0, 0.3, 0.1)
+# A candidate is about as good as the best if doubt and roughness add at most this much more to its risk.
+_SLACK = 0.3
 
 
 def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
@@ -26,3 +28,17 @@ def rank(candidates: Sequence[tuple[str, float | None, float | None, float | Non
         for text, *parts in candidates
     ]
     return dict(sorted(enumerate(rivals), key=lambda item: item[1].risk))
+
+
+def choose(ranked: Mapping[int, Rival], taken: Collection[str]) -> int:
+    """The number of the best candidate. One whose text is `taken` gives way to any that is about as good.
+
+    The best of several is usually the most typical text, so the samples of one request would repeat each other. Only
+    roughness can tell that a less typical one is good too.
+    """
+    best = next(iter(ranked))
+    if ranked[best].text not in taken or ranked[best].roughness is None:
+        return best
+    faults = {number: rival.risk - _WEIGHTS[0] * (rival.disagreement or 0) for number, rival in ranked.items()}
+    fresh = (number for number, rival in ranked.items() if rival.text not in taken)
+    return next((number for number in fresh if faults[number] <= faults[best] + _SLACK), best)

@@ -2,6 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -21,7 +22,7 @@ from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
 from softmask.diffusion.schedule import NOISES
 from softmask.samples.sample import Sample
-from softmask.steering.selection import disagreements, rank
+from softmask.steering.selection import choose, disagreements, rank
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import detokenize
 
@@ -156,22 +157,26 @@ class System(ABC):
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
         """Yield each outline's index with each of its samples."""
         keys = ((request.seed, target, index) for target in range(len(outlines)) for index in range(request.n))
+        taken: dict[int, set[str]] = defaultdict(set)
         while some := list(islice(keys, max(1, self.runs_at_once(request) // request.candidates))):
             plans = {key: self.planned(outlines[key[1]], stream(key, 0)) for key in some}
             jobs = [Job(plan, key, number) for key, plan in plans.items() for number in range(request.candidates)]
             attempts = iter(self.write(jobs, request))
-            kept = [_best(list(islice(attempts, request.candidates))) for _ in some]
+            kept = [_best(list(islice(attempts, request.candidates)), taken[target]) for _, target, _ in some]
             compared = [job for job, _ in kept if request.compare and job.outline.goal]
             unsteered = self.write(compared, replace(request, steering="none", candidates=1)) if compared else []
             twins = {attempt.job.key: attempt.sample() for attempt in unsteered}
             yield from ((job.key[1], replace(sample, unsteered=twins.get(job.key))) for job, sample in kept)
 
 
-def _best(attempts: Sequence[Attempt]) -> tuple[Job, Sample]:
+def _best(attempts: Sequence[Attempt], taken: set[str]) -> tuple[Job, Sample]:
+    """Its text joins those that are `taken` by the same target's samples."""
     attempts = [attempt for attempt in attempts if not attempt.unchanged] or attempts
     texts = [attempt.tokens for attempt in attempts]
     losses = disagreements(texts) if attempts[0].mbr else [None] * len(texts)
     parts = zip(attempts, losses, strict=True)
     rivals = rank([(detokenize(one.tokens), loss, one.doubt, one.roughness) for one, loss in parts])
-    best = attempts[next(iter(rivals))]
-    return best.job, replace(best.sample(), rivals=tuple(rivals.values()))
+    number = choose(rivals, taken)
+    best, kept = attempts[number], rivals.pop(number)
+    taken.add(kept.text)
+    return best.job, replace(best.sample(), rivals=(kept, *rivals.values()))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from softmask.text.negation import CLAUSE_ENDS, Polarity, clause_before, negator_before, polarity
 from softmask.text.tokens import lookup_form
 
 _VENUES = ("name", "near")
@@ -18,14 +19,20 @@ _NEARBY = re.compile(
     r"|(close|closest|next|adjacent|near|nearest|door|proximity) to|(far|away|across|distance|street|road|walk) from"
     r"|(north|south|east|west|vicinity|distance|area|proximity|outside) of)( the| a)?$"
 )
-_NEGATED = re.compile(r"\b(not|n't|non|never|no)( -)?( a| an| the| very| so| too| in| on)*$")
 _FAMILIES = re.compile(
     r"\b(?P<no>adults? (- )?(only|oriented|orientated)|(only|just) for adults|for adults)\b"
-    r"|\b(family|families|kids?|child|children|childrens)( -)?( friendly| oriented| orientated)?\b"
+    r"|\b(family|families|kids?|child|children|childrens)\b(?!( -)? (run|owned|operated|managed|business|recipes?)\b)"
+    r"(?P<friendly>( -)? (friendly|oriented|orientated))?"
 )
-_REFUSAL = {"not", "n't", "non", "no", "never", "without", "unsuitable", "cannot", "nor", "neither"}
-_REFUSAL_AFTER = re.compile(r"( -)? (unfriendly|free)\b|( are| is)? (not|n't) (welcom|allow|permit|accept)| : no\b")
-_CLAUSE_ENDS = {".", ",", ";", "but", "and", "however", "although", "though", "yet", "with"}
+# Without "friendly", a word for children says whether they are welcome only after or before one of these.
+_INVITED = re.compile(
+    r"\b(for|to|towards?|no|without|(welcom|tak|accommodat|invit)(e|es|ing)|(allow|accept|permit|bring)(s|ing)?)"
+    r"( (the|your|a|all|whole|entire|young|small|any|both))*$"
+)
+_WELCOME = re.compile(
+    r"( -)? (unfriendly|free|restaurant|pub|coffee|place|venue|establishment|dining|atmosphere|environment|setting)\b"
+    r"|( (are|is|not|n't|never|also|always|very))* (welcom|allow|permit|accept)| : (yes|no)\b"
+)
 # Values of one level don't contradict each other. A level's first words count only beside a cue of the field.
 _SCALES = {
     "priceRange": (
@@ -56,10 +63,14 @@ def words_of(phrase: str) -> tuple[str, ...]:
 
 
 class Mention(NamedTuple):
-    """`positions` count from 0, and are empty if the value isn't there. Without a `fault`, the control is met."""
+    """`positions` count from 0, and are empty if the value isn't there. Without a `fault`, the control is met.
+
+    If it is `untold`, the fault is only that the rules can't tell.
+    """
 
     positions: range
     fault: str | None
+    untold: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,19 +84,27 @@ class Reading:
         if field == _FAMILY and value in ("yes", "no"):
             stances = list(self._stances())
             places = in_role = [place for place, stance in stances if stance == value]
-            rivals = [place for place, stance in stances if stance != value]
+            rivals = [place for place, stance in stances if stance not in (value, None)]
+            untold = [place for place, stance in stances if stance is None and not rivals]
         else:
             places = self._find(value)
             in_role = [place for place in places if self._plays(field, place)]
             rivals = list(self._rivals(field, value)) if in_role else []
+            untold = [place for place in places if self._polarity(field, place) is Polarity.UNTOLD]
+        if untold and not in_role:
+            doubt = f"The rules can't tell what {self._quoted(untold[0])} says here. Read it yourself."
+            return Mention(places[0] if places else range(0), doubt, True)
         if not places:
             return Mention(range(0), "It is not mentioned.")
         if not in_role:
-            return Mention(places[0], f"Its words are there, but not as the {field}.")
+            denied = ": the text denies it" * (self._polarity(field, places[0]) is Polarity.DENIED)
+            return Mention(places[0], f"Its words are there, but not as the {field}{denied}.")
         if rivals:
-            quoted = " ".join(self.tokens[position] for position in rivals[0])
-            return Mention(in_role[0], f"It is mentioned, but “{quoted}” at token {rivals[0][0] + 1} contradicts it.")
+            return Mention(in_role[0], f"It is mentioned, but {self._quoted(rivals[0])} contradicts it.")
         return Mention(in_role[0], None)
+
+    def _quoted(self, place: range) -> str:
+        return f"“{' '.join(self.tokens[position] for position in place)}” at token {place.start + 1}"
 
     @cached_property
     def _words(self) -> tuple[str, ...]:
@@ -106,13 +125,18 @@ class Reading:
     def _before(self, place: range) -> str:
         return " ".join(self._words[max(0, place.start - 5) : place.start])
 
+    def _polarity(self, field: str, place: range) -> Polarity:
+        """Of a landmark, it is "near" that may be denied."""
+        if field == "near" and (cue := _NEARBY.search(self._before(place))) and "far" not in cue[0]:
+            place = range(place.start - len(cue[0].split()), place.stop)
+        return Polarity.AFFIRMED if field == "name" else polarity(self._words, place)
+
     def _plays(self, field: str, place: range) -> bool:
+        if self._polarity(field, place) is not Polarity.AFFIRMED:
+            return False
         if field in _VENUES:
-            cue = _NEARBY.search(before := self._before(place))
-            if field == "near" and cue and "far" not in cue[0]:
-                return not _NEGATED.search(before[: cue.start()].rstrip())
-            return bool(cue) == (field == "near")
-        if _NEGATED.search(self._before(place)) or any(place.start in venue for _, venue in self._venues):
+            return bool(_NEARBY.search(self._before(place))) == (field == "near")
+        if any(place.start in venue for _, venue in self._venues):
             return False
         levels = _SCALES[field][1] if field in _SCALES else []
         needs_cue = any(self._words[place.start] in vague.split() for vague, _ in levels)
@@ -124,7 +148,7 @@ class Reading:
         for step, handicap in ((1, 0.0), (-1, 1.5)):  # An adjective usually comes before its noun.
             for distance in range(1, _CUE_REACH + 1):
                 at = position + step * distance
-                if not 0 <= at < len(self._words) or self._words[at] in _CLAUSE_ENDS:
+                if not 0 <= at < len(self._words) or self._words[at] in CLAUSE_ENDS:
                     break
                 cued = (field for field, (cue, _) in _SCALES.items() if cue.fullmatch(self._words[at]))
                 found += [(distance + handicap, field) for field in cued]
@@ -141,18 +165,16 @@ class Reading:
             levels = [[other, *_SAME.get(other, ())] for other in self.fields[field]]
         for phrase in (phrase for level in levels if value not in level for phrase in level):
             yield from (place for place in self._find(phrase) if self._plays(field, place))
-        yield from (place for place in self._find(value) if _NEGATED.search(self._before(place)))
+        yield from (place for place in self._find(value) if self._polarity(field, place) is Polarity.DENIED)
 
-    def _stances(self) -> Iterator[tuple[range, str]]:
-        """Each phrase about families, and whether it welcomes them. A literal yes or no says nothing."""
+    def _stances(self) -> Iterator[tuple[range, str | None]]:
+        """Each phrase about families, and whether it welcomes them: yes, no, or None where the rules can't tell."""
         text = " ".join(self._words)
         for match in _FAMILIES.finditer(text):
-            start, stop = text.count(" ", 0, match.start()), text.count(" ", 0, match.end()) + 1
-            refused = bool(_REFUSAL_AFTER.match(text, match.end()))
-            for position in range(start - 1, max(-1, start - 8), -1):
-                if self._words[position] in _CLAUSE_ENDS:
-                    break
-                if self._words[position] in _REFUSAL:
-                    refused, start = True, position
-                    break
-            yield range(start, stop), "no" if refused != bool(match["no"]) else "yes"
+            place = range(text.count(" ", 0, match.start()), text.count(" ", 0, match.end()) + 1)
+            invited = _INVITED.search(clause_before(self._words, place.start)) or _WELCOME.match(text, match.end())
+            found = polarity(self._words, place) if match["no"] or match["friendly"] or invited else Polarity.UNTOLD
+            refused = (found is Polarity.DENIED) != bool(match["no"])
+            if found is Polarity.DENIED:
+                place = range(negator_before(self._words, place.start), place.stop)
+            yield place, None if found is Polarity.UNTOLD else "no" if refused else "yes"
