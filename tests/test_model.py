@@ -148,7 +148,9 @@ def test_every_public_name_exists():
     assert [name for name in softmask.__all__ if not hasattr(softmask, name)] == []
 
 
-@pytest.mark.parametrize("control", [{"pos": "DET PROPN VERB ADJ NOUN PUNCT"}, {"template": "The ___ serves ___ food ."}])
+@pytest.mark.parametrize(
+    "control", [{"pos": "DET PROPN VERB ADJ NOUN PUNCT"}, {"template": "The ___ serves ___ food ."}]
+)
 def test_the_samples_of_one_request_differ_and_the_first_is_as_if_alone(model, control):
     samples = model.generate(8, seed=1, judge=softmask.Analyser(), **control)
     assert len({sample.text for sample in samples}) >= 7

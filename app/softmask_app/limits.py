@@ -6,14 +6,17 @@ from typing import Any
 from softmask import InputError, Model
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_UPLOAD_MB, MAX_REQUEST_MB = 8, 16, 10, 1
-MAX_BEAM = 10
+MAX_BEAM, MAX_STEPS = 10, 500
 # Samples × candidates × steps. While one visitor's request runs, the others wait.
 MAX_WORK = 4000
 
 
 def at_most(name: str, value: Any, limit: int) -> Any:
-    if isinstance(value, int | float) and value > limit:
-        raise InputError(f"{name} can be at most {limit:,} on this page, not {str(value).removesuffix('.0')[:20]}.")
+    """A count from 1 to `limit`. The library's own message would name its wider range."""
+    if isinstance(value, int | float) and not (1 <= value <= limit and value % 1 == 0):
+        typed = str(value).removesuffix(".0")[:20]
+        allowed = f"can be at most {limit:,}" if value > limit else f"must be a whole number from 1 to {limit:,}"
+        raise InputError(f"{name} {allowed} on this page, not {typed}.")
     return value
 
 
@@ -24,13 +27,12 @@ def check_work(model: Model, keywords: Mapping[str, Any]) -> None:
         ("Samples", "n", 1, MAX_SAMPLES),
         ("Candidates", "candidates", model.default_candidates, MAX_CANDIDATES),
         ("The beam", "beam", 5 if keywords.get("search") == "beam" else 1, MAX_BEAM),
-        ("Steps", "steps", model.default_steps, 500),
+        ("Steps", "steps", model.default_steps, MAX_STEPS),
     )
     for name, keyword, default, limit in factors:
         value = at_most(name, keywords.get(keyword), limit)
-        work *= value if isinstance(value, int | float) and value > 0 else default
+        work *= value if isinstance(value, int | float) else default
     if work > MAX_WORK:
         raise InputError(
-            f"Samples × candidates × steps can be at most {MAX_WORK:,} on this page, not {work:,.0f}. "
-            "Lower one of them, or use `softmask generate`."
+            f"Samples × candidates × steps can be at most {MAX_WORK:,} on this page, not {work:,.0f}. Lower one."
         )

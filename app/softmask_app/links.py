@@ -7,12 +7,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from softmask import CONTROLS, InputError, Sample
-from softmask_app.player.views import typed
+from softmask_app.reel import typed
 
 _NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam")
 # Of a run, in a link and at the endpoint.
 SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "noise", "search")
-_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets"}
+_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets", "step"}
 # A browser holds no larger whole number.
 _LARGEST = 2**53
 
@@ -21,16 +21,16 @@ def query(parameters: Mapping[str, object]) -> str:
     return urlencode(parameters, safe=",:*()")
 
 
-def query_of(sample: Sample, other: Sample | None = None) -> str:
-    """`other` is the left-to-right sample that it is compared with."""
+def query_of(sample: Sample, request: Mapping[str, Any] | None = None) -> str:
+    """Of the sample's own request, unless there is another."""
     parameters: dict[str, object] = {}
-    for name, value in sample.request.items():
+    for name, value in (request or sample.request).items():
         if name == "template" and isinstance(value, list):  # Its tokens would be split otherwise, were they typed.
             parameters["tokens"] = json.dumps(value, ensure_ascii=False)
         elif name != "target":
             parameters[name.rstrip("_")] = int(value) if isinstance(value, bool) else typed(name, value)
-    if other:
-        parameters |= {"versus": other.request["model"], "versus_search": other.request.get("search", "sample")}
+    if other := sample.versus:
+        parameters |= {"versus": other.request.get("model"), "versus_search": other.request.get("search", "sample")}
     return query(parameters)
 
 

@@ -9,13 +9,18 @@ from softmask_app import links
 from softmask_app.api import add_endpoints
 from softmask_app.player import data
 from softmask_app.player.components import report
+from softmask_app.results import label_of
 from softmask_app.server import launch
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
+from softmask_app.tabs.left_to_right import LeftToRightTab
 from softmask_app.tabs.noise import NoiseTab
+from softmask_app.tabs.ranking import browser_store
 from softmask_app.tabs.results import ResultsTab
 from softmask_app.tabs.settings import Settings
-from softmask_app.tabs.wiring import Updates, listen, stop_visitor
+from softmask_app.tabs.walkthrough import WalkthroughTab
+from softmask_app.tabs.wiring import Updates, address, leave, listen
+from softmask_app.uploads import keep_uploads_apart
 from softmask_app.worker import on_worker
 
 __all__ = ["build_page", "launch"]
@@ -34,36 +39,38 @@ def _load_tokenizer() -> None:
 def _follow_links(
     page: gr.Blocks,
     tabs: gr.Tabs,
-    parts: gr.Tabs,
+    nested: dict[str, NoiseTab | ResultsTab],
     inputs: dict[str, dict[str, Any]],
     unsaid: dict[str, str],
     settings: Settings,
     notices: gr.HTML,
 ) -> None:
-    """A link with a `tab` fills in that tab's `inputs`, and opens it. `parts` are those of the Noise tab.
+    """A link with a `tab` fills in that tab's `inputs`, and opens it. It may be a part of a `nested` tab.
 
     `unsaid` is what a link means by leaving a parameter out, whatever the page opens on.
     """
 
-    def follow(request: gr.Request) -> Updates:
-        parameters = dict(request.query_params)
+    def follow() -> Updates:
+        parameters = address()
         if (name := parameters.get("tab")) is None:
-            return {notices: gr.skip()}
+            return {}
         if name not in inputs:
             raise softmask.InputError(f"The link's tab must be one of {', '.join(inputs)}.")
-        updates = {}
-        for key, value in links.read(unsaid | parameters, tuple(inputs[name])).items():
+        label = label_of(settings.models.by_label, parameters.get("model") if "model" in inputs[name] else None)
+        updates = settings.defaults(label) if "model" in inputs[name] else {}
+        for key, value in links.read(unsaid | parameters | {"model": label}, tuple(inputs[name])).items():
             field = inputs[name][key]
             unlisted = isinstance(field, gr.Radio) and value not in [choice[1] for choice in field.choices]
             if unlisted or (isinstance(field, gr.Slider) and not field.minimum <= value <= field.maximum):
                 raise softmask.InputError(f"The link's {key} is not one that this page offers.")
-            updates |= {field: value} | (settings.use_defaults(value) if key == "model" else {})
-        if name in ("importance", "results"):
-            return updates | {tabs: gr.Tabs(selected=name)}
-        return updates | {tabs: gr.Tabs(selected="noise"), parts: gr.Tabs(selected=name)}
+            updates[field] = value
+        for outer, tab in nested.items():
+            if name in tab.linked:
+                return updates | {tabs: gr.Tabs(selected=outer), tab.parts: gr.Tabs(selected=name)}
+        return updates | {tabs: gr.Tabs(selected=name)}
 
     fields = {field for named in inputs.values() for field in named.values()} | {*settings.defaulted}
-    listen([page.load], follow, None, [*fields, tabs, parts], notices)
+    listen([page.load], follow, [], [tabs, *fields, *(tab.parts for tab in nested.values())], notices)
 
 
 def _adapters(first: softmask.Model, device: str) -> tuple[dict[str, softmask.Model], list[str]]:
@@ -95,31 +102,39 @@ def build_page(model: str | None = None, device: str = "auto", analyser: softmas
         for names in (softmask.shipped_models(), softmask.shipped_baselines())
     )
     adapters, missing = _adapters(first, device)
-    own = None if first.shipped else first
-    models = {f"{mine.name} (yours)": mine for mine in (own, own.twin) if mine} if own else {first.name: first}
+    own = [] if first.shipped else [mine for mine in (first, first.twin) if mine]
+    models = {f"{mine.name} (yours)": mine for mine in own} or {first.name: first}
     label, offered = next(iter(models)), models | shipped | adapters
+    if own and first.name in (*shipped, *baselines, *softmask.shipped_adapters()):
+        first.name = label  # Or it would capture the shipped model's links.
     opening = next(iter(adapters), label) if model is None else label
+    keep_uploads_apart()
     page = gr.Blocks(title="softmask", analytics_enabled=False, fill_width=True, delete_cache=_UPLOAD_SECONDS)
     with page:
-        gr.Markdown("# softmask")
-        about = f"A diffusion language model that writes the easy words first. Device: {first.device}."
-        report(data.blocks(data.message(about, "text")), "about")
-        notices = report(data.blocks(*map(data.message, missing)), "link-notices")
+        gr.Markdown(
+            "# softmask\nA diffusion language model: it writes out of noise, easy words first.", elem_id="title"
+        )
+        notices, ranks = report(data.blocks(*map(data.message, missing)), "link-notices"), browser_store()
         with gr.Tabs() as tabs:
             with gr.Tab("Generate", id="generate"):
-                generate = GenerateTab(page, offered, opening, baselines, analyser, own is not None)
+                generate = GenerateTab(page, offered, opening, baselines, analyser, bool(own))
                 sentence, chosen = generate.opening.text, generate.models
+            with gr.Tab("How it works", id="how") as tab:
+                inputs = {"how": WalkthroughTab(tab, chosen, sentence).linked}
+            with gr.Tab("Why not left to right?", id="left-to-right") as tab:
+                inputs["left-to-right"] = LeftToRightTab(tab, chosen).linked
             with gr.Tab("Importance", id="importance") as tab:
                 importance = ImportanceTab(tab, analyser, chosen, sentence)
             with gr.Tab("Noise", id="noise") as tab:
-                noise = NoiseTab(tab, shipped, chosen, sentence)
+                noise = NoiseTab(tab, chosen, sentence)
             with gr.Tab("Results", id="results") as tab:
-                ResultsTab(tab, shipped | {"fudge": baselines["fudge"]})
-        inputs = {"importance": importance.linked, **noise.linked, "results": {}}
-        unsaid = {"model": label, "corpus": importance.sources.following(label)}
-        _follow_links(page, tabs, noise.parts, inputs, unsaid, generate.settings, notices)
+                results = ResultsTab(tab, shipped | {"fudge": baselines["fudge"]}, ranks)
+        inputs |= {"importance": importance.linked, **noise.linked, **results.linked}
+        unsaid = {"corpus": importance.sources.following(label)}
+        _follow_links(page, tabs, {"noise": noise, "results": results}, inputs, unsaid, generate.settings, notices)
         add_endpoints(offered, baselines, analyser)
-        page.unload(stop_visitor)
+        page.unload(leave)
+        report(data.blocks(data.message(f"Device: {first.device}.", "text")), "about")
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "
             "Noise*. The restaurant models learned from E2E (Novikova, Dušek and Rieser, 2017; CC BY-SA 4.0). english "

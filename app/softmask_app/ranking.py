@@ -1,8 +1,9 @@
 """A blind ranking, like the paper's Table 3: each system writes for one target, and a person orders the texts."""
 
+import json
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
@@ -11,7 +12,7 @@ from softmask_app.findings.rows import shipped
 from softmask_app.worker import checkpoint
 
 LETTERS = "ABCDE"
-MAX_ROUNDS = 500
+MAX_ROUNDS, FORMAT = 500, 1
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class Round:
     seed: int
     texts: Mapping[str, str]
     ranks: Sequence[int] = ()
+
+
+def packed(rounds: Sequence[Round]) -> str:
+    """As the visitor's browser stores them. The last has no ranks while it is open."""
+    return json.dumps({"format": FORMAT, "rounds": [*map(asdict, rounds)]})
+
+
+def unpacked(stored: str | None) -> list[Round]:
+    saved = json.loads(stored or packed([]))
+    if saved["format"] != FORMAT:
+        raise InputError("This browser holds ranks from a later softmask. Upgrade, or press “Forget my ranks”.")
+    return [Round(**one) for one in saved["rounds"]]
 
 
 def new_round(models: Mapping[str, Model], task: str) -> Round:

@@ -11,7 +11,7 @@ from softmask_app.worker import on_worker
 def label_of(by_label: Mapping[str, Model], name: object) -> str:
     """The label of the model called `name`. None is the default model."""
     for label, model in by_label.items():
-        if name in (None, model.name):
+        if name in (None, model.name, label):
             return label
     raise InputError(f"This server has no such model. It has {', '.join(model.name for model in by_label.values())}.")
 

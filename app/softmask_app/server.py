@@ -1,5 +1,6 @@
 """Serving the page: its address, its password, and the size of a request."""
 
+import errno
 import secrets
 from importlib.resources import files
 
@@ -10,10 +11,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from softmask import InputError
 from softmask_app.limits import MAX_REQUEST_MB, MAX_UPLOAD_MB
-from softmask_app.player.assets import stylesheet
+from softmask_app.player.assets import page_script, read, stylesheet
+from softmask_app.uploads import delete_parts, delete_uploads_at_sigterm
 from softmask_app.worker import MAX_WAITING
 
-# The last results of this many visitors are kept.
+# Gradio keeps the inputs of this many visitors.
 _SESSIONS = 200
 
 
@@ -25,12 +27,27 @@ class _SmallRequests:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope.get("headers", ()))
-        limit = MAX_UPLOAD_MB + 1 if scope.get("path", "").endswith("/upload") else MAX_REQUEST_MB
+        large = scope.get("path", "").rstrip("/").endswith(("/upload", "/component_server"))  # A file, or a shown run.
+        limit = MAX_UPLOAD_MB + 1 if large else MAX_REQUEST_MB
         if b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > limit * 2**20:
             refusal = PlainTextResponse(f"A request must state its size, which can be at most {limit} MB.", 413)
             await refusal(scope, receive, send)
         else:
             await self._app(scope, receive, send)
+
+
+class _FullDisk:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            delete_parts()
+            await PlainTextResponse(f"The server can't store the file: {error.strerror}.", 507)(scope, receive, send)
 
 
 def launch(
@@ -51,6 +68,7 @@ def launch(
     def admit(name: str, typed: str) -> bool:
         return secrets.compare_digest(typed.encode(), str(password).encode())
 
+    delete_uploads_at_sigterm()
     try:
         page.launch(
             server_name=host,
@@ -60,14 +78,17 @@ def launch(
             auth=admit if password else None,
             auth_message="Type any name, and the password that you were given.",
             theme=theme,
-            css=(files("softmask_app") / "page.css").read_text(encoding="utf-8") + stylesheet(),
+            css=(files("softmask_app") / "page.css").read_text(encoding="utf-8")
+            + stylesheet()
+            + read("walkthrough.css"),
+            head=f"<script>(() => {{\n{page_script()}\n}})()</script>",
             footer_links=[],
             run_history=False,
             ssr_mode=False,
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             max_threads=2 * MAX_WAITING,  # Each visitor in line holds one.
             state_session_capacity=_SESSIONS,
-            app_kwargs={"middleware": [Middleware(_SmallRequests)]},
+            app_kwargs={"middleware": [Middleware(_SmallRequests), Middleware(_FullDisk)]},
         )
     except OSError as error:
         raise InputError(

@@ -1,23 +1,17 @@
 """Verdicts and candidates as blocks of a report."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from softmask import CONTROLS, Sample, Tree, Verdict
 from softmask_app.player import data
 
+_RULINGS = {True: "✓ Met", False: "✗ Missed", None: "? Can't tell"}
 _RISKS = {
     "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
     "doubt": "Doubt is −ln p(controls) by the steering classifier, which is not the judge above.",
     "roughness": "Roughness is how badly the text reads to the model's proofreader.",
 }
-
-
-def tally(verdicts: Sequence[Verdict]) -> str:
-    missed = sum(not verdict.met for verdict in verdicts)
-    if not missed:
-        return "✓ met" if verdicts else ""
-    return "✗ missed" if len(verdicts) == 1 else f"✗ missed {missed} of {len(verdicts)}"
 
 
 def _unmatched(tree: Tree, other: Tree) -> Iterator[str]:
@@ -45,27 +39,33 @@ def _evidence(sample: Sample, verdict: Verdict) -> list[data.Json]:
     return parts
 
 
-def verdict_blocks(sample: Sample, other: Sample | None = None) -> str:
-    """With `other`, which another system wrote, each verdict names its system."""
+def verdict_blocks(sample: Sample) -> list[data.Json]:
+    """Beside another system's run, each verdict names its system."""
     blocks = []
-    for run in filter(None, (sample, other)):
+    for run in filter(None, (sample, sample.versus)):
         for verdict in run.verdicts:
             asked = "" if verdict.control in ("pos", "tree") else f" {verdict.wanted}"  # Those are drawn below.
-            by = f" by {run.request['model']}" if other else ""
-            title = f"{'✓ Met' if verdict.met else '✗ Missed'}{by}: {CONTROLS[verdict.control].label}{asked}"
+            met = None if verdict.untold else verdict.met
+            by = f" {'for' if verdict.untold else 'by'} {run.request.get('model')}" if sample.versus else ""
+            title = f"{_RULINGS[met]}{by}: {CONTROLS[verdict.control].label}{asked}"
             finding = f"{verdict.finding} Judge: {verdict.judge}."
-            blocks.append(data.verdict(verdict.met, title, finding, *_evidence(run, verdict)))
-    return data.blocks(*blocks)
+            blocks.append(data.verdict(met, title, finding, *_evidence(run, verdict)))
+    return blocks
 
 
-def rival_blocks(sample: Sample) -> str:
+def rival_blocks(sample: Sample) -> list[data.Json]:
     if len(sample.rivals) < 2:
-        return data.blocks()
+        return []
     parts = [part for part in _RISKS if getattr(sample.rivals[0], part) is not None]
     rows = [
         (str(number) if number > 1 else "Kept", *(f"{getattr(rival, p):.2f}" for p in ("risk", *parts)), rival.text)
         for number, rival in enumerate(sample.rivals, start=1)
     ]
-    head = ("Rank", "Risk", *map(str.capitalize, parts), "Sentence")
-    key = " ".join(_RISKS[part] for part in parts) + (" The risk is their weighted sum." if len(parts) > 1 else "")
-    return data.blocks(data.table("The candidates: the lowest risk was kept", head, rows), data.message(key, "text"))
+    key = [
+        "Each got a risk, a score of how likely it is to be a bad answer. The lowest is kept, unless an earlier "
+        "sample has that sentence already.",
+        *(_RISKS[part] for part in parts),
+        *["The risk is their weighted sum."] * (len(parts) > 1),
+    ]
+    table = data.table("", ("Rank", "Risk", *map(str.capitalize, parts), "Sentence"), rows, " ".join(key))
+    return [data.fold(f"The model wrote {len(rows)} candidates, and kept one", table)]

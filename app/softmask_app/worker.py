@@ -25,17 +25,22 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Visitor:
-    """`show` takes the share that is done, and words."""
+    """`show` takes the share that is done, and words. An answer is no longer `wanted` once they have asked anew."""
 
     session: str | None = None
     show: Callable[[float, str], object] = lambda share, words: None
+    wanted: Callable[[], bool] = lambda: True
 
 
 @dataclass(eq=False)
 class _Turn:
-    session: str | None
+    asker: Visitor
     done: float = 0
-    stopped: bool = False
+    told_to_stop: bool = False
+
+    @property
+    def stopped(self) -> bool:
+        return self.told_to_stop or not self.asker.wanted()
 
 
 # The visitor whose request this thread is serving.
@@ -57,13 +62,13 @@ def checkpoint(progress: Progress) -> None:
 def stop(session: str | None) -> None:
     with _lock:
         for turn in _line:
-            turn.stopped |= session is not None and turn.session == session
+            turn.told_to_stop |= session is not None and turn.asker.session == session
 
 
 def on_worker(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
     """Wait in line, and do `work`. Meanwhile the visitor sees their place, and then the progress."""
     asker = visitor.get() or Visitor()
-    turn = _Turn(asker.session)
+    turn = _Turn(asker)
 
     def take_turn() -> Result:
         _running.set(turn)
@@ -84,6 +89,8 @@ def on_worker(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs
             with _lock:
                 ahead = _line.index(turn)
             asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
+        if turn.stopped:  # Work without a checkpoint runs to its end.
+            raise Stopped
         return future.result()
     finally:
         with _lock:

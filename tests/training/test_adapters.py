@@ -181,3 +181,14 @@ def test_options_that_do_not_fit_an_adapter_are_named(toy_file, tmp_path, option
     with pytest.raises(InputError, match=cause):
         softmask.train(toy_file, tmp_path / "out", steps=1, **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_shunned_phrase_is_passed_over_unless_words_are_given(adapter, tmp_path):
+    def texts(folder, **controls):
+        return [sample.text for sample in softmask.load(folder).generate(6, seed=0, candidates=16, **controls)]
+
+    path = shutil.copytree(adapter, tmp_path / "copy") / "config.json"
+    phrase = " ".join(texts(adapter, length=5)[0].lower().split()[:2])
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"shunned": f"no such words, {phrase}"}))
+    assert not any(f"{phrase} " in text.lower() for text in texts(path.parent, length=5))
+    assert texts(path.parent, template="___ ___ ___ ___ .") == texts(adapter, template="___ ___ ___ ___ .")

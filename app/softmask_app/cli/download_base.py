@@ -6,8 +6,9 @@ import softmask
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", default="english", help="english (default), or a folder that has a pretrained base")
+    about = "english (default); a folder that has a pretrained base; or distilgpt2, to compare with on the page"
+    parser.add_argument("--model", default="english", help=about)
 
 
 def run(arguments: Namespace) -> None:
-    print(f"{softmask.download_base(arguments.model)}: verified")
+    print(f"{softmask.download_base(arguments.model)}: ready")

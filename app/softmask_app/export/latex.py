@@ -3,7 +3,7 @@
 import re
 
 from softmask import Sample
-from softmask_app.player.views import asked
+from softmask_app.reel import Reel, reel_of
 from softmask_app.summary import key_frames, masked_text
 
 _COMMANDS = {
@@ -35,8 +35,15 @@ def _escaped(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # Two in a row would become a dash or a quote.
 
 
+def table(reel: Reel) -> bytes:
+    lines = [r"\begin{tabular}{lp{0.75\linewidth}}", r"\hline", f"Input & {_escaped(reel.asked)} \\\\", r"\hline"]
+    for lane in reel.lanes:
+        lines += [f"System & {_escaped(lane.plain_title)} \\\\"] if len(reel.lanes) > 1 else []
+        lines += [f"$t={frame.t}$ & {_escaped(masked_text(frame))} \\\\" for frame in key_frames(lane.frames)]
+        lines.append(r"\hline")
+    text = "\n".join([*lines, r"\end{tabular}", ""])
+    return (_FALLBACK * (r"\softmaskchar" in text) + text).encode()
+
+
 def tex(sample: Sample, t: int | None = None) -> bytes:
-    rows = [f"$t={frame.t}$ & {_escaped(masked_text(frame))} \\\\" for frame in key_frames(sample.trajectory)]
-    lines = [r"\begin{tabular}{lp{0.75\linewidth}}", r"\hline", f"Input & {_escaped(asked(sample))} \\\\", r"\hline"]
-    table = "\n".join([*lines, *rows, r"\hline", r"\end{tabular}", ""])
-    return (_FALLBACK * (r"\softmaskchar" in table) + table).encode()
+    return table(reel_of(sample))

@@ -2,30 +2,29 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 
 from softmask import Sample
+from softmask_app.player import data
 from softmask_app.player.assets import PLAYER_SCRIPTS, REPORT_SCRIPTS, read, stylesheet
-from softmask_app.player.views import playback, story
+from softmask_app.player.views import brief
+from softmask_app.reel import Reel, reel_of
+from softmask_app.verdicts import verdict_blocks
+
+_START = """
+const { playback, blocks } = JSON.parse(document.getElementById("data").textContent);
+mountPlayer(document.querySelector(".sm-player"))(playback);
+fillReport(document.querySelector(".sm-report"), blocks);
+"""
 
 
-def _mounted(name: str, scripts: tuple[str, ...]) -> str:
-    """Give a component's script what Gradio would."""
-    return (
-        f"((element, props, watch, trigger) => {{\n{read(*scripts)}\n}})(document.getElementById('{name}'), "
-        f"{{ value: document.getElementById('{name}-data').textContent }}, () => {{}}, () => {{}});\n"
-    )
-
-
-def _data(name: str, value: str) -> str:
-    """Without a `<`, nothing in the JSON can close its element."""
-    escaped = value.replace("<", "\\u003c")
-    return f'<script type="application/json" id="{name}-data">{escaped}</script>'
-
-
-def html(sample: Sample, t: int | None = None) -> bytes:
-    script = _mounted("player", PLAYER_SCRIPTS) + _mounted("report", REPORT_SCRIPTS)
+def standalone(reel: Reel, verdicts: Sequence[data.Json] = (), t: int | None = None) -> bytes:
+    script = read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS) + _START
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    blocks = [*verdicts, *brief(reel), data.message(reel.origin, "text")]
+    # Without a `<`, nothing in the JSON can close its element.
+    value = data.packed({"playback": data.playback(reel, start=t), "blocks": blocks}).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -34,12 +33,15 @@ def html(sample: Sample, t: int | None = None) -> bytes:
 <title>A softmask trajectory</title>
 <style>{read("standalone.css")}{stylesheet()}</style>
 <main>
-<h1>A sentence coming out of noise</h1>
-<div id="player">{read("player.html")}</div>
-<div id="report"><div class="sm sm-report"></div></div>
+<h1>A sentence {"going into" if reel.lanes[0].forward else "coming out of"} noise</h1>
+{read("player.html")}
+<div class="sm sm-report"></div>
 </main>
-{_data("player", playback(sample, start=t))}
-{_data("report", story(sample))}
+<script type="application/json" id="data">{value}</script>
 <script>{script}</script>
 </html>
 """.encode()
+
+
+def html(sample: Sample, t: int | None = None) -> bytes:
+    return standalone(reel_of(sample), verdict_blocks(sample), t)

@@ -13,7 +13,8 @@ from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasu
 HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
     "A difference counts if it is larger than both the two rows' 95% intervals combined and the range of three "
-    "training seeds. Where the Masked-Diffuse LM is compared, that must be so for each of its seeds, and the "
+    "training seeds. Half-widths a and b combine to √(a² + b²), and perplexities are compared on a log scale. "
+    "Where the Masked-Diffuse LM is compared, that must be so for each of its seeds, and the "
     "figures are seed 0's. A lower perplexity doesn't count if it comes with over 5% less variety. A claim held if "
     "some differences count for it and none against it, and failed in the opposite case. Otherwise it can't be told."
 )

@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from softmask_app.findings.rows import Unmeasured, measured, shipped
+from softmask_app.findings.rows import Json, Unmeasured, measured, shipped
 
 REFERENCE = "diffusion-lm"
 
@@ -23,11 +23,16 @@ def quality() -> float:
     return float(measured(REFERENCE, "length")["perplexity"])
 
 
-def ladder(name: str) -> list[tuple[int, float, float]]:
-    """The steps, perplexity and variety of a system's whole runs of several lengths."""
+def rungs(name: str) -> list[tuple[int, Json]]:
+    """A system's whole runs of several lengths: each one's steps, and its row for the length task."""
     runs = (run for run in shipped()["evaluations"] if run == name or run.removeprefix(f"{name}-").isdigit())
     rows = ((shipped()["evaluations"][run]["model"]["training"]["steps"], measured(run, "length")) for run in runs)
-    return sorted((steps, row["perplexity"], row["variety"]) for steps, row in rows)
+    return sorted(rows, key=lambda rung: rung[0])
+
+
+def ladder(name: str) -> list[tuple[int, float, float]]:
+    """The steps, perplexity and variety of each rung."""
+    return [(steps, row["perplexity"], row["variety"]) for steps, row in rungs(name)]
 
 
 def steps_to_reach(goal: float, runs: list[tuple[int, float, float]]) -> tuple[float, str]:

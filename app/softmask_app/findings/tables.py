@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from softmask_app.findings.claims import RULE, Claim, conditional_claims, lstm_rows, paper_claims
-from softmask_app.findings.costs import REFERENCE, cost_of, ladder, quality
+from softmask_app.findings.costs import REFERENCE, cost_of, quality, rungs
 from softmask_app.findings.rows import (
     DEFAULT_LABEL,
     DEFAULT_MODE,
@@ -43,13 +43,24 @@ class Table(NamedTuple):
     key: str = ""
 
 
+class Figure(str):
+    """A cell that knows the `rows` of results that it comes from, and so their samples."""
+
+    rows: Sequence[Json]
+
+    def __new__(cls, text: str, *rows: Json) -> "Figure":
+        figure = super().__new__(cls, text)
+        figure.rows = rows
+        return figure
+
+
 def accuracy_of(row: Json) -> str:
     low, high = (100 * end for end in row["accuracy_interval"])
-    return f"{100 * row['accuracy']:.1f} ({low:.0f}–{high:.0f})"
+    return f"{100 * row['accuracy']:.1f} ({low:.1f}–{high:.1f})"
 
 
 def _cell(row: Json | None) -> str:
-    return f"{accuracy_of(row)}\n{row['perplexity']:.2f}" if row else _NONE
+    return Figure(f"{accuracy_of(row)}\n{row['perplexity']:.2f}", row) if row else _NONE
 
 
 def _ours(label: str, name: str, tasks: Sequence[str] = tuple(TASKS), **setting: object) -> list[str]:
@@ -119,7 +130,7 @@ def table_1() -> Table:
 
 def variety() -> Table:
     def cell(row: Json | None) -> str:
-        return f"{row['variety']:.2f}\n{row['copies']:.1%}" if row else _NONE
+        return Figure(f"{row['variety']:.2f}\n{row['copies']:.1%}", row) if row else _NONE
 
     names = dict.fromkeys([*MAIN_SYSTEMS, *LABELS, *_CONDITIONAL])
     rows = [[LABELS.get(name, name), *(cell(row_of(name, task)) for task in TASKS)] for name in names]
@@ -170,11 +181,11 @@ def table_2() -> Table:
 
 
 def ladders() -> Table:
-    runs = {name: ladder(name) for name in shipped()["paper"]["table_2"]}
+    runs = {name: rungs(name) for name in shipped()["paper"]["table_2"]}
     if not all(runs.values()):
         raise Unmeasured("A system has no runs.")
     rows = [
-        [LABELS[name], *(f"{perplexity:.2f}\n{varied:.2f}" for _, perplexity, varied in some)]
+        [LABELS[name], *(Figure(f"{row['perplexity']:.2f}\n{row['variety']:.2f}", row) for _, row in some)]
         for name, some in runs.items()
     ]
     head = ("System", *(f"{steps:,} steps" for steps, *_ in runs[OURS]))
@@ -222,7 +233,7 @@ def record_to_text() -> Table:
             label,
             source,
             f"{fmean(row['perplexity'] for row in rows):.2f}" if rows[0].get("perplexity") else _NONE,
-            *figures,
+            *(Figure(figure, *rows) for figure in figures),
         ]
 
     rows = [line("TGen's published outputs", "beam, reranked", on_test_records("tgen"))]

@@ -5,7 +5,7 @@ from importlib.resources import files
 from softmask_app.palette import bucket_css
 
 PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
-REPORT_SCRIPTS = ("words.js", "syntax.js", "report.js")
+REPORT_SCRIPTS = ("syntax.js", "report.js")
 
 
 def read(*names: str) -> str:
@@ -14,3 +14,8 @@ def read(*names: str) -> str:
 
 def stylesheet() -> str:
     return read("words.css", "player.css", "report.css", "syntax.css") + bucket_css()
+
+
+def page_script() -> str:
+    """The functions that the page's components call."""
+    return read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS, "takeaway.js", "stage.js", "claims.js", "walkthrough.js", "page.js")

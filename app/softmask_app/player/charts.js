@@ -59,8 +59,9 @@ function signalChart(parent, lane) {
     const labelled = new Set();
     marks.forEach(({ group, dot, label }, position) => {
       const { signal, word } = cells[position];
-      const together = cells.filter((cell) => cell.signal === signal).map((cell) => cell.word);
-      const names = together.length > 3 ? `${together.slice(0, 2).join(" ")} and ${together.length - 2} more` : together.join(" ");
+      const together = cells.filter((cell) => cell.signal === signal);
+      const buckets = [...new Set(together.map((cell) => cell.bucket))].sort();
+      const names = together.length === cells.length ? "every word" : `bucket${buckets.length > 1 ? "s" : ""} ${buckets.join(" and ")}`;
       const speaks = inspected === null ? !labelled.has(signal) : inspected === position;
       labelled.add(signal);
       group.classList.toggle("sm-inspected", inspected === position);
@@ -75,7 +76,7 @@ function signalChart(parent, lane) {
 // `lanes` all set the scale, so that their planes can be compared.
 function planeChart(parent, lane, lanes) {
   const height = 230;
-  const svg = chart(parent, "The latents in 2-D, each leaving its ring for the grey cloud of noise.", height);
+  const svg = chart(parent, "A word's latent is its vector with noise mixed in. Here in 2-D, each leaves its ring for the grey cloud of pure noise.", height);
   const all = lanes.flatMap((other) => other.points.flat());
   const scale = (axis, low, high) => {
     const values = all.map((point) => point[axis]);
@@ -94,14 +95,22 @@ function planeChart(parent, lane, lanes) {
     const trail = draw(group, "polyline", { class: "sm-trail" });
     return { group, trail, dot: draw(group, "circle", { r: 4 }), label: draw(group, "text", { class: "sm-label", "text-anchor": "middle" }, word) };
   });
+  // A label that would cover another is left out, unless it is the inspected word's.
+  const overlap = (one, other) => Math.abs(one.a - other.a) < (one.width + other.width) / 2 && Math.abs(one.b - other.b) < 12;
   return (index, inspected) => {
-    marks.forEach(({ group, trail, dot, label }, position) => {
+    const labelled = [];
+    const order = [...marks.keys()].sort((one, other) => (other === inspected) - (one === inspected));
+    order.forEach((position) => {
+      const { group, trail, dot, label } = marks[position];
       const path = lane.points.slice(0, index + 1).map((frame) => [x(frame[position][0]), y(frame[position][1])]);
       const [a, b] = path.at(-1);
       group.classList.toggle("sm-inspected", inspected === position);
       place(trail, { points: path.join(" ") });
       place(dot, { cx: a, cy: b });
-      place(label, { x: a, y: b - 9 });
+      const box = { a, b, width: 7 * label.textContent.length + 4 };
+      const free = !labelled.some((other) => overlap(box, other));
+      if (free) labelled.push(box);
+      place(label, { x: a, y: b - 9, visibility: free ? "visible" : "hidden" });
     });
   };
 }

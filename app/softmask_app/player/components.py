@@ -1,31 +1,49 @@
-"""The browser's components, as Gradio's."""
+"""The browser's components, as Gradio's. Each has a `mount` function in its script, which returns one that loads."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import gradio as gr
 
-from softmask_app.player.assets import PLAYER_SCRIPTS, REPORT_SCRIPTS, read
+from softmask_app.player.assets import read
 
 
-def _component(value: str | None, elem_id: str, template: str, scripts: tuple[str, ...], *classes: str) -> gr.HTML:
+def component(
+    mount: str,
+    template: str,
+    value: str | None,
+    elem_id: str,
+    classes: Sequence[str] = (),
+    functions: Sequence[Callable[..., Any]] = (),
+) -> gr.HTML:
+    """`mount` is a call in JavaScript, which may use `root`, `trigger`, and the `functions` as `server`'s."""
+    script = f"""
+        const root = element.querySelector(".sm");
+        const load = softmask.{mount};
+        const reload = () => props.value && load(JSON.parse(props.value));
+        watch("value", reload);
+        reload();"""
     return gr.HTML(
         value,
-        html_template=template,
-        js_on_load=read(*scripts),
+        html_template=template.replace("<player/>", read("player.html")),
+        js_on_load=script,
         elem_id=elem_id,
         elem_classes=list(classes),
         apply_default_css=False,
+        server_functions=list(functions) or None,
     )
 
 
-def player(value: str | None, elem_id: str) -> gr.HTML:
-    """Plays `data.playback(...)`, and fires `remask` with the positions that were picked."""
-    return _component(value, elem_id, read("player.html"), PLAYER_SCRIPTS)
+def player(elem_id: str) -> gr.HTML:
+    """Plays `data.playback(...)`."""
+    return component("mountPlayer(root)", "<player/>", None, elem_id)
 
 
 def report(value: str | None, elem_id: str, *classes: str) -> gr.HTML:
     """Shows `data.blocks(...)`."""
-    return _component(value, elem_id, '<div class="sm sm-report"></div>', REPORT_SCRIPTS, "report", *classes)
+    return component("mountReport(root)", '<div class="sm sm-report"></div>', value, elem_id, ["report", *classes])
 
 
-def takeaway(value: str | None, elem_id: str) -> gr.HTML:
-    """Shows `data.takeaway(...)`, and fires `export` with the kind of file, and the time of its tab's player."""
-    return _component(value, elem_id, '<div class="sm sm-takeaway"></div>', ("words.js", "takeaway.js"))
+def takeaway(elem_id: str) -> gr.HTML:
+    """Shows `data.takeaway(...)`, and keeps the page's address at its link."""
+    return component("mountTakeaway(root)", '<div class="sm sm-takeaway"></div>', None, elem_id)

@@ -2,12 +2,12 @@
 
 import base64
 import json
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from softmask import MASK_RULE, Frame, Position, Span
 from softmask_app.palette import bucket_name
+from softmask_app.reel import Lane, Reel
 
 Json = dict[str, Any]
 
@@ -19,32 +19,44 @@ def _cell(position: Position) -> list[object]:
     return [position.word, position.masked, round(position.signal, 3), position.bucket, confidence, candidates]
 
 
-def lane(frames: Sequence[Frame], title: str = "", **extras: object) -> Json:
-    """One sentence over time. Extras: `text`, `given` (a flag a position), `points`, `confidence` and `noising`."""
-    rows = [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in frames]
-    if any(frame.hypotheses for frame in frames):
-        extras["beams"] = [[(one.text, round(one.score, 2), one.ended) for one in frame.hypotheses] for frame in frames]
-    return {"title": title, "frames": rows, **extras}
+def frames(course: Sequence[Frame]) -> list[Json]:
+    return [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in course]
+
+
+def _lane(lane: Lane) -> Json:
+    parts: Json = {"title": lane.title, "text": lane.text, "given": lane.given}
+    parts |= {"frames": frames(lane.frames), "noising": frames(lane.noising)}
+    if lane.confidence:
+        parts["confidence"] = {name: [round(p, 3) for p in course] for name, course in lane.confidence.items()}
+    if lane.points is not None:
+        parts["points"] = lane.points.astype(float).round(3).tolist()
+    if any(frame.hypotheses for frame in lane.frames):
+        parts["beams"] = [[(text, round(p, 2), ended) for text, p, ended in frame.hypotheses] for frame in lane.frames]
+    return parts
 
 
 def _legend(buckets: int) -> list[str]:
     return [bucket_name(bucket, buckets) for bucket in range(1, buckets + 1)]
 
 
-def playback(*lanes: Json, buckets: int = 3, autoplay: bool = False, pickable: bool = False, start: int = 0) -> str:
-    """Lanes that share one scrubber. Without `autoplay`, the player rests on the time `start`."""
-    options = {"legend": _legend(buckets), "rule": MASK_RULE, "autoplay": autoplay, "pickable": pickable}
-    return json.dumps({"lanes": lanes, "start": start, **options}, separators=(",", ":"))
+def playback(reel: Reel, autoplay: bool = False, start: int | None = None, buckets: int | None = None) -> Json:
+    """Lanes that share one scrubber. Without `autoplay`, the player rests on the time `start`, or on the sentence."""
+    options = {"legend": _legend(buckets or reel.buckets), "rule": MASK_RULE, "autoplay": autoplay, "start": start or 0}
+    return {"lanes": [*map(_lane, reel.lanes)], **options}
+
+
+def packed(value: object) -> str:
+    """Gradio passes a string on many times faster than an object."""
+    return json.dumps(value, separators=(",", ":"))
 
 
 def file(name: str, content: bytes) -> Json:
-    """Its id tells a second download of the same file from the first."""
-    return {"name": name, "content": base64.b64encode(content).decode(), "id": secrets.token_hex(4)}
+    return {"name": name, "content": base64.b64encode(content).decode()}
 
 
-def takeaway(query: str | None, buttons: Mapping[str, str | Json], download: Json | None = None) -> str:
-    """A button has its `file`, or the kind of file to ask the server for. A `download` starts at once."""
-    return json.dumps({"query": query, "buttons": list(buttons.items()), "file": download})
+def takeaway(query: str | None, files: Mapping[str, Json] | None = None) -> str:
+    """A link's query, and a button for each `file`."""
+    return packed({"query": query, "files": list((files or {}).items())})
 
 
 def blocks(*parts: Json) -> str:
@@ -52,12 +64,12 @@ def blocks(*parts: Json) -> str:
 
 
 def message(text: str, kind: str = "note") -> Json:
-    """`kind` is text, note or error."""
+    """`kind` is heading, text, note, error, or old: a note that the result beside it is an earlier one."""
     return {"kind": kind, "text": text}
 
 
-def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str]], key: str = "") -> Json:
-    """`key` says how to read a cell."""
+def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str | Json]], key: str = "") -> Json:
+    """`key` says how to read a cell. A cell is a text, or a `fold`."""
     return {"kind": "table", "caption": caption, "key": key, "head": head, "rows": list(rows)}
 
 
@@ -79,3 +91,12 @@ def tree(caption: str, leaves: Sequence[str], spans: Iterable[Span], states: Ite
 
 def verdict(met: bool | None, title: str, finding: str, *parts: Json) -> Json:
     return {"kind": "verdict", "met": met, "title": title, "finding": finding, "parts": parts}
+
+
+def fold(summary: str, *parts: Json) -> Json:
+    """Its parts show on a click."""
+    return {"kind": "fold", "summary": summary, "parts": parts}
+
+
+def picture(svg: bytes, description: str) -> Json:
+    return {"kind": "picture", "svg": svg.decode(), "description": description}

@@ -4,7 +4,7 @@ function describeCell(cell, given) {
   if (given) return `“${cell.word}” is given, and never noised`;
   if (cell.word === null) return "nothing is predicted here yet";
   const state = cell.masked ? `“${cell.word}”, under a mask` : `“${cell.word}”`;
-  return `${state}, bucket ${cell.bucket}`;
+  return cell.bucket ? `${state}, bucket ${cell.bucket}` : state;
 }
 
 function meter(label, share, className) {
@@ -15,13 +15,14 @@ function meter(label, share, className) {
   return row;
 }
 
-function showInspector(panel, { title, position, cell, given, forward }) {
+function showInspector(panel, { title, position, cell, given, pinned, forward }) {
   const heading = make("p", "sm-heading");
   heading.append(make("b", "", `${title ? `${title}, position` : "Position"} ${position + 1}: `), describeCell(cell, given));
+  heading.append(make("span", "sm-quiet", ` · Signal is the share of the word that the noise has left.${pinned ? " Pinned: click it again to let go." : ""}`));
   const meters = make("div", "sm-meters");
   meters.append(meter("Signal", cell.signal, "sm-signal"));
   if (cell.candidates.length) {
-    meters.append(make("span", "sm-quiet sm-lead-in", forward ? "Alone, this latent could be" : "Top five candidates"));
+    meters.append(make("span", "sm-quiet sm-lead-in", forward ? "Alone, what is left could be" : "The top five guesses"));
     for (const [word, chance] of cell.candidates) {
       meters.append(meter(word, chance, word === cell.word ? "sm-candidate sm-held" : "sm-candidate"));
     }

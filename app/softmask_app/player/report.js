@@ -1,8 +1,8 @@
-// Notes, coloured sentences, tables and verdicts. Gradio provides element, props and watch.
+// Notes, coloured sentences, tables, verdicts and folds.
 
 function makeMessage({ kind, text }) {
-  const message = make("p", `sm-${kind}`, text);
-  if (kind !== "text") message.setAttribute("role", kind === "error" ? "alert" : "status");
+  const message = make(kind === "heading" ? "h2" : "p", `sm-${kind}`, text);
+  if (kind === "error" || kind === "note") message.setAttribute("role", kind === "error" ? "alert" : "status");
   return message;
 }
 
@@ -14,9 +14,33 @@ function makeWords({ words, legend }) {
     if (!known) tile.append(make("span", "sm-flag", "unseen"));
     row.append(tile);
   }
-  const section = make("div", "sm-lane");
+  row.dir = directionOf(words.map(([word]) => word));
+  const section = make("div", "sm-words");
   section.append(row, makeLegend(legend, "Bucket 1 is masked first, and generated last."));
   return section;
+}
+
+// A cell that is a fold opens below its row, one at a time.
+function makeCell(content) {
+  if (typeof content === "string") return make("td", "", content);
+  const cell = make("td");
+  const toggle = () => {
+    const [table, open] = [cell.closest("table"), button.ariaExpanded === "true"];
+    table.querySelector(".sm-opened")?.remove();
+    table.querySelector("[aria-expanded=true]")?.setAttribute("aria-expanded", false);
+    if (open) return;
+    button.setAttribute("aria-expanded", true);
+    const [row, inside, report] = [make("tr", "sm-opened"), make("td"), make("div", "sm-report")];
+    inside.colSpan = cell.parentNode.cells.length;
+    fillReport(report, content.parts);
+    inside.append(report);
+    row.append(inside);
+    cell.parentNode.after(row);
+  };
+  const button = makeButton(content.summary, toggle, "sm-figure-link");
+  button.setAttribute("aria-expanded", false);
+  cell.append(button);
+  return cell;
 }
 
 function makeTable({ caption, key, head, rows }) {
@@ -29,7 +53,7 @@ function makeTable({ caption, key, head, rows }) {
     const header = make("th", "", name);
     header.scope = "row";
     const row = body.insertRow();
-    row.append(header, ...cells.map((text) => make("td", "", text)));
+    row.append(header, ...cells.map(makeCell));
     if (head[1] === "Source") row.dataset.source = cells[0];
   }
   const scroller = make("div", "sm-scroller");
@@ -44,15 +68,33 @@ function makeVerdict({ met, title, finding, parts }) {
   return section;
 }
 
+function makeFold({ summary, name, parts }) {
+  const [fold, inside] = [make("details", "sm-fold"), make("div", "sm-report")];
+  if (name) fold.dataset.name = name;
+  fillReport(inside, parts);
+  fold.append(make("summary", "", summary), inside);
+  return fold;
+}
+
+// As an image, an SVG can run no script.
+function makePicture({ svg, description }) {
+  const [scroller, image] = [make("div", "sm-scroller"), make("img", "sm-picture")];
+  Object.assign(image, { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: description });
+  image.addEventListener("load", () => (image.style.minWidth = `${0.5 * image.naturalWidth}px`));
+  scroller.tabIndex = 0;
+  scroller.append(image);
+  return scroller;
+}
+
 function makeBlock(block) {
-  const builders = { words: makeWords, table: makeTable, verdict: makeVerdict, aligned: makeAligned, tree: makeTree };
+  const builders = { words: makeWords, table: makeTable, verdict: makeVerdict, aligned: makeAligned, tree: makeTree, fold: makeFold, picture: makePicture };
   return (builders[block.kind] ?? makeMessage)(block);
 }
 
-function load() {
-  const blocks = JSON.parse(props.value || "[]");
-  element.querySelector(".sm-report").replaceChildren(...blocks.map(makeBlock));
+function fillReport(root, blocks) {
+  root.replaceChildren(...blocks.map(makeBlock));
 }
 
-watch("value", load);
-load();
+function mountReport(root) {
+  return (blocks) => fillReport(root, blocks);
+}

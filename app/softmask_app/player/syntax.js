@@ -7,6 +7,7 @@ function makeAligned({ columns, states, rows }) {
     cell.append(make("span", "sm-place", number), ...lines.map((line) => make("bdi", "", line)));
     return cell;
   };
+  row.dir = directionOf(columns.map(([word]) => word));
   if (rows.length) row.append(column("sm-names", "", rows));
   columns.forEach((lines, position) => {
     const state = states[position];
@@ -47,6 +48,7 @@ function makeTree({ caption, leaves: words, spans }) {
     return { word, number: position + 1, x: width - room / 2 };
   });
   width += 6;
+  if (directionOf(words) === "rtl") for (const leaf of leaves) leaf.x = width - leaf.x;
   const roots = nest(spans, leaves);
   const floor = 16 + LEVEL * Math.max(...roots.map(heightOf));
   const worded = words[0] !== "1";

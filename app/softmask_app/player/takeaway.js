@@ -1,7 +1,4 @@
-// A link to the result, and a button for each file. Files arrive inside the value, so the server stores none.
-
-const root = element.querySelector(".sm-takeaway");
-let saved = null;
+// A link to the result, and a button for each file. While it is on screen, the page's address is that link.
 
 function download({ name, content }) {
   const anchor = make("a");
@@ -11,11 +8,10 @@ function download({ name, content }) {
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60000);
 }
 
-function button(label, action) {
-  const node = make("button", "sm-button", label);
-  node.type = "button";
-  node.addEventListener("click", action);
-  return node;
+function setAddress(query) {
+  const theme = new URLSearchParams(location.search).get("__theme");
+  const parts = [query, theme && `__theme=${encodeURIComponent(theme)}`].filter(Boolean);
+  history.replaceState(history.state, "", location.pathname + (parts.length ? `?${parts.join("&")}` : ""));
 }
 
 function linkRow(query) {
@@ -23,7 +19,7 @@ function linkRow(query) {
   field.value = `${location.origin}${location.pathname}?${query}`;
   field.readOnly = true;
   field.setAttribute("aria-label", "Link to this result");
-  const copy = button("Copy link", () => {
+  const copy = makeButton("Copy link", () => {
     field.select();
     // The clipboard's own interface exists only on this machine or under HTTPS, and a class has neither.
     copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
@@ -32,24 +28,38 @@ function linkRow(query) {
   return row;
 }
 
-function ask(kind) {
-  const player = element.closest("[role=tabpanel]").querySelector(".sm-player");
-  trigger("export", { kind, t: Number(player.dataset.t) });
+// A file is its name and content, or a function that fetches them. Each press has its own request, so none is dropped.
+function fileRow(files) {
+  const [row, problem] = [make("div", "sm-transport"), make("div", "sm-report")];
+  const buttons = files.map(([label, file]) => {
+    const button = makeButton(label, async () => {
+      button.setAttribute("aria-busy", true);
+      try {
+        download(file.content === undefined ? await file() : file);
+        fillReport(problem, []);
+      } catch (error) {
+        fillReport(problem, [{ kind: "error", text: `${label}: ${error.message}` }]);
+      }
+      button.removeAttribute("aria-busy");
+    });
+    return button;
+  });
+  row.append(make("b", "", "Take it away"), ...buttons);
+  return [row, problem];
 }
 
-function load() {
-  if (!props.value) return;
-  const { query, buttons, file } = JSON.parse(props.value);
-  if (file) {
-    if (file.id !== saved) download(file);
-    saved = file.id;
-    if (root.childElementCount) return; // The focus stays on the button.
-  }
-  const row = make("div", "sm-transport");
-  row.append(make("b", "", "Take it away"));
-  row.append(...buttons.map(([label, what]) => button(label, () => (what.content ? download(what) : ask(what)))));
-  root.replaceChildren(row, ...(query ? [linkRow(query)] : []));
+function mountTakeaway(root) {
+  let query; // Undefined until there is a result, and null for one that has no link.
+  let away = false;
+  new ResizeObserver(() => {
+    if (away && root.offsetParent && query !== undefined) setAddress(query);
+    away = !root.offsetParent && query !== undefined;
+  }).observe(root);
+  return (value) => {
+    query = value.query;
+    root.replaceChildren(...(value.files.length ? fileRow(value.files) : []), ...(query ? [linkRow(query)] : []));
+    if (value.quietly) return;
+    if (root.offsetParent) setAddress(query);
+    else away = true;
+  };
 }
-
-watch("value", load);
-load();

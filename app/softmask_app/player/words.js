@@ -7,6 +7,18 @@ function make(tag, className, text) {
   return node;
 }
 
+function makeButton(label, action, className = "sm-button") {
+  const node = make("button", className, label);
+  node.type = "button";
+  node.addEventListener("click", action);
+  return node;
+}
+
+// A sentence runs the way of its first letter.
+function directionOf(words) {
+  return /^\P{L}*[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u.test(words.join("")) ? "rtl" : "ltr";
+}
+
 function draw(parent, tag, attributes, text) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   place(node, attributes);
@@ -26,7 +38,7 @@ function percent(share) {
 // A word's tile. Its bucket shows as a colour and as a number.
 function makeTile(tag) {
   const tile = make(tag, "sm-tile");
-  tile.append(make("bdi", "sm-word"), make("span", "sm-number"));
+  tile.append(make("bdi", "sm-word"), make("span", "sm-number"), make("bdi", "sm-guess"));
   return tile;
 }
 
@@ -36,8 +48,17 @@ function fillTile(tile, word, bucket) {
   tile.dataset.bucket = bucket ?? "";
 }
 
+// A word blurs as its signal falls. Under a mask, the model's guess shows faintly.
+function fillCell(tile, cell, given = false, guessed = true) {
+  fillTile(tile, cell.masked ? "mask" : cell.word, cell.masked || given ? null : cell.bucket);
+  tile.children[2].textContent = cell.masked && (guessed || cell.signal > 0) ? (cell.word ?? "") : "";
+  tile.classList.toggle("sm-masked", cell.masked);
+  tile.classList.toggle("sm-given", given);
+  tile.style.setProperty("--noise", cell.signal > 0.98 ? 0 : 1 - cell.signal);
+}
+
 function makeLegend(names, remark) {
-  const legend = make("p", "sm-legend sm-quiet", "Bucket");
+  const legend = make("p", "sm-legend sm-quiet", "Words are sorted into buckets by how much they tell:");
   names.forEach((name, index) => {
     const entry = make("span", "sm-swatch", name);
     entry.dataset.bucket = index + 1;

@@ -1,5 +1,6 @@
 """The Generate tab's choice of controls, their editors, and "Make one like this"."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 import gradio as gr
 
 from softmask import CONTROLS, Analyser, InputError
-from softmask_app.player import data, views
+from softmask_app.player import data
 from softmask_app.player.components import report
-from softmask_app.tabs.editors import Models, editor
+from softmask_app.reel import typed
+from softmask_app.tabs.editors import editor
+from softmask_app.tabs.models import Models
+from softmask_app.tabs.own_words import OWN_WORDS
 from softmask_app.tabs.wiring import Updates, listen
 from softmask_app.worker import on_worker
 
@@ -19,7 +23,9 @@ _SYNTAX = {"pos", "tree", "span"}
 class Controls:
     def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
         self.analyser, self._prepared = analyser, False
-        kinds = [(control.label, name) for name, control in CONTROLS.items() if not control.part_of]
+        kinds = [
+            (control.label, name) for name, control in CONTROLS.items() if not (control.part_of or name in OWN_WORDS)
+        ]
         self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
         with gr.Accordion("Make one like this", open=False) as self.imitation:
             restaurant = "Near the river, Zizzi serves cheap Italian food."
@@ -35,9 +41,11 @@ class Controls:
         self.inputs = {self.chosen, *self.fields.values()}
         self.outputs = [*self.inputs, *self.panels.values()]
 
-    def wire(self, notices: gr.HTML) -> None:
+    def wire(self) -> None:
         panels = list(self.panels.values())
-        listen([self.chosen.input], self.show_editors, self.chosen, panels, notices)
+        names = json.dumps(list(self.panels))
+        script = f"ticked => {names}.map(name => ({{__type__: 'update', visible: ticked.includes(name)}}))"
+        self.chosen.input(None, self.chosen, panels, js=script, api_visibility="private")
         outputs = [self.sentence, self.chosen, *panels, *(self.fields[control] for control in sorted(_SYNTAX))]
         listen(
             [self.button.click, self.sentence.submit],
@@ -53,16 +61,16 @@ class Controls:
     def read(self, values: Updates) -> dict[str, object]:
         """The keywords of `generate`. To the library, None means that a control is not in use: here it is empty."""
         chosen = values[self.chosen] or []
-        typed = {
+        given = {
             name: values[field] for name, field in self.fields.items() if (CONTROLS[name].part_of or name) in chosen
         }
-        return {control: "" if value is None else value for control, value in typed.items()}
+        return {control: "" if value is None else value for control, value in given.items()}
 
     def show(self, request: Mapping[str, Any]) -> Updates:
         """Set the editors to a sample's `request`."""
         ticked = [control for control in self.panels if control in request]
-        typed = {control: views.typed(control, request[control]) for control in self.fields if control in request}
-        fields = {self.fields[control]: type(CONTROLS[control].example)(text) for control, text in typed.items()}
+        texts = {control: typed(control, request[control]) for control in self.fields if control in request}
+        fields = {self.fields[control]: type(CONTROLS[control].example)(text) for control, text in texts.items()}
         return self.show_editors(ticked) | fields | {self.chosen: ticked}
 
     def show_editors(self, chosen: list[str] | None) -> Updates:
@@ -79,7 +87,7 @@ class Controls:
         if not found.tree.spans:
             raise InputError("The parser found no phrase in that text. Try a whole sentence.")
         inner = [span for span in found.tree.spans if 0 < span.last - span.first < len(found.tokens) - 1]
-        typed = {
+        texts = {
             "pos": " ".join(found.tags),
             "tree": str(found.tree),
             "span": "; ".join(map(str, inner or found.tree.spans)),
@@ -89,7 +97,7 @@ class Controls:
         note = f"Tags by {names[0]}; tree by {names[1]}. Edit them below, and untick what should be free."
         shown = data.aligned(zip(found.tokens, found.tags, strict=True), [""] * len(found.tokens))
         return (
-            {self.fields[control]: text for control, text in typed.items()}
+            {self.fields[control]: text for control, text in texts.items()}
             | self.show_editors(ticked)
             | {self.chosen: ticked, self.analysis: data.blocks(shown, data.message(note, "text"))}
         )

@@ -3,8 +3,8 @@
 Each has one field that holds the control as it would be typed. Its menus and buttons only write into that field.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gradio as gr
@@ -13,6 +13,7 @@ from gradio.components import Component
 from softmask import CONTROLS, MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
 from softmask_app.player import data
 from softmask_app.player.components import report
+from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.worker import on_worker
 
@@ -23,43 +24,11 @@ _TEMPLATES = [
 ]
 _EVERYDAY_TEMPLATE = "She went to the ___ to buy some ___ ."
 _SENTIMENTS = {"Positive": "sentiment=positive", "Negative": "sentiment=negative"}
+_NO_VALUE = "(none)"
 _RECORD = (
     "name=Zizzi, eatType=pub, food=French, priceRange=cheap, customer rating=high, area=riverside, "
     "familyFriendly=no, near=Café Rouge"
 )
-
-
-@dataclass(frozen=True)
-class Models:
-    """The models on offer, the default first, and the radio buttons that choose one. The first may be one's `own`."""
-
-    by_label: Mapping[str, Model]
-    choice: gr.Radio
-    own: bool
-
-    @property
-    def first(self) -> Model:
-        return next(iter(self.by_label.values()))
-
-    @property
-    def opening(self) -> Model:
-        """The one that is chosen when the page opens."""
-        return self.by_label[self.choice.value]
-
-    @property
-    def everyday(self) -> bool:
-        """Whether the examples need not be about restaurants."""
-        return bool(self.choice.value == "english")
-
-    def named(self, name: object) -> Model:
-        if not isinstance(name, str) or name not in self.by_label:
-            raise InputError(f"Choose a model: {', '.join(self.by_label)}.")
-        return self.by_label[name]
-
-    @property
-    def steerable(self) -> Model:
-        """Tags, trees and spans read the same in every model that takes them."""
-        return next((model for model in self.by_label.values() if model.steerable), self.first)
 
 
 def _length(models: Models) -> Component:
@@ -96,7 +65,7 @@ def _content(models: Models) -> Component:
     field = gr.Textbox(next(iter(texts.values()), ""), label=label, info="Type them, or add from the menus.", lines=2)
     with gr.Row():
         names = gr.Dropdown(list(known), value=next(iter(known), None), label="Field", min_width=110)
-        values = gr.Dropdown(next(iter(known.values()), []), value=None, label="Value", min_width=110)
+        values = gr.Dropdown([*next(iter(known.values()), []), _NO_VALUE], value=None, label="Value", min_width=110)
     notices = report(None, "content-notices")
     examples(field, texts)
 
@@ -105,18 +74,22 @@ def _content(models: Models) -> Component:
         chosen = name if isinstance(name, str) and name in fields else next(iter(fields), "")
         return {
             names: gr.Dropdown(list(fields), value=chosen or None),
-            values: gr.Dropdown(fields.get(chosen, []), value=None),
+            values: gr.Dropdown([*fields.get(chosen, []), _NO_VALUE], value=None),
         }
 
     def follow(model: str, typed: str) -> Updates:
         """An example that the model can't take gives way to one that it can."""
         fitting = [text for text in texts.values() if text.partition("=")[0] in models.named(model).fields]
-        return {field: fitting[0] if fitting and typed in texts.values() and typed not in fitting else gr.skip()}
+        return {field: fitting[0]} if fitting and typed in texts.values() and typed not in fitting else {}
 
     def add(model: str, typed: str | None, name: str, value: str | None) -> Updates:
-        record = dict(models.named(model).check(content=typed if str(typed or "").strip() else None).content)
-        record |= {str(name): value} if value else {}
-        return {field: ", ".join(f"{key}={wanted}" for key, wanted in record.items()), notices: data.blocks()}
+        """A value replaces its field's. No other is checked here, so that the menus can mend a clash."""
+        if not value:
+            return {}
+        named = "|".join(map(re.escape, models.named(model).fields))
+        pairs = [pair.strip() for pair in re.split(rf"[,;\n](?=\s*(?:{named})\s*[=:[])", typed or "", flags=re.I)]
+        kept = [pair for pair in pairs if pair and not re.match(rf"{re.escape(name)}\s*[=:[]", pair, re.I)]
+        return {field: ", ".join(kept + [f"{name}={value}"] * (value != _NO_VALUE))}
 
     listen([names.input, models.choice.change], offer, [models.choice, names], [values, names], notices)
     listen([models.choice.input], follow, [models.choice, field], [field], notices)
@@ -200,13 +173,12 @@ def _span(models: Models) -> Component:
     return field
 
 
-def _with_examples(label: str, info: str, *texts: str) -> Callable[[Models], Component]:
-    def build(models: Models) -> Component:
-        field = gr.Textbox(texts[0], label=label, info=info, lines=2)
-        examples(field, texts)
-        return field
-
-    return build
+def _keywords(models: Models) -> Component:
+    texts = ["river, cheap", "dog, park"]
+    info = "Up to five words or phrases, with commas between them."
+    field = gr.Textbox(texts[0], label="Words to include", info=info, lines=2)
+    examples(field, texts)
+    return field
 
 
 _OWN: dict[str, Callable[[Models], Component]] = {
@@ -216,28 +188,8 @@ _OWN: dict[str, Callable[[Models], Component]] = {
     "pos": _pos,
     "tree": _tree,
     "span": _span,
+    "keywords": _keywords,
 }
-_OWN["complete"] = _with_examples(
-    "Text to complete",
-    "Three dots are a gap of any length, and three underscores are one word. A text with neither is continued.",
-    *("I went to the pub and ...", "... near the river.", "The capital of France is ___."),
-)
-_OWN["keywords"] = _with_examples(
-    "Words to include", "Up to five words or phrases, with commas between them.", "river, cheap", "dog, park"
-)
-_OWN["rewrite"] = _with_examples(
-    "Text to rewrite",
-    "It is noised part of the way, and written again at the same length.",
-    *("The pub near the river serves cheap Italian food.", "My sister bought a new bicycle yesterday."),
-)
-_OWN["strength"] = lambda models: gr.Slider(
-    0,
-    1,
-    float(CONTROLS["strength"].example),
-    step=0.05,
-    label="Strength",
-    info="0 changes nothing, and 1 keeps only the length.",
-)
 
 
 def editor(name: str, models: Models) -> Component:

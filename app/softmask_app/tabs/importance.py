@@ -14,9 +14,10 @@ from softmask_app.limits import at_most
 from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data
 from softmask_app.player.components import player, report, takeaway
-from softmask_app.tabs.editors import Models
-from softmask_app.tabs.sources import Sources
-from softmask_app.tabs.wiring import Updates, examples, listen
+from softmask_app.reel import Lane, Reel
+from softmask_app.tabs.models import Models
+from softmask_app.tabs.sources import FILE, Sources
+from softmask_app.tabs.wiring import Updates, examples, listen, result, reveal
 
 _EXAMPLES = (
     "The Mill is an Indian restaurant.",
@@ -27,11 +28,11 @@ _EXAMPLES = (
 _ENTROPIES = [("Surprisal, −ln p", "surprisal"), ("As printed, −p ln p", "printed")]
 
 
-def _notices(result: softmask.Importance, corpus: str, analyser: softmask.Analyser) -> str:
-    notes = [*result.notes]
-    if result.words[0].tag:
+def _notices(ranked: softmask.Importance, corpus: str, analyser: softmask.Analyser) -> str:
+    notes = [*ranked.notes]
+    if ranked.words[0].tag:
         notes.append(f"Nouns first, then verbs, then the rest. Tags by {analyser.tagger_name}.")
-    elif unseen := dict.fromkeys(word.word for word in result.words if not word.known):
+    elif unseen := dict.fromkeys(word.word for word in ranked.words if not word.known):
         advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
         notes.append(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")
     return data.blocks(*map(data.message, notes))
@@ -42,73 +43,53 @@ class ImportanceTab:
         """If the user's own model is served, the tab opens on the sentence `first`."""
         self.analyser = analyser
         gr.Markdown(
-            "Type any sentence. Rare, telling words land in bucket 1 and are masked first, so the model learns "
-            "to write them last."
+            "Type any sentence. Its words are ranked by importance, and cut into groups called buckets. Rare, telling "
+            "words land in bucket 1 and are masked first, so the model learns to write them last."
         )
+        with gr.Row(elem_classes="asking"):
+            first = first if models.own else _EXAMPLES[-1 if models.everyday else 0]
+            self.text = gr.Textbox(first, label="Sentence", max_lines=6, scale=9, elem_id="importance-text")
+            button = gr.Button("Rank the words", variant="primary", min_width=160)
+        asked = [button.click, self.text.submit, *examples(self.text, _EXAMPLES)]
         with gr.Row():
-            with gr.Column(scale=1, min_width=290):
-                self.text = gr.Textbox(
-                    first if models.own else _EXAMPLES[-1 if models.everyday else 0],
-                    label="Sentence",
-                    max_lines=6,
-                    elem_id="importance-text",
-                )
-                button = gr.Button("Rank the words", variant="primary")
-                filled = examples(self.text, _EXAMPLES)
-                self.sources = Sources(models)
-                self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
-                orders = [(order.label, name) for name, order in softmask.ORDERS.items()]
-                self.order = gr.Radio(
-                    orders, value="both", label="Order", info="The paper's Table 4. Relevance is tf-idf."
-                )
-                self.entropy = gr.Radio(
-                    _ENTROPIES,
-                    value="surprisal",
-                    label="Entropy (Eq. 7)",
-                    info="As printed, it grows with frequency, so “is” outranks “Mill”. "
-                    "Surprisal gives the order of the paper's Figure 1.",
-                )
-            with gr.Column(scale=3, min_width=290):
-                self.notices = report(None, "importance-notices")
+            with result("importance", scale=3) as self.notices:
                 self.words = report(None, "importance-words")
                 self.chart = gr.Plot(show_label=False, elem_id="shares")
                 gr.Markdown("**The forward process.** Play it to see the sentence masked, bucket 1 first.")
-                self.player = player(None, "importance-player")
+                self.player = player("importance-player")
                 self.arithmetic = report(None, "arithmetic")
-                self.takeaway = takeaway(None, "importance-takeaway")
+                self.takeaway = takeaway("importance-takeaway")
+            with gr.Column(scale=1, min_width=290):
+                self.sources = Sources(models)
+                self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
+                orders = [(order.label, name) for name, order in softmask.ORDERS.items()]
+                info = "The paper's Table 4. Relevance is tf-idf."
+                self.order = gr.Radio(orders, value="both", label="Order", info=info)
+                info = "As printed, it grows with frequency, so “is” outranks “Mill”. Surprisal gives Figure 1."
+                self.entropy = gr.Radio(_ENTROPIES, value="surprisal", label="Entropy (Eq. 7)", info=info)
         self.linked: dict[str, Any] = {"text": self.text, "corpus": self.sources.choice, "buckets": self.buckets}
         self.linked |= {"order": self.order, "entropy": self.entropy}
-        options: list[gr.Radio | gr.Slider] = [self.sources.choice, self.buckets, self.order, self.entropy]
-        triggers = [tab.select, button.click, self.text.submit, *filled, *(option.change for option in options)]
-        listen(
-            [*triggers, *self.sources.read],
-            self.rank,
-            [self.text, *options, self.sources.counts],
-            [self.words, self.chart, self.player, self.arithmetic, self.takeaway],
-            self.notices,
-        )
+        changed = [*self.sources.changed, self.buckets.change, self.order.change, self.entropy.change]
+        outputs = [self.words, self.chart, self.player, self.arithmetic, self.takeaway]
+        inputs = {*self.linked.values(), *self.sources.inputs}
+        listen([tab.select, *asked, *changed], self.rank, inputs, outputs, self.notices)
+        reveal(asked, "importance")
 
-    def rank(
-        self, text: str, corpus: str, buckets: int, order: str, entropy: str, counts: softmask.CorpusStatistics | None
-    ) -> Updates:
-        buckets = at_most("Buckets", buckets, len(BUCKET_COLOURS))
-        options: dict[str, Any] = {"order": order, "entropy": entropy, "buckets": buckets}
-        options["corpus"] = self.sources.statistics(corpus, counts)
-        if options["corpus"] is None:
-            note = "Choose a file under Statistics. Its words are counted, and nothing is trained."
-            return {self.notices: data.blocks(data.message(note))}
-        result = results.importance(text, self.analyser, seed=secrets.randbits(32), **options)
-        tiles = data.words(((word.word, word.bucket, word.known) for word in result.words), result.buckets)
-        linked = {"tab": "importance", "text": text, "corpus": corpus, "buckets": result.buckets, "order": order}
+    def rank(self, values: Updates) -> Updates:
+        asked = {name: values[field] for name, field in self.linked.items()}
+        text, corpus, order, entropy = (asked[name] for name in ("text", "corpus", "order", "entropy"))
+        options: dict[str, Any] = {"order": order, "entropy": entropy, "seed": secrets.randbits(32)}
+        options["buckets"] = at_most("Buckets", asked["buckets"], len(BUCKET_COLOURS))
+        options["corpus"], about = self.sources.statistics(values)
+        ranked = results.importance(text, self.analyser, **options)
+        tiles = data.words(((word.word, word.bucket, word.known) for word in ranked.words), ranked.buckets)
         # A link can hold neither a visitor's file nor chance.
-        query = (
-            None if corpus == "file" or softmask.ORDERS[order].random else links.query(linked | {"entropy": entropy})
-        )
+        query = None if corpus == FILE or softmask.ORDERS[order].random else links.query({"tab": "importance"} | asked)
         return {
-            self.takeaway: data.takeaway(query, {"CSV": data.file("importance.csv", importance_csv(result))}),
-            self.notices: _notices(result, corpus, self.analyser),
-            self.words: data.blocks(tiles),
-            self.chart: shares(result),
-            self.player: data.playback(data.lane(result.forward()), buckets=result.buckets),
-            self.arithmetic: arithmetic(result, order, entropy),
+            self.takeaway: data.takeaway(query, {"CSV": data.file("importance.csv", importance_csv(ranked))}),
+            self.notices: _notices(ranked, corpus, self.analyser),
+            self.words: data.blocks(tiles, *about),
+            self.chart: shares(ranked),
+            self.player: data.packed(data.playback(Reel([Lane(ranked.forward())]), buckets=ranked.buckets)),
+            self.arithmetic: arithmetic(ranked, order, entropy),
         }

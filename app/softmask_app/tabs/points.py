@@ -17,20 +17,11 @@ from softmask_app.tabs.wiring import Updates, listen
 Points = Mapping[str, tuple[str, Json]]
 
 
-def _samples(task: str, row: Json) -> data.Json:
-    shown = [
-        [
-            f"{one['score']:.0%}",
-            views.target(one["target"]) if task in ("content", "span", "length") else f"Dev target {number}",
-            one["text"],
-        ]
-        for number, one in enumerate(row["examples"], start=1)
+def _samples(row: Json) -> list[data.Json]:
+    return [
+        data.message(f"Accuracy {accuracy_of(row)}, perplexity {row['perplexity']:.2f}.", "text"),
+        views.samples(row),
     ]
-    caption = (
-        f"The first {len(shown)} targets' samples, of {row['samples']:,}. Accuracy {accuracy_of(row)}, perplexity "
-        f"{row['perplexity']:.2f}"
-    )
-    return data.table(caption, ("Met", "Target", "Sample"), shown)
 
 
 class PointsPanel:
@@ -51,5 +42,5 @@ class PointsPanel:
             raise InputError("Choose a task and a system.")
         rows = {label: row_of(name, task, **setting) for label, (name, setting) in self.points.items()}
         row = rows[point]
-        block = _samples(task, row) if row else data.message(f"“{point}” has no results for this task.")
-        return {self.plot: tradeoff(rows), self.samples: data.blocks(block)}
+        blocks = _samples(row) if row else [data.message(f"“{point}” has no results for this task.")]
+        return {self.plot: tradeoff(rows), self.samples: data.blocks(*blocks)}

@@ -1,17 +1,20 @@
 """The Generate tab's settings."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Mapping
 from typing import Any
 
 import gradio as gr
 
-from softmask import SAMPLERS
-from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES
-from softmask_app.tabs.editors import Models
-from softmask_app.tabs.wiring import Updates, listen
+from softmask import CONTROLS, SAMPLERS, Model
+from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES, MAX_STEPS
+from softmask_app.names import NOISES, SYSTEMS
+from softmask_app.player import data
+from softmask_app.player.components import report
+from softmask_app.tabs.models import Models
+from softmask_app.tabs.wiring import Updates, look_up
 
 OPENING_SEED = 1
-NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
 _MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
 _SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
@@ -20,20 +23,27 @@ def _slider(label: str, info: str, low: float, high: float, value: float, step: 
     return gr.Slider(low, high, value, step=step, label=label, info=info)
 
 
+def _takes(name: str, system: Model) -> str:
+    parts = {name: control.label for name, control in CONTROLS.items() if not control.part_of}
+    refused = ", ".join(label for control, label in parts.items() if control not in system.controls)
+    return data.blocks(data.message(f"{name} knows only restaurants. It can't take these controls: {refused}."))
+
+
 class Settings:
-    def __init__(self, models: Models, baselines: Sequence[str]) -> None:
+    def __init__(self, models: Models, baselines: Mapping[str, Model]) -> None:
         self.models, model = models, models.opening
         info = "A left-to-right system, given the same controls and judged in the same way."
         self.versus = gr.Dropdown(
-            [("Nothing", ""), *((name, name) for name in baselines)],
+            [("Nothing", ""), *((f"{SYSTEMS.get(name, name)} ({name})", name) for name in baselines)],
             value="",
             label="Compare with",
             info=info,
             filterable=False,
         )
-        self.search = gr.Radio(
-            _SEARCHES, value="sample", label="Left-to-right search", visible=model.system != "diffusion"
-        )
+        rows = {name: [_takes(name, system)] for name, system in baselines.items()} | {"": [data.blocks()]}
+        look_up(self.versus.change, self.versus, [report(None, "versus-takes")], rows)
+        with gr.Column(visible=model.system != "diffusion") as self._searches:
+            self.search = gr.Radio(_SEARCHES, value="sample", label="Left-to-right search")
         self.count = _slider("Samples", "Ask for several, and compare.", 1, MAX_SAMPLES, 1)
         self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
@@ -48,10 +58,10 @@ class Settings:
             self.sampler = gr.Radio(samplers, value="", label="Sampler", info=info)
             noises = [("The model's own", ""), *((label, name) for name, label in NOISES.items())]
             self.noise = gr.Radio(noises, value="", label="Noise", info="english was trained for both.")
-            self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, 500, model.default_steps)
+            self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, MAX_STEPS, model.default_steps)
             info = "Higher is more varied, and less fluent."
             self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
-            info = "Runs for each sample. The one with the lowest risk is kept, unchanged."
+            info = "Runs for each sample. The one that scores best is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
         self.defaulted = [self.steps, self.temperature, self.candidates, self.noise]
         self._by_keyword = {
@@ -69,15 +79,13 @@ class Settings:
             *self._by_keyword.values(),
         }
 
-    def wire(self, notices: gr.HTML) -> None:
-        listen([self.models.choice.input], self.use_defaults, self.models.choice, self.defaulted, notices)
-        listen(
-            [self.versus.change, self.models.choice.change],
-            self.offer_search,
-            [self.models.choice, self.versus],
-            [self.search],
-            notices,
-        )
+    def wire(self) -> None:
+        choice, by_label = self.models.choice, self.models.by_label
+        look_up(choice.input, choice, self.defaulted, {name: [*self.defaults(name).values()] for name in by_label})
+        searching = json.dumps([name for name, model in by_label.items() if model.system != "diffusion"])
+        script = f"(name, versus) => ({{__type__: 'update', visible: Boolean(versus) || {searching}.includes(name)}})"
+        for trigger in (self.versus.change, choice.change):
+            trigger(None, [choice, self.versus], self._searches, js=script, api_visibility="private")
         self.seed.input(None, None, self.fresh, js="() => false", api_visibility="private")
 
     def read(self, values: Updates) -> dict[str, Any]:
@@ -96,14 +104,7 @@ class Settings:
         fields |= {self.sampler: request.get("sampler", ""), self.noise: request.get("noise", "")}
         return fields | {self.models.choice: label, self.fresh: False}
 
-    def offer_search(self, name: str, versus: str | None) -> Updates:
-        return {self.search: gr.Radio(visible=bool(versus) or self.models.named(name).system != "diffusion")}
-
-    def use_defaults(self, name: str) -> Updates:
+    def defaults(self, name: str) -> Updates:
         model = self.models.named(name)
-        return {
-            self.noise: "",
-            self.steps: model.default_steps,
-            self.temperature: model.default_temperature,
-            self.candidates: model.default_candidates,
-        }
+        values = [model.default_steps, model.default_temperature, model.default_candidates, ""]
+        return dict(zip(self.defaulted, values, strict=True))

@@ -1,76 +1,140 @@
-"""What the tabs' listeners share."""
+"""What the tabs' listeners share. A result on screen answers the visitor's latest request, or is marked as earlier."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import wraps
 from typing import Any
 
 import gradio as gr
 from gradio.context import LocalContext
 
 from softmask import InputError
+from softmask_app.player.components import report
 from softmask_app.player.data import blocks, message
 from softmask_app.worker import Stopped, Visitor, stop, visitor
 
 Updates = dict[Any, Any]
+_EARLIER = message("What shows below is the earlier result.", "old")
+# By session: when, on the browser's clock, each result was last asked for, and Stop was last pressed.
+_asked: dict[str | None, dict[object, float]] = {}
+_STOP = "stop"
 
 
 @contextmanager
-def serving() -> Iterator[None]:
+def serving(wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
     """Tell the worker whose request this thread has, and where to show its progress."""
     request, progress = LocalContext.request.get(None), gr.Progress()
-    token = visitor.set(Visitor(request.session_hash if request else None, progress))
+    token = visitor.set(Visitor(request.session_hash if request else None, progress, wanted))
     try:
         yield
     finally:
         visitor.reset(token)
 
 
+def _noted(request: gr.Request, what: object, time: float) -> dict[object, float]:
+    times = _asked.setdefault(request.session_hash, {})
+    times[what] = max(time, times.get(what, time))
+    return times
+
+
 def listen(
-    triggers: Sequence[Any], handler: Callable[..., Updates], inputs: Any, outputs: Sequence[Any], notices: gr.HTML
+    triggers: Sequence[Any],
+    handler: Callable[..., Updates],
+    inputs: Sequence[Any] | set[Any],
+    outputs: Sequence[Any],
+    notices: gr.HTML,
+    event: bool = False,
 ) -> None:
-    """Run `handler`. Bad input shows in `notices`, as text, and leaves the last result on the page."""
+    """Run `handler` on the inputs, as typed: a set of them comes as one mapping, and the `event` comes first.
 
-    @wraps(handler)
-    def guarded(*arguments: Any) -> Updates:
+    Progress shows on the first output. A later request for that output stops this one, and drops its answer.
+    Bad input shows in `notices`, as text, and leaves the last result on the page.
+    """
+    fields = list(inputs)
+
+    def guarded(request: gr.Request, fired: gr.EventData, time: float, *values: Any) -> Updates:
+        times, updates = _noted(request, outputs[0], time), {}
+        arguments = [dict(zip(fields, values, strict=True))] if isinstance(inputs, set) else values
         try:
-            with serving():
-                return handler(*arguments)
+            with serving(lambda: times[outputs[0]] == time and times.get(_STOP, 0) <= time):
+                updates = handler(*[fired] * event, *arguments)
+            updates = updates and {notices: blocks()} | updates
         except Stopped:
-            return {notices: blocks(message("Stopped."))}
+            updates = {notices: blocks(message("Stopped."), _EARLIER)}
         except InputError as error:
-            return {notices: blocks(message(str(error), "error"))}
+            updates = {notices: blocks(message(str(error), "error"), _EARLIER)}
+        return updates if updates and times[outputs[0]] == time else {notices: gr.skip()}
 
+    guarded.__name__, clock = handler.__name__, gr.Number(0, visible=False)
     for trigger in triggers:  # `gr.on` takes neither custom events nor `then`.
         trigger(
             guarded,
-            inputs,
+            [clock, *fields],
             [notices, *outputs],
+            js=f"(clock, ...values) => [performance.now(), ...values.slice(0, {len(fields)})]",
+            preprocess=False,  # Gradio would check a value against a session, which a restart forgets.
             api_visibility="private",
             show_progress="minimal",
             show_progress_on=outputs[0],
-            trigger_mode="always_last",
+            trigger_mode="multiple",
             concurrency_limit=None,  # The worker's own line is the limit, so quick requests never wait behind it.
         )
 
 
+def look_up(trigger: Any, field: Any, outputs: Sequence[Any], table: Mapping[str, Sequence[Any]]) -> None:
+    """Set the `outputs` to the `field`'s row of the `table`. The browser does it, so no click can come in between."""
+    trigger(None, field, list(outputs), js=f"key => ({json.dumps(table)})[key ?? '']", api_visibility="private")
+
+
+def shown(visible: bool) -> dict[str, object]:
+    return {"__type__": "update", "visible": visible}
+
+
+@contextmanager
+def result(name: str, scale: int = 1) -> Iterator[gr.HTML]:
+    """A column for a result, under its notices."""
+    with gr.Column(scale=scale, min_width=290, elem_id=f"{name}-result", elem_classes="result"):
+        yield report(None, f"{name}-notices", "notices")
+
+
+def reveal(triggers: Sequence[Any], name: str) -> None:
+    """Scroll to a `result`, if it is out of sight."""
+    for trigger in triggers:
+        trigger(None, js=f"() => softmask.reveal('{name}-result')", api_visibility="private")
+
+
+def address() -> dict[str, str]:
+    """The parameters of the page's link."""
+    request = LocalContext.request.get(None)
+    return dict(request.query_params) if request else {}
+
+
 def stop_button() -> None:
-    gr.Button("Stop", scale=1, min_width=70).click(
-        stop_visitor, api_visibility="private", show_progress="hidden", concurrency_limit=None
+    def press_stop(request: gr.Request, time: float) -> None:
+        _noted(request, _STOP, time)
+
+    gr.Button("Stop", scale=0, min_width=70).click(
+        press_stop,
+        gr.Number(0, visible=False),
+        js="() => performance.now()",
+        api_visibility="private",
+        show_progress="hidden",
+        trigger_mode="multiple",
+        concurrency_limit=None,
     )
 
 
-def stop_visitor(request: gr.Request) -> None:
+def leave(request: gr.Request) -> None:
     stop(request.session_hash)
+    _asked.pop(request.session_hash, None)
 
 
-def examples(field: gr.Textbox, texts: Sequence[str] | Mapping[str, str]) -> list[Any]:
-    """Buttons that fill in `field`, with their own text or the one that it maps to. Returns the events that follow."""
+def examples(fields: Any, texts: Sequence[str] | Mapping[str, Any]) -> list[Any]:
+    """Buttons that fill in `fields`, with their own text or with what it maps to. Returns the events that follow."""
     events = []
     with gr.Row(elem_classes="examples"):
         for label in texts:
             script = f"() => {json.dumps(texts[label] if isinstance(texts, Mapping) else label)}"
             button = gr.Button(label, size="sm", min_width=160)
-            events.append(button.click(None, None, field, js=script, api_visibility="private").then)
+            events.append(button.click(None, None, fields, js=script, api_visibility="private").then)
     return events

@@ -16,7 +16,7 @@ from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
-from softmask.samples.sample import Sample
+from softmask.samples.sample import Frame, Sample
 from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
 from softmask.systems.folders import DEFAULT_MODEL, find_model, is_shipped
@@ -126,6 +126,13 @@ class Model:
     def corrupt(self, text: str, noise: str = "soft-mask", seed: int = 0) -> Corruption:
         """Run the forward process on this model's embeddings of `text`. A seed fixes ε for every noise."""
         return self._system.corrupt(text, noise, seed)
+
+    def guess(self, text: str, noise: str = "soft-mask", seed: int = 0) -> list[Frame]:
+        """One pass of the network over `corrupt`'s latents, at each of 21 times.
+
+        A position's `candidates` are the network's. Its `confidence` is in the true word: training lowers −ln of it.
+        """
+        return self._system.guess(self.corrupt(text, noise, seed))
 
     def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Mapping[str, str]]) -> float:
         """A left-to-right system's, of texts and their ends given their records. A slot stands for all its tokens."""

@@ -1,10 +1,26 @@
 """Other people's models, by their name on the Hugging Face hub or from a folder."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 
 from softmask.base.errors import InputError, shown
+
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+def local_folder(name: str) -> str | None:
+    """Where a model is on this machine. Open it by that: by name, transformers asks the hub even if told not to."""
+    if Path(name).is_dir():
+        return name
+    with suppress(ValueError):  # It is no name of the hub's.
+        for weights in (try_to_load_from_cache(name, file) for file in _WEIGHT_FILES):
+            if isinstance(weights, str):
+                return str(Path(weights).parent)
+    return None
 
 
 def load_pretrained(kind: str, name: str, progress: bool = False, **options: Any) -> Any:

@@ -26,6 +26,11 @@ def _continued(text: str) -> str:
     return text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …"
 
 
+def beginning(text: str) -> str:
+    """What stands before the first gap or blank."""
+    return re.split(f"{_GAP}|{_ONE}", text)[0].strip()
+
+
 def _parts(text: str) -> list[list[str | None]]:
     """What stands around the gaps."""
     pieces = re.split(_GAP, _continued(text))

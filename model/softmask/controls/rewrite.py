@@ -20,7 +20,7 @@ def _apply(value: object, outline: Outline) -> object:
 
 def _apply_strength(value: object, outline: Outline) -> object:
     if not outline.source:
-        raise InputError("A strength says how far to noise a text. Give that text with --rewrite.")
+        raise InputError("A strength says how far to noise a text. Give a text to rewrite too.")
     outline.strength = number("The strength", value, 0, 1)
     if not outline.strength:
         outline.words = outline.filled(outline.source).words

@@ -21,13 +21,16 @@ class Corruption:
     """The forward process, from t = 0 to T. A position's candidates are what its latent alone could be.
 
     `points` is (frame, position, 2): the latents on the plane in which the sentence's words differ most.
-    The `unknown` words have no embedding of their own, and share one.
+    The `unknown` words have no embedding of their own, and share one. Every latent is a mix of its word's row in
+    `embeddings` and its row in `noise`, ε: (position, latent) each.
     """
 
     tokens: list[str]
     unknown: list[str]
     trajectory: Sequence[Frame]
     points: np.ndarray
+    embeddings: np.ndarray
+    noise: np.ndarray
 
 
 def buckets_of(model: Diffusion, counts: Statistics, tokens: Sequence[str], random: np.random.Generator) -> list[int]:
@@ -49,7 +52,8 @@ def corrupt_sentence(
     embeddings = model.denoiser.embeddings().cpu()
     clean = embeddings[vocabulary.read(tokens)]
     times, signal = schedule.course(buckets)
-    latents = corrupt(clean, signal, torch.from_numpy(random.standard_normal(clean.shape, np.float32)))
+    noise = random.standard_normal(clean.shape, np.float32)
+    latents = corrupt(clean, signal, torch.from_numpy(noise))
 
     # Bayes' rule, with the words' frequencies as the prior. All embeddings have one length, which cancels.
     evidence = (latents @ embeddings.T) * (signal.sqrt() / (1 - signal))[..., None]
@@ -67,4 +71,4 @@ def corrupt_sentence(
     anchors = torch.cat([clean.unique(dim=0), torch.zeros_like(clean[:1])])
     plane = torch.linalg.svd(anchors - anchors.mean(0)).Vh[:2]
     unknown = list(dict.fromkeys(token for token in tokens if vocabulary.read([token]) == [UNKNOWN]))
-    return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy())
+    return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy(), clean.numpy(), noise)

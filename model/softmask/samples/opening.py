@@ -94,13 +94,14 @@ def _sample(saved: Any) -> Sample:
     return sample
 
 
-def open_sample(file: str | Path, name: str | None = None) -> Sample:
-    """Read a sample that was saved as JSON. It needs no model. `name` stands for the file in messages."""
-    name = name or str(file)
-    content = read_whole(file, name, MAX_SAVED_BYTES)
+def open_sample(file: str | Path | bytes, name: str | None = None) -> Sample:
+    """Read a sample that was saved as JSON, from a file or its content. `name` stands for it in messages."""
+    name = name or ("The saved run" if isinstance(file, bytes) else str(file))
+    content = file if isinstance(file, bytes) else read_whole(file, name, MAX_SAVED_BYTES)
     with reading(name, "`softmask generate --save FILE.json` makes a saved trajectory"):
         saved = json.loads(content)
         if isinstance(saved, dict) and saved.get("kind") == KIND:
             check_format(name, saved["format"], FORMAT)
-            return replace(_sample(saved), unsteered=_sample(saved["unsteered"]) if saved["unsteered"] else None)
+            unsteered, versus = (_sample(run) if run else None for run in (saved["unsteered"], saved.get("versus")))
+            return replace(_sample(saved), unsteered=unsteered, versus=versus)
     raise InputError(f"{name} is not a saved trajectory. `softmask generate --save FILE.json` makes one.")

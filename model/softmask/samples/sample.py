@@ -69,7 +69,7 @@ class Frame:
 
 
 class Rival(NamedTuple):
-    """One of a sample's candidates. The one with the lowest `risk` is kept, unless an earlier sample has its text.
+    """One of a sample's candidates. The one with the lowest `risk` is kept, unless an earlier sample has it.
 
     The risk is made of up to three parts, each None where it doesn't count. `disagreement` is the paper's risk:
     the mean of 1 − BLEU against the other candidates. `doubt` is −log p(goal) by the classifier, and `roughness`
@@ -91,7 +91,7 @@ class Sample:
     each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
     It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
     again, and which `sample` of that call it was, from 1. A rewrite's `noising` leads from its source, at t = 0, up to
-    the start of its trajectory.
+    the start of its trajectory. `versus` is another system's run, which every export shows beside it.
     """
 
     text: str
@@ -107,6 +107,7 @@ class Sample:
     verdicts: tuple[Verdict, ...] = ()
     request: Mapping[str, Any] = field(default_factory=dict, compare=False)
     noising: Sequence[Frame] = ()
+    versus: "Sample | None" = None
 
     def export(self, kind: str, t: int | None = None) -> bytes:
         """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
@@ -168,4 +169,5 @@ def _as_json(sample: Sample) -> dict[str, Any]:
         "trajectory": [*map(_frame_as_json, sample.trajectory)],
         **({"noising": [*map(_frame_as_json, sample.noising)]} if sample.noising else {}),
         "unsteered": sample.unsteered and _as_json(sample.unsteered),
+        **({"versus": _as_json(sample.versus)} if sample.versus else {}),
     }

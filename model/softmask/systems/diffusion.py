@@ -15,6 +15,7 @@ from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption, corrupt_sentence
+from softmask.diffusion.guessing import guesses
 from softmask.diffusion.reading import MaskReader
 from softmask.diffusion.recording import Recording, record
 from softmask.diffusion.rewriting import Rewrite, start_of
@@ -134,9 +135,15 @@ class DiffusionSystem(System):
             noising = rewrites[row].frames if rewrites else ()
             sample = partial(self._sample, job, recording, noising, opinion if request.explained else None)
             doubt = opinion.doubt if opinion and mode == "default" else None
-            unchanged = bool(job.outline.strength) and texts[row] == list(job.outline.source)
-            attempts.append(Attempt(job, texts[row], sample, mode != "none", doubt, scores[row], unchanged))
+            last_resort = self._is_last_resort(job.outline, texts[row])
+            attempts.append(Attempt(job, texts[row], sample, mode != "none", doubt, scores[row], last_resort))
         return attempts
+
+    def _is_last_resort(self, outline: Outline, tokens: list[str]) -> bool:
+        if outline.source:
+            return bool(outline.strength) and tokens == list(outline.source)
+        text = f" {' '.join(tokens).lower()} "
+        return not outline.words and any(f" {phrase} " in text for phrase in self.stored.shunned)
 
     def _roughness(self, texts: Sequence[Sequence[str]], request: Request) -> Sequence[float | None]:
         if self.stored.adapted and request.candidates > 1:
@@ -189,3 +196,6 @@ class DiffusionSystem(System):
         return corrupt_sentence(
             self.model, self.statistics, tokens, schedule, np.random.default_rng(checked_seed(seed))
         )
+
+    def guess(self, run: Corruption) -> list[Frame]:
+        return guesses(self.model, run)

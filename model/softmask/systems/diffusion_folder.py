@@ -49,8 +49,9 @@ TWIN = "twin"
 class StoredModel:
     """`training` records the command, data, seed and budget. An unfinished run has no proofreader.
 
-    Neither has an adapter, which proofreads itself. The words that are `avoided` are never written. It knows
-    both noises, and samples Gaussian noise with the settings `gaussian`.
+    Neither has an adapter, which proofreads itself. The words that are `avoided` are never written, and
+    selection passes over a text with a `shunned` phrase unless the user gave it words. It knows both noises, and
+    samples Gaussian noise with the settings `gaussian`.
     """
 
     diffusion: Diffusion
@@ -60,6 +61,7 @@ class StoredModel:
     proofreader: Proofreader | None = None
     avoided: tuple[str, ...] = ()
     gaussian: SamplerSettings | None = None
+    shunned: tuple[str, ...] = ()
 
     @property
     def adapted(self) -> bool:
@@ -79,7 +81,8 @@ def write_model(folder: Path, model: StoredModel) -> None:
         write_network(folder / PROOFREADER, model.proofreader)
     parts |= {"gaussian": model.gaussian} if model.gaussian else {}
     config = {name: part and asdict(part) for name, part in parts.items()}
-    config |= {"format": ADAPTER_FORMAT, "avoided": " ".join(model.avoided)} if model.adapted else {}
+    if model.adapted:
+        config |= {"format": ADAPTER_FORMAT, "avoided": " ".join(model.avoided), "shunned": ", ".join(model.shunned)}
     write_json(folder / CONFIG, {"format": FORMAT, **config, "training": model.training})
 
 
@@ -91,11 +94,17 @@ def read_shape(folder: Path) -> Architecture | Adapter:
         return TypeAdapter(Adapter).validate_python(shape) if "base" in shape else read_settings(Architecture, shape)
 
 
+def unwanted_words(config: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The avoided words, and the shunned phrases."""
+    phrases = map(str.strip, config.get("shunned", "").split(","))
+    return tuple(config.get("avoided", "").split()), tuple(filter(None, phrases))
+
+
 def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
     """It is left on the CPU. An adapter's base gets the precision that suits the `device` where it will run."""
     shape = read_shape(folder)
     with reading_config(folder / CONFIG, ADAPTER_FORMAT) as config:
-        variant, avoided = Variant(**config.get("variant", {})), tuple(config.get("avoided", "").split())
+        variant, (avoided, shunned) = Variant(**config.get("variant", {})), unwanted_words(config)
         schedule = read_settings(Schedule, config["schedule"])
         sampler = read_settings(SamplerSettings, config["sampler"])
         reader = read_settings(ProofreaderShape, config["proofreader"]) if config.get("proofreader") else None
@@ -114,7 +123,7 @@ def read_model(folder: Path, device: torch.device | None = None) -> StoredModel:
     proofreader = None
     if reader:
         proofreader = read_network(folder / PROOFREADER, lambda: Proofreader(vocabulary, statistics, reader))
-    return StoredModel(diffusion, statistics, sampler, training, proofreader, avoided, gaussian)
+    return StoredModel(diffusion, statistics, sampler, training, proofreader, avoided, gaussian, shunned)
 
 
 def copy_model(source: Path, folder: Path) -> None:

@@ -21,7 +21,7 @@ from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
 from softmask.diffusion.schedule import NOISES
-from softmask.samples.sample import Sample
+from softmask.samples.sample import Frame, Sample
 from softmask.steering.selection import choose, disagreements, rank
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import detokenize
@@ -82,8 +82,8 @@ class Attempt(NamedTuple):
     mbr: bool
     doubt: float | None = None
     roughness: float | None = None
-    # A rewrite that gave its source back is kept only if all did.
-    unchanged: bool = False
+    # A rewrite that gave its source back, or a text with a shunned phrase, is kept only if all are such.
+    last_resort: bool = False
 
 
 class System(ABC):
@@ -123,6 +123,9 @@ class System(ABC):
 
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
         raise InputError(f"{self.name} writes left to right, and has no noise. Use a diffusion model.")
+
+    def guess(self, run: Corruption) -> list[Frame]:
+        raise InputError(f"{self.name} writes left to right, and has no noise to undo. Use a diffusion model.")
 
     def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> float:
         raise InputError(f"{self.name} gives no text a probability. Use a left-to-right system.")
@@ -171,7 +174,7 @@ class System(ABC):
 
 def _best(attempts: Sequence[Attempt], taken: set[str]) -> tuple[Job, Sample]:
     """Its text joins those that are `taken` by the same target's samples."""
-    attempts = [attempt for attempt in attempts if not attempt.unchanged] or attempts
+    attempts = [attempt for attempt in attempts if not attempt.last_resort] or attempts
     texts = [attempt.tokens for attempt in attempts]
     losses = disagreements(texts) if attempts[0].mbr else [None] * len(texts)
     parts = zip(attempts, losses, strict=True)

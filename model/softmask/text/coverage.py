@@ -50,7 +50,9 @@ def _warnings(statistics: CorpusStatistics, unknown_rate: float, full: bool) -> 
             "counts as one word, and nearly all would be unknown. Put spaces between the words with a segmenter first."
         )
     elif unknown_rate > _MANY:
-        cause = "it has more words than --max-words allows" if full else "few of its words repeat"
+        cause = (
+            "it has more words than a model may have (--max-words, in training)" if full else "few of its words repeat"
+        )
         warnings.append(
             f"{unknown_rate:.0%} of the text is words that a model wouldn't know: {cause}. Check that "
             "--column holds sentences with spaces between their words, or give it more text of one kind."

@@ -21,7 +21,7 @@ from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.systems.bases import load_base, precision_on
-from softmask.systems.diffusion_folder import StoredModel, read_shape, write_model
+from softmask.systems.diffusion_folder import StoredModel, read_shape, unwanted_words, write_model
 from softmask.systems.folders import ADAPTER_FORMAT, CONFIG, WEIGHTS, find_model
 from softmask.text.corpus.reader import Corpus
 from softmask.text.tokens import MAX_TOKENS
@@ -96,7 +96,8 @@ class AdapterRun:
         if parent:
             with reading_config(parent / CONFIG, ADAPTER_FORMAT) as config:
                 model.load_state_dict(read_tensors(parent / WEIGHTS)[0])
-                self.model = replace(self.model, avoided=tuple(config["avoided"].split()))
+                avoided, shunned = unwanted_words(config)
+                self.model = replace(self.model, avoided=avoided, shunned=shunned)
                 self.setup["from"] = {"sha256": sha256_of(parent / WEIGHTS), "training": config["training"]}
         else:
             denoiser.find_axes()

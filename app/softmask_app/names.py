@@ -1,0 +1,11 @@
+"""What the noises and the left-to-right systems are called, for people."""
+
+NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
+SYSTEMS = {
+    "fudge": "A transformer, steered word by word",
+    "pplm": "A transformer, steered by gradients",
+    "lstm-seq2seq": "An LSTM that reads the content first",
+    "csm-rnn": "An RNN given a summary of the content",
+    "ngram-additive": "An n-gram network with the content added",
+    "ngram-multiplicative": "An n-gram network gated by the content",
+}

@@ -1,0 +1,111 @@
+"""The Noise tab's evidence: when each bucket's words settle, over many samples."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import gradio as gr
+
+import softmask
+from softmask import InputError, Settling, Timing
+from softmask_app import links
+from softmask_app.figures.settling import settling_curves
+from softmask_app.names import NOISES
+from softmask_app.player import data
+from softmask_app.player.components import report, takeaway
+from softmask_app.player.stage import readable
+from softmask_app.tabs.models import Models
+from softmask_app.tabs.wiring import Updates, listen, result, stop_button
+from softmask_app.worker import checkpoint, on_worker
+
+_MEASURES = {"shown": "Words in the player", "raw": "The network's top predictions"}
+_FRESH_SAMPLES = 30
+
+
+def _share(value: float | None) -> str:
+    """A model may write no word of a bucket, or no English function word."""
+    return "no such words" if value is None else f"{value:.0%}"
+
+
+def _table(results: Mapping[str, Settling], caption: str) -> str:
+    rows = []
+    for noise, found in results.items():
+        for measure, label in _MEASURES.items():
+            timing = getattr(found, measure)
+            rows.append([NOISES[noise], label, *map(_share, [*map(timing.means.get, (3, 2, 1)), timing.lead])])
+    head = ("Noise", "Measured on", "Bucket 3", "Bucket 2", "Bucket 1", "Function words lead by")
+    return data.blocks(data.table(f"Mean time to settle, as a share of the run: {caption}", head, rows))
+
+
+def _timing(saved: data.Json) -> Timing:
+    means, curves = ({int(bucket): value for bucket, value in saved[part].items()} for part in ("means", "curves"))
+    return Timing(means, curves, saved["lead"])
+
+
+def _fresh_results(fresh: str, label: str) -> dict[str, Settling]:
+    """What was last measured, if it was with this model."""
+    with readable():
+        saved = json.loads(fresh).get(label, {})
+        return {
+            noise: Settling(one["samples"], _timing(one["shown"]), _timing(one["raw"])) for noise, one in saved.items()
+        }
+
+
+class EvidencePanel:
+    def __init__(self, tab: gr.Tab, models: Models) -> None:
+        self.models = models
+        gr.Markdown(
+            "A word has *settled* after its last change. The order in the player is partly the sampler's, which "
+            "ranks the words at every step, and partly learned. The network's top predictions leave the masks out "
+            "of the measure, though the network still reads what the sampler noised."
+        )
+        with gr.Row(elem_classes="asking"):
+            choices = [(label, name) for name, label in _MEASURES.items()]
+            measure = gr.Radio(choices, value="shown", label="Measured on", scale=3)
+            button = gr.Button(f"Check with {_FRESH_SAMPLES} new samples each")
+            stop_button()
+        checking = report(None, "check-notices")
+        with result("evidence") as self.notices:
+            with gr.Row():
+                self.curves = {
+                    noise: gr.Plot(show_label=False, min_width=290, elem_id=f"settling-{noise}") for noise in NOISES
+                }
+            self.table, self.link = report(None, "evidence-table"), takeaway("evidence-takeaway")
+        # A check fills this in and draws nothing, so that the curves follow whichever measure is chosen by its end.
+        self.fresh = gr.Textbox("{}", elem_classes="unseen")
+        self.linked: dict[str, Any] = {"measure": measure, "model": models.choice}
+        outputs = [self.table, *self.curves.values(), self.link, self.fresh]
+        drawn = [tab.select, measure.input, self.fresh.change]
+        listen(drawn, self.show_evidence, [measure, models.choice, self.fresh], outputs, self.notices)
+        listen([button.click], self.measure_anew, [models.choice], [measure, self.fresh], checking)
+
+    def show_evidence(self, measure: str, label: str, fresh: str) -> Updates:
+        if measure not in _MEASURES:
+            raise InputError("Choose what to measure on.")
+        pair, notes = self.models.pair(label)
+        results, origin = _fresh_results(fresh, label), "generated just now"
+        if not results:
+            if not pair["soft-mask"].shipped:  # Nothing is published of a user's own models.
+                return self.measure_anew(label)
+            other = {noise: None if noise == pair[noise].noise else noise for noise in NOISES}
+            results = {noise: softmask.published_settling(pair[noise].name, other[noise]) for noise in NOISES}
+            origin = "measured with the shipped weights"
+        names = " and ".join(dict.fromkeys(pair[noise].name for noise in NOISES))
+        counts = " and ".join(dict.fromkeys(f"{results[noise].samples:,}" for noise in NOISES))
+        query = links.query({"tab": "evidence", "measure": measure, "model": self.models.named(label).name})
+        return {
+            **{
+                self.curves[noise]: settling_curves(NOISES[noise], getattr(results[noise], measure)) for noise in NOISES
+            },
+            self.table: _table(results, f"{counts} samples of each noise, {origin}, from {names}"),
+            self.link: data.takeaway(query),
+            self.notices: data.blocks(*map(data.message, notes)),
+        }
+
+    def measure_anew(self, label: str) -> Updates:
+        pair, results = self.models.pair(label)[0], {}
+        for noise in NOISES:
+            samples = on_worker(pair[noise].generate, _FRESH_SAMPLES, noise=noise, candidates=1, on_progress=checkpoint)
+            results[noise] = asdict(softmask.settling(samples))
+        return {self.fresh: json.dumps({label: results})}

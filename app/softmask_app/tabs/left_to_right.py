@@ -1,0 +1,62 @@
+"""The tab that asks: why not write from the left, as GPT does?"""
+
+import threading
+from dataclasses import replace
+
+import gradio as gr
+
+import softmask
+from softmask import InputError
+from softmask_app import links
+from softmask_app.player.stage import show_samples, stage
+from softmask_app.tabs.models import Models
+from softmask_app.tabs.wiring import Updates, examples, listen, result, stop_button
+from softmask_app.worker import checkpoint, on_worker
+
+_EVERYDAY = ("... and that is why I was late.", "She opened the ... and a cat jumped out.", "I went to the pub and ...")
+_RESTAURANTS = ("... near the river.", "The Mill ... in the city centre.", "Zizzi is ...")
+_downloading = threading.Lock()
+
+
+class LeftToRightTab:
+    def __init__(self, tab: gr.Tab, models: Models) -> None:
+        self.models = models
+        gr.Markdown(
+            "A diffusion model sees the whole sentence at every step, so your words can stand anywhere in it. "
+            "**DistilGPT2**, a small GPT, writes one word after another from the left. It reads only what stands "
+            "before your first gap, so it can't take a given ending. Without one, it is often the better writer."
+        )
+        texts = _EVERYDAY if models.everyday else _RESTAURANTS
+        with gr.Row(elem_classes="asking"):
+            text = gr.Textbox(texts[0], label="A text with a gap", max_lines=4, scale=9)
+            seed = gr.Number(0, label="Seed of both", min_width=110)
+            button = gr.Button("Ask both", variant="primary", min_width=110)
+            stop_button()
+        filled = examples(text, texts)
+        with result("left-to-right") as notices:
+            self.download = gr.Button("Download DistilGPT2 to this server (350 MB, once)", visible=False)
+            self.stage = stage("left-to-right")
+        self.linked = {"text": text, "seed": seed, "model": models.choice}
+        inputs, outputs = [*self.linked.values()], [self.stage, self.download]
+        listen([tab.select, button.click, text.submit, seed.submit, *filled], self.ask_both, inputs, outputs, notices)
+        listen([self.download.click], self.fetch_gpt2, inputs, outputs, notices)
+
+    def ask_both(self, text: str, seed: int | None, label: str) -> Updates:
+        model, remarks = self.models.diffusing(label)
+        judge = softmask.Analyser()
+        (sample,) = on_worker(model.generate, complete=text or "", seed=seed, judge=judge, on_progress=checkpoint)
+        try:
+            sample = replace(sample, versus=on_worker(softmask.complete_with_gpt2, text, sample.seed))
+        except InputError as error:
+            remarks.append(str(error))
+        query = links.query({"tab": "left-to-right", "text": text, "seed": sample.seed, "model": model.name})
+        return {
+            self.stage: show_samples([sample], [query], remarks=remarks),
+            self.download: gr.Button(visible=not sample.versus),
+        }
+
+    def fetch_gpt2(self, text: str, seed: int | None, label: str) -> Updates:
+        gr.Progress()(None, "Downloading DistilGPT2")
+        with _downloading:
+            softmask.download_base("distilgpt2")
+        return self.ask_both(text, seed, label)

@@ -1,0 +1,42 @@
+"""The same request as `complete`, put to a model that can only write from the left."""
+
+import math
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from softmask.api.judging import judge
+from softmask.autoregressive.gpt2 import NAME, continuation
+from softmask.base.errors import checked_seed
+from softmask.controls import outline_of
+from softmask.controls.complete import beginning
+from softmask.diffusion.schedule import Schedule
+from softmask.samples.sample import Frame, Position, Sample
+from softmask.text.tokens import MAX_TOKENS, detokenize, tokenize, typed_tokens
+
+
+def complete_with_gpt2(text: str, seed: int = 0) -> Sample:
+    """DistilGPT2 continues what stands before the first gap or blank of `text`, and is judged on all of it.
+
+    Its words are spread over a diffusion model's times, and have no buckets. It runs on the CPU.
+    """
+    asked = outline_of({"complete": text}).asked
+    start = beginning(str(asked["complete"]))
+    pieces = list(continuation(start, np.random.default_rng(checked_seed(seed))))
+    given = [Position(token, 1.0) for token in typed_tokens(start)]
+
+    # A token takes the probability of the pieces that spell it, and the candidates of the first.
+    ends = list(accumulate(len("".join(piece.text.split())) for piece in pieces))
+    written, at = [], 0
+    for token in tokenize("".join(piece.text for piece in pieces))[: MAX_TOKENS - len(given)]:
+        own = pieces[np.searchsorted(ends, at, "right") : np.searchsorted(ends, at + len(token)) + 1]
+        written.append(Position(token, 1.0, None, math.prod(piece.probability for piece in own), own[0].candidates))
+        at += len(token)
+
+    times = np.linspace(Schedule().horizon, 0, len(written) + 1).round().astype(int).tolist()
+    unwritten = [Position(None, 0.0)] * len(written)
+    frames = [Frame(t, (*given, *written[:count], *unwritten[count:])) for count, t in enumerate(times)]
+    tokens, flags = [str(one.word) for one in frames[-1].positions], [True] * len(given) + [False] * len(written)
+    sample = Sample(detokenize(tokens), tokens, flags, seed, (), frames, request=asked | {"model": NAME, "seed": seed})
+    return replace(sample, verdicts=tuple(judge(sample)))
