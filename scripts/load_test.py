@@ -27,12 +27,12 @@ class Student:
         self._parts = {part["id"]: part["props"] for part in config["components"]}
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
-    def do(self, name: str, typed: dict[str, object], event: object = None) -> dict[str, Any]:
+    def do(self, name: str, typed: dict[str, object]) -> dict[str, Any]:
         """Fire a listener with inputs by their labels. The outputs are keyed by their element's id."""
         listener, began = self._listeners[name], time.perf_counter()
         parts = [self._parts[number] for number in listener["inputs"]]
         data = [typed.get(part.get("label"), part.get("value")) for part in parts]
-        message = {"fn_index": listener["id"], "data": data, "event_data": event, "session_hash": self._session}
+        message = {"fn_index": listener["id"], "data": data, "session_hash": self._session}
         self._http.post("/gradio_api/queue/join", json=message).raise_for_status()
         with self._http.stream("GET", "/gradio_api/queue/data", params={"session_hash": self._session}) as stream:
             news = [json.loads(line[5:]) for line in stream.iter_lines() if '"process_completed"' in line]
@@ -42,19 +42,30 @@ class Student:
         outputs = zip(listener["outputs"], news[-1]["output"]["data"], strict=True)
         return {self._parts[number].get("elem_id"): value for number, value in outputs}
 
-    def generate(self, seed: int, steps: int) -> str:
+    def export(self, held: str) -> str:
+        """Press the Generate tab's LaTeX button."""
+        stage = next(number for number, part in self._parts.items() if part.get("elem_id") == "generate-stage")
+        message = {"component_id": stage, "fn_name": "export", "session_hash": self._session}
+        began, asked = time.perf_counter(), {"held": held, "kind": "tex", "t": 0}
+        answer = self._http.post("/gradio_api/component_server/", json=message | {"data": asked}).json()
+        self.seconds["export"].append(time.perf_counter() - began)
+        return str(answer["name"])
+
+    def generate(self, seed: int, steps: int) -> tuple[str, str]:
+        """The sentence, and the run as the page holds it."""
         typed = {"Seed": seed, "New seed each time": False, "Steps": steps, "Controls": ["content"] * (seed % 2)}
-        return str(json.loads(self.do("generate_page", typed)["generate-player"])["lanes"][0]["text"])
+        shown = json.loads(self.do("generate_page", typed)["generate-stage"])
+        return shown["view"]["playback"]["lanes"][0]["text"], shown["entries"][0]["held"]
 
     def lesson(self, seed: int, steps: int) -> str:
         """Five requests on three tabs. Each answer must be this student's own. Returns the generated sentence."""
-        mark, text = f"student{seed}", self.generate(seed, steps)
+        mark, (text, held) = f"student{seed}", self.generate(seed, steps)
         own = {
             mark: self.do("rank", {"Sentence": f"The {mark} is here."})["importance-words"],
-            f"seed={seed}&": self.do("export", {}, {"kind": "tex"})["generate-takeaway"],
-            f"{mark}s": self.do("corrupt", {"Sentence to corrupt": f"Two {mark}s left."})["forward-player"],
+            f"-{seed}.tex": self.export(held),
+            f"{mark}s": self.do("corrupt", {"Sentence to corrupt": f"Two {mark}s left."})["forward-stage"],
             "Soft-mask": self.do("generate_both", {"Tokens in both sentences": 6, "Shared seed": seed})[
-                "reverse-player"
+                "reverse-stage"
             ],
         }
         if strays := [wanted for wanted, answer in own.items() if wanted not in answer]:

@@ -124,6 +124,14 @@ def english(lacking):
 
 
 @pytest.fixture(scope="session")
+def distilgpt2(lacking):
+    try:
+        softmask.download_base("distilgpt2")
+    except softmask.InputError as error:
+        lacking(str(error))
+
+
+@pytest.fixture(scope="session")
 def reviews(tmp_path_factory):
     """A user's table of 2,000 short sentences. No sentence says its mood, and each names its place."""
     chance, rows = random.Random(0), ["ID;Opinion;Mood;Place"]

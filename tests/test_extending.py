@@ -75,7 +75,7 @@ def test_a_control_has_a_flag_a_batch_key_a_link_and_a_verdict_that_is_saved(pri
     assert printed("generate", "--batch", tmp_path / "b.csv", *settings) == text
     sample = softmask.open_sample(tmp_path / "run.json")
     assert "opening=Cotto" in links.query_of(sample)
-    assert json.loads(verdict_blocks(sample))[0]["title"] == "✓ Met: Opening word Cotto"
+    assert verdict_blocks(sample)[0]["title"] == "✓ Met: Opening word Cotto"
     assert "MISSED: opening is." in printed("generate", "--opening", "is", "--template", "___ is ___", "--judge")
     with pytest.raises(InputError, match="fudge can't take an opening"):
         softmask.load("fudge").generate(opening="Cotto")

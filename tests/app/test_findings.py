@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 
 import pytest
 
+import softmask
 from softmask import InputError
 from softmask_app.export.spreadsheet import ranking_csv
 from softmask_app.figures.tradeoff import tradeoff
@@ -12,7 +14,9 @@ from softmask_app.findings import rows
 from softmask_app.findings.claims import FAILED, HELD, UNTESTED, UNTOLD, conditional_claims, paper_claims, sign_of
 from softmask_app.findings.costs import cost_of, steps_to_reach
 from softmask_app.findings.tables import sections
-from softmask_app.ranking import Round, checked_ranks, mean_ranks
+from softmask_app.ranking import Round, checked_ranks, mean_ranks, packed, unpacked
+from softmask_app.tabs.evidence import evidence_table
+from softmask_app.tabs.results import claim_blocks
 
 
 def row(task="length", accuracy=0.8, perplexity=5.0, variety=0.5):
@@ -114,6 +118,24 @@ def test_a_table_shows_once_it_has_figures_of_ours(results):
     assert set(verdicts()) == {UNTESTED}
 
 
+def test_no_value_lies_outside_its_own_rounded_interval():
+    cells = [cell for some in sections().values() for table in some for cells in table.rows for cell in cells]
+    found = [found for cell in cells if (found := re.match(r"([\d.]+) \(([\d.]+)–([\d.]+)\)", cell))]
+    assert len(found) > 100
+    assert [one[0] for one in found if not float(one[2]) <= float(one[1]) <= float(one[3])] == []
+
+
+def test_every_table_lies_beneath_a_claim():
+    parts = [part for block in claim_blocks() for fold in block.get("parts", ()) for part in fold["parts"]]
+    titles = {table.title for some in sections().values() for table in some if table.head[0] != "Claim"}
+    assert {part["caption"] for part in parts if part["kind"] == "table"} == titles
+
+
+def test_the_evidence_takes_samples_without_a_function_word(model):
+    samples = model.generate(2, template="The ___ serves food .", steps=3, candidates=1)
+    assert "no such words" in evidence_table({"soft-mask": softmask.settling(samples)}, "")
+
+
 def test_a_system_keeps_its_marker_when_another_lacks_the_task():
     point = row() | {"examples": []}
     both, one = (tradeoff({"a": first, "b": point}) for first in (point, None))
@@ -141,3 +163,12 @@ def test_ties_share_their_places_and_texts_stay_text_in_the_csv():
     assert (lines[0]["text"], [line["rank"] for line in lines[3:]]) == ("'=1+1", ["3.0", "1.5", "1.5"])
     with pytest.raises(InputError, match="Text B has no rank"):
         checked_ranks([1, None, 2])
+
+
+def test_stored_ranks_of_format_1_open_and_later_ones_are_refused():
+    one = '{"task": "length", "target": {"length": 3}, "seed": 0, "texts": {"a": "A.", "b": "B."}, "ranks": [2, 1]}'
+    rounds = unpacked(f'{{"format": 1, "rounds": [{one}]}}')
+    assert mean_ranks(rounds) == {"b": 1, "a": 2}
+    assert unpacked(packed(rounds)) == rounds
+    with pytest.raises(InputError, match="later softmask"):
+        unpacked('{"format": 2}')

@@ -41,13 +41,12 @@ def test_the_noise_tab_runs_both_noises_on_english(page, english):
 
 def test_the_page_opens_on_english_and_completes_a_text(page, english):
     expect(page.get_by_label("english", exact=True)).to_be_checked()
-    page.get_by_role("checkbox", name="Complete", exact=True).check()
-    page.get_by_label("Text to complete").fill("My <b>zebra</b> went ...")
+    page.get_by_label("Your own words").fill("My <b>zebra</b> went ...")
     page.get_by_label("Seed", exact=True).fill("3")
     page.locator("#generate").click()
     (sample,) = english.generate(complete="My <b>zebra</b> went ...", seed=3)
     expect(page.locator("#generate-player .sm-sentence")).to_have_text([sample.text])
-    expect(page.locator("#verdicts")).to_contain_text("Your words stand as typed")
+    expect(page.locator("#generate-verdicts")).to_contain_text("Your words stand as typed")
     page.get_by_role("tab", name="Importance").click()
     expect(page.get_by_label("The corpus of english")).to_be_checked()
 
@@ -65,3 +64,12 @@ def test_a_rewrite_plays_both_ways_on_one_scrubber(window, server, english):
     expect(player.locator(".sm-masked")).to_have_count(sample.noising[-1].tokens.count(None))
     player.get_by_label("Time").press("End")
     expect(player.locator(".sm-word")).to_have_text(sample.tokens)
+
+
+def test_a_given_ending_is_put_to_both_kinds_of_model(window, server, english, distilgpt2):
+    text = "She opened the ... and a cat jumped out."
+    window.goto(f"{server}/?tab=left-to-right&model=english&text={text}&seed=1")
+    samples = [english.generate(complete=text, seed=1)[0], softmask.complete_with_gpt2(text, 1)]
+    expect(window.locator("#left-to-right-player .sm-sentence")).to_have_text([sample.text for sample in samples])
+    expect(window.locator("#left-to-right-verdicts .sm-ruling")).to_contain_text(["Met by english", "Missed by distil"])
+    assert samples[1].text.startswith("She opened the ")

@@ -31,7 +31,6 @@ def test_it_opens_on_what_the_model_really_did(page, player, library):
     sample = library.generate(seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
     expect(page.locator("#about")).to_contain_text(f"Device: {library.device}")
     expect(player.locator(".sm-sentence")).to_have_text(sample.text)
-    expect(page.locator("#heatmap .ytick text")).to_have_text(sample.tokens)
     rows = [f"t = {frame.t}{masked_text(frame)}" for frame in key_frames(sample.trajectory)]
     expect(page.locator("#generate-table tbody tr")).to_have_text(rows)
     for index in (0, 15, 30, len(sample.trajectory) - 1):
@@ -48,7 +47,7 @@ def test_it_opens_on_what_the_model_really_did(page, player, library):
 
 
 def test_the_player_works_by_button_and_key_without_the_server(page, player, library):
-    page.wait_for_selector("#heatmap .ytick text")
+    page.wait_for_timeout(1000)  # For the requests that the page makes as it loads.
     requests = []
     page.on("request", lambda request: "gradio_api" in request.url and requests.append(request.url))
     scrubber, last = player.get_by_label("Time"), library.default_steps
@@ -86,20 +85,20 @@ def test_settings_reach_the_model_and_each_sample_can_be_played(page, player):
     page.get_by_text("Expert settings").click()
     page.get_by_label("gaussian", exact=True).check()
     gaussian = softmask.load("gaussian")
-    page.wait_for_timeout(1000)  # Choosing a model resets the sliders below.
     page.get_by_label("number input for Steps").fill("20")
     page.get_by_label("number input for Temperature").fill("0.5")
     page.get_by_label("number input for Candidates").fill("2")
     page.locator("#generate").click()
     samples = gaussian.generate(4, length=9, seed=7, steps=20, temperature=0.5, candidates=2)
-    expect(page.locator("#samples label")).to_have_text([sample.text for sample in samples])
-    page.locator("#samples label").nth(3).click()
+    expect(page.locator("#generate-samples label")).to_have_text([sample.text for sample in samples])
+    page.locator("#generate-samples label").nth(3).click()
     expect(player.locator(".sm-word")).to_have_text(samples[3].tokens)
-    expect(page.locator("#heatmap .ytick text")).to_have_text(samples[3].tokens)
+    expect(page.locator("#generate-table td").last).to_have_text(" ".join(samples[3].tokens))
 
 
 def test_picked_words_alone_are_regenerated(page, player):
     before = player.locator(".sm-word").all_text_contents()
+    player.get_by_role("button", name="Pick words").click()
     regenerate = player.get_by_role("button", name="Regenerate")
     expect(regenerate).to_be_disabled()
     player.locator(".sm-tile").nth(1).click()
@@ -126,25 +125,27 @@ def test_bad_templates_get_a_message_and_the_result_stays(page, player):
     expect(player.locator(".sm-sentence")).to_have_text(before)
 
 
-def test_an_emptied_length_is_not_taken_for_no_length(page, player):
+def test_an_empty_or_impossible_length_is_refused_and_not_changed(page, player):
     page.get_by_label("Length", exact=True).check()
     page.get_by_label("number input for Tokens").fill("")
     page.locator("#generate").click()
-    # Gradio either refills the box or sends nothing. A free length would be a silent change.
-    page.wait_for_function("document.querySelector('#generate-notices p')")
-    expect(page.locator("#generate-notices")).to_contain_text(re.compile("length"))
+    expect(page.locator("#generate-notices")).to_contain_text("length")
+    for length in ("100", "0"):
+        page.get_by_label("number input for Tokens").fill(length)
+        page.locator("#generate").click()
+        expect(page.locator("#generate-notices")).to_contain_text(f"from 1 to 64, not {length}")
+        expect(page.get_by_text("What shows below is the earlier result.")).to_be_visible()
 
 
 def test_unknown_words_and_markup_stay_text(page, player, markup):
     fill_template(page, f"{markup} is ___ 🍕")
-    expect(page.locator("#generate-notices")).to_contain_text("doesn't know")
+    expect(page.locator("#generate-notes")).to_contain_text("doesn't know")
     for place in (
         player.locator(".sm-sentence"),
-        page.locator("#samples label").first,
+        page.locator("#generate-samples label").first,
         page.locator("#generate-table"),
     ):
         assert markup.replace(" ", "") in place.text_content().replace(" ", "")
-    expect(page.locator("#heatmap")).to_contain_text("bold</b")
     expect(page.locator("img[src^=x]")).to_have_count(0)
 
 

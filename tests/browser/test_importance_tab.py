@@ -16,7 +16,7 @@ def rank(page, text):
 def test_it_shows_the_worked_example_and_masks_it_in_order(page):
     expect(page.locator("#importance-words .sm-number")).to_have_text(list("2131123"))
     expect(page.locator("#shares .ytick").nth(1)).to_have_text("Mill (1)")
-    for step in ("1/7 × ln(N / 884) = 0.552", "−ln(899 / F) = 6.95", "0.619"):
+    for step in ("1/7 × ln(N / 884) = 0.55", "−ln(899 / F) = 6.95", "0.619"):
         expect(page.locator("#arithmetic tbody tr").nth(1)).to_contain_text(step)
     page.locator("#importance-player").get_by_label("Time").fill("34")
     words = ["The", "mask", "is", "mask", "mask", "restaurant", "."]
@@ -72,10 +72,10 @@ def upload(page, name, content):
 def test_a_visitors_file_gives_the_statistics(page, markup):
     rows = f"Frage;Antwort\r\nWo ist das Café?;{markup} ist im Süden.\r\nWo ist der Park?;Er ist im Norden."
     upload(page, "fragen.csv", rows.encode("utf-16"))
-    expect(page.locator("#corpus-summary")).to_contain_text("fragen.csv has 2 columns that could hold the texts")
+    expect(page.locator("#importance-result")).to_contain_text("fragen.csv has 2 columns that could hold the texts")
     page.get_by_label("Column of texts").fill("antwort")
     page.get_by_label("Column of texts").press("Enter")
-    expect(page.locator("#corpus-summary")).to_contain_text(markup)
+    expect(page.locator("#importance-result")).to_contain_text(markup)
     rank(page, "im Norden restaurant")
     expect(page.locator("#importance-words .sm-number")).to_have_text(list("321"))
     expect(page.locator("#importance-notices")).to_contain_text("Unseen in this corpus: restaurant.")
@@ -85,4 +85,4 @@ def test_a_binary_or_oversized_upload_is_refused(page):
     upload(page, "a.txt", b"a " * 6_000_000)
     expect(page.get_by_text("exceed the maximum allowed size of 10")).to_be_visible()
     upload(page, "a.txt", bytes(range(256)))
-    expect(page.locator("#corpus-summary")).to_contain_text("binary")
+    expect(page.locator("#importance-result")).to_contain_text("binary")

@@ -33,7 +33,7 @@ def test_the_users_sentence_is_checked_and_stays_text(page, markup):
     for text, notice in (("", "is empty"), (markup, "doesn't know")):
         page.get_by_label("Sentence to corrupt").fill(text)
         page.get_by_role("button", name="Corrupt", exact=True).click()
-        expect(page.locator("#forward-notices")).to_contain_text(notice)
+        expect(page.locator("#forward-result")).to_contain_text(notice)
     expect(page.locator("#forward-player svg").last).to_contain_text("bold</b")
     expect(page.locator("img[src^=x]")).to_have_count(0)
 

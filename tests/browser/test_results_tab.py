@@ -24,11 +24,25 @@ def examples(name, task):
     return [one["text"] for one in row_of(name, task)["examples"]]
 
 
-def test_the_tables_and_the_plot_show_the_results_files(results):
-    fudge = results.locator("#results-0 table").first.locator("tr", has_text="FUDGE")
+def test_it_opens_on_the_claims_and_a_figure_leads_to_its_samples(results):
+    claim = results.locator("#claims .sm-verdict").first
+    expect(claim).to_contain_text("It beats Diffusion-LM")
+    expect(results.locator("#claims table:visible")).to_have_count(0)
+    claim.get_by_text("The tables behind it").click()
+    results.wait_for_url(re.compile("claim=it-beats"))
+    results.reload()
+    fudge = claim.locator("table").first.locator("tr", has_text="FUDGE")
     expect(fudge).to_have_text(
         [re.compile(f"measured{100 * row_of('fudge', 'content')['accuracy']:.1f} "), re.compile("published69.9")]
     )
+    fudge.get_by_role("button").nth(1).click()
+    shown = [[one["target"]["pos"], one["text"]] for one in row_of("fudge", "pos")["examples"]]
+    expect(claim.locator(".sm-opened table td")).to_have_text([text for pair in shown for text in pair])
+    expect(results.get_by_text("Reversing the input gains")).to_be_visible()
+
+
+def test_the_plots_show_the_results_files(results):
+    results.get_by_role("tab", name="Systems, plotted").click()
     expect(results.locator("#systems-plot .legend")).to_contain_text("PPLM")
     results.get_by_label("Span", exact=True).first.check()
     expect(results.locator("#systems-plot .legend")).not_to_contain_text("PPLM")
@@ -38,11 +52,9 @@ def test_the_tables_and_the_plot_show_the_results_files(results):
     expect(results.locator("#ablations-plot .legend")).to_contain_text("Random order")
     results.get_by_label("L2", exact=True).check()
     expect(results.locator("#ablations-samples td:last-child")).to_have_text(examples("l2", "content"))
-    results.get_by_role("tab", name="Record to text").click()
-    expect(results.get_by_text("Reversing the input gains")).to_be_visible()
 
 
-def test_a_ranking_is_blind_until_it_is_kept(results):
+def test_a_ranking_is_blind_until_it_is_kept_and_outlasts_a_reload(results):
     results.get_by_role("tab", name="Rank them yourself").click()
     results.get_by_role("button", name="New round").click()
     form = results.locator("#ranking-round")
@@ -53,7 +65,11 @@ def test_a_ranking_is_blind_until_it_is_kept(results):
     for number, field in enumerate(form.locator("fieldset").all(), start=1):
         field.get_by_label(str(number), exact=True).check()
     first = form.locator("fieldset").first.inner_text()
+    results.get_by_role("button", name="New round").click()
+    expect(results.locator("#ranking-notices")).to_contain_text("still open")
     form.get_by_role("button", name="Keep these ranks").click()
+    expect(results.locator("#ranking-standings")).to_contain_text("after 1 round: 1 is best")
+    results.reload()
     with results.expect_download() as started:
         results.get_by_role("button", name="CSV of your ranks").click()
     lines = list(csv.DictReader(io.StringIO(started.value.path().read_text("utf-8-sig"))))
@@ -65,18 +81,19 @@ def test_a_ranking_is_blind_until_it_is_kept(results):
 def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, server):
     options = {"content": "food=Japanese", "seed": 2, "steps": 8, "candidates": 1, "compare": 0}
     window.goto(f"{server}/?{urlencode(options)}")
-    expect(window.locator("#verdicts")).to_contain_text("food=Japanese")
+    expect(window.locator("#generate-verdicts")).to_contain_text("food=Japanese")
     window.get_by_label("Compare with").click()
     window.get_by_role("option", name="lstm-seq2seq").click()
+    expect(window.locator("#versus-takes")).to_contain_text(re.compile("can't take .*Syntax span"))
     window.get_by_label("Beam", exact=True).check()
     window.get_by_role("button", name="Generate", exact=True).click()
     (wanted,) = softmask.load("lstm-seq2seq").generate(content="food=Japanese", search="beam")
     player = window.locator("#generate-player")
     expect(player.locator(".sm-sentence").nth(1)).to_have_text(wanted.text)
     expect(player.locator(".sm-beam bdi")).to_have_text([f"{one.text} ∎" for one in wanted.trajectory[-1].hypotheses])
-    expect(window.locator("#verdicts")).to_contain_text("Met by lstm-seq2seq")
+    expect(window.locator("#generate-verdicts")).to_contain_text("Met by lstm-seq2seq")
 
     link = window.get_by_label("Link to this result").input_value()
     window.goto(f"{link}&span=1,2,NP")
-    expect(window.locator("#generate-notices")).to_contain_text("lstm-seq2seq can't take spans")
+    expect(window.locator("#generate-notes")).to_contain_text("lstm-seq2seq can't take spans")
     expect(player.locator(".sm-sentence")).to_have_count(1)

@@ -1,6 +1,7 @@
 """The server that the browser tests use, without a browser: its endpoints, its limits, and a class at once."""
 
 import re
+import resource
 import runpy
 from pathlib import Path
 
@@ -72,3 +73,15 @@ def test_a_password_guards_the_page_and_the_endpoints(serve):
         assert http.post("/gradio_api/queue/join", json={"data": [], "fn_index": 0}).status_code == 401
         assert http.post("/login", data={"username": "Ada", "password": "sesame"}).status_code == 400
         assert Client(address, auth=("Ada", "sésame"), verbose=False).predict(api_name="/models")
+
+
+def test_a_failed_upload_is_explained_and_no_upload_outlives_the_server(serve, installed, tmp_path, monkeypatch):
+    """A limit on the size of the server's files stands in for a full disk."""
+    monkeypatch.setitem(installed[1], "env", installed[1]["env"] | {"GRADIO_TEMP_DIR": str(tmp_path)})
+    monkeypatch.setitem(installed[1], "preexec_fn", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21)))
+    with serve() as address, httpx.Client(base_url=f"{address}/gradio_api", trust_env=False) as http:
+        assert http.post("/upload", files={"files": ("small.txt", b"A text.")}).status_code == 200
+        refusal = http.post("/upload", files={"files": ("large.txt", b"a" * 2**22)})
+        assert (refusal.status_code, refusal.text) == (507, "The server can't store the file: File too large.")
+        assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["small.txt"]
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

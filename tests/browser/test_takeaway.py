@@ -34,7 +34,7 @@ def test_a_link_gives_its_sentence_sets_the_inputs_and_comes_back_the_same(page,
     page.get_by_role("button", name="Generate", exact=True).click()
     link = page.get_by_label("Link to this result")
     expect(link).to_have_value(re.compile("sample=1"))
-    page.locator("#samples label").nth(1).click()
+    page.locator("#generate-samples label").nth(1).click()
     expect(link).to_have_value(re.compile("sample=2"))
     page.goto(link.input_value())
     expect(sentence(page)).to_have_text(wanted)
@@ -70,7 +70,7 @@ def test_each_file_downloads_and_the_json_and_the_player_open_again(page, server
     page.goto(server)
     page.locator("input[type=file]").first.set_input_files(tmp_path / "softmask-3.json")
     expect(sentence(page)).to_have_text(text)
-    expect(page.locator("#generate-notices")).to_contain_text("From softmask-3.json")
+    expect(page.locator("#generate-notes")).to_contain_text("From softmask-3.json")
 
     with browser.new_page(offline=True, bypass_csp=True) as alone:
         requests = []
@@ -87,8 +87,8 @@ def test_each_file_downloads_and_the_json_and_the_player_open_again(page, server
 def test_long_work_shows_progress_and_stops(page, server):
     page.goto(f"{server}/?length=64&steps=500&content=food=French")
     expect(page.get_by_text(re.compile(r"Working - [1-9]"))).to_be_visible()
-    page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#generate-notices")).to_have_text("Stopped.")
+    page.get_by_role("button", name="Stop").first.click()
+    expect(page.locator("#generate-notices")).to_contain_text("Stopped.")
 
 
 def test_importance_has_a_link_and_a_csv(page, server):
@@ -103,6 +103,7 @@ def test_every_link_of_the_lesson_shows_a_result(page, server):
     assert len(queries) >= 5
     results = {"importance": "#importance-words .sm-tile", "forward": "#forward-player .sm-tile"}
     results |= {"reverse": "#reverse-player .sm-tile", "evidence": "#evidence-table td"}
+    results |= {"how": ".sm-vector", "left-to-right": "#left-to-right-player .sm-tile", "results": "#claims h2"}
     for query in queries:
         page.goto(f"{server}/{query}")
         asked = dict(parse_qsl(query[1:]))

@@ -26,7 +26,7 @@ function watchTheServer() {
 function reveal(id) {
   const panel = document.getElementById(id);
   const { top } = panel.getBoundingClientRect();
-  if (top < 0 || top > 0.55 * innerHeight) panel.scrollIntoView({ block: "start" });
+  if (top < 0 || top > (innerWidth < 760 ? 0.1 : 0.55) * innerHeight) panel.scrollIntoView({ block: "start" });
 }
 
 watchTheServer();

@@ -28,7 +28,7 @@ def _share(value: float | None) -> str:
     return "no such words" if value is None else f"{value:.0%}"
 
 
-def _table(results: Mapping[str, Settling], caption: str) -> str:
+def evidence_table(results: Mapping[str, Settling], caption: str) -> str:
     rows = []
     for noise, found in results.items():
         for measure, label in _MEASURES.items():
@@ -98,7 +98,7 @@ class EvidencePanel:
             **{
                 self.curves[noise]: settling_curves(NOISES[noise], getattr(results[noise], measure)) for noise in NOISES
             },
-            self.table: _table(results, f"{counts} samples of each noise, {origin}, from {names}"),
+            self.table: evidence_table(results, f"{counts} samples of each noise, {origin}, from {names}"),
             self.link: data.takeaway(query),
             self.notices: data.blocks(*map(data.message, notes)),
         }

@@ -13,8 +13,8 @@ from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, examples, listen, result, stop_button
 from softmask_app.worker import checkpoint, on_worker
 
-_EVERYDAY = ("... and that is why I was late.", "She opened the ... and a cat jumped out.", "I went to the pub and ...")
-_RESTAURANTS = ("... near the river.", "The Mill ... in the city centre.", "Zizzi is ...")
+_EVERYDAY = ("She opened the ... and a cat jumped out.", "This morning ... so I was late.", "I went to the pub and ...")
+_RESTAURANTS = ("The Mill ... in the city centre.", "This pub ... near the river.", "Zizzi is ...")
 _downloading = threading.Lock()
 
 
@@ -24,7 +24,7 @@ class LeftToRightTab:
         gr.Markdown(
             "A diffusion model sees the whole sentence at every step, so your words can stand anywhere in it. "
             "**DistilGPT2**, a small GPT, writes one word after another from the left. It reads only what stands "
-            "before your first gap, so it can't take a given ending. Without one, it is often the better writer."
+            "before your first gap, so it can't take a given ending. It learned from the web, and is not filtered."
         )
         texts = _EVERYDAY if models.everyday else _RESTAURANTS
         with gr.Row(elem_classes="asking"):

@@ -67,7 +67,7 @@ class NoiseTab:
     def _lay_out_reverse(self, tab: gr.Tab, tokens: int) -> None:
         with gr.Row(elem_classes="asking"):
             length = gr.Slider(1, MAX_TOKENS, tokens, step=1, label="Tokens in both sentences", scale=9)
-            seed = gr.Number(0, label="Shared seed", min_width=110)
+            seed = gr.Number(0, label="Shared seed", min_width=130)
             button = gr.Button("Generate both", variant="primary", min_width=140)
             another = gr.Button("Next seed", min_width=110)
             stop_button()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import gradio as gr
@@ -50,7 +51,8 @@ def listen(
     Progress shows on the first output. A later request for that output stops this one, and drops its answer.
     Bad input shows in `notices`, as text, and leaves the last result on the page.
     """
-    fields = list(inputs)
+    # A page that is open during a restart still sends and takes its values in this order, so no set may decide it.
+    fields = sorted(inputs, key=attrgetter("_id")) if isinstance(inputs, set) else list(inputs)
 
     def guarded(request: gr.Request, fired: gr.EventData, time: float, *values: Any) -> Updates:
         times, updates = _noted(request, outputs[0], time), {}
@@ -70,7 +72,7 @@ def listen(
         trigger(
             guarded,
             [clock, *fields],
-            [notices, *outputs],
+            sorted({notices, *outputs}, key=attrgetter("_id")),
             js=f"(clock, ...values) => [performance.now(), ...values.slice(0, {len(fields)})]",
             preprocess=False,  # Gradio would check a value against a session, which a restart forgets.
             api_visibility="private",
