@@ -29,6 +29,9 @@ __all__ = ["build_page", "launch"]
 _QUEUE_SIZE = 256
 # How often uploads are checked, and at what age they are deleted.
 _UPLOAD_SECONDS = (300, 1800)
+# What a tab shows if its link has no text, and a model that doesn't know the page's everyday example.
+_RESTAURANTS = dict.fromkeys(("how", "forward", "importance"), "The Mill is an Indian restaurant.")
+_RESTAURANTS["left-to-right"] = "The Mill ... in the city centre."
 
 
 def _load_tokenizer() -> None:
@@ -58,6 +61,8 @@ def _follow_links(
             raise softmask.InputError(f"The link's tab must be one of {', '.join(inputs)}.")
         label = label_of(settings.models.by_label, parameters.get("model") if "model" in inputs[name] else None)
         updates = settings.defaults(label) if "model" in inputs[name] else {}
+        example = _RESTAURANTS.get(name) if settings.models.everyday and label != "english" else None
+        parameters = ({"text": example} if example else {}) | parameters
         for key, value in links.read(unsaid | parameters | {"model": label}, tuple(inputs[name])).items():
             field = inputs[name][key]
             unlisted = isinstance(field, gr.Radio) and value not in [choice[1] for choice in field.choices]

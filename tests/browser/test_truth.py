@@ -155,12 +155,14 @@ def test_a_phone_shows_each_result_and_both_noises_while_scrubbing(page):
 
 
 def test_a_position_can_be_pinned_and_the_projector_shows_only_words(page):
-    player = page.locator("#generate-player")
+    page.get_by_role("tab", name="Noise").click()
+    player = page.locator("#forward-player")
     player.locator(".sm-tile").nth(1).press("Enter")
     player.locator(".sm-tile").nth(3).hover()
     expect(player.locator(".sm-inspector")).to_contain_text("Position 2")
     player.get_by_role("button", name="Projector").click()
     expect(player.locator(".sm-inspector")).to_be_hidden()
+    expect(player.locator("svg:visible")).to_have_count(0)
     assert player.locator(".sm-player").bounding_box()["width"] >= 1260
     page.keyboard.press("Escape")
     expect(player.locator(".sm-inspector")).to_be_visible()

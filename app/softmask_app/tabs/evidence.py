@@ -78,7 +78,7 @@ class EvidencePanel:
         outputs = [self.table, *self.curves.values(), self.link, self.fresh]
         drawn = [tab.select, measure.input, self.fresh.change]
         listen(drawn, self.show_evidence, [measure, models.choice, self.fresh], outputs, self.notices)
-        listen([button.click], self.measure_anew, [models.choice], [measure, self.fresh], checking)
+        listen([button.click], self.measure_anew, [models.choice], [self.curves["gaussian"], self.fresh], checking)
 
     def show_evidence(self, measure: str, label: str, fresh: str) -> Updates:
         if measure not in _MEASURES:
