@@ -161,3 +161,20 @@ def test_the_samples_of_one_request_differ_and_the_first_is_as_if_alone(model, c
 def test_the_only_good_answer_is_repeated(model):
     samples = model.generate(8, seed=1, template="Zizzi is in the city ___ .")
     assert {sample.tokens[-2] for sample in samples} <= {"centre", "center"}
+
+
+def test_a_gpu_that_cannot_compute_is_passed_over_with_a_note(monkeypatch):
+    def no_kernel(*shape, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nMore advice")
+
+    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cuda", "cpu"])
+    monkeypatch.setattr("torch.ones", no_kernel)
+    with pytest.warns(UserWarning, match="no kernel image is available. Using cpu instead"):
+        assert choose_device("auto").type == "cpu"
+    with pytest.raises(InputError, match="can't compute on the cuda device"):
+        choose_device("cuda")
+
+
+def test_a_listed_template_has_the_limit_of_a_typed_one(model):
+    with pytest.raises(InputError, match="template has 3,000 characters"):
+        model.generate(template=["a" * 1500, "b" * 1500, None])

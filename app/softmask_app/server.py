@@ -1,6 +1,7 @@
 """Serving the page: its address, its password, and the size of a request."""
 
 import errno
+import os
 import secrets
 from importlib.resources import files
 
@@ -68,10 +69,14 @@ def launch(
     def admit(name: str, typed: str) -> bool:
         return secrets.compare_digest(typed.encode(), str(password).encode())
 
+    # Gradio asks itself for a page as it starts, and no proxy could answer that.
+    host = host.strip("[]")
+    bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    os.environ["no_proxy"] = ",".join(filter(None, [bypassed, "localhost", host]))
     delete_uploads_at_sigterm()
     try:
         page.launch(
-            server_name=host,
+            server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
             inbrowser=browser,
             share=False,

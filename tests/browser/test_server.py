@@ -68,7 +68,10 @@ def test_students_at_once_each_get_their_own_results(server):
     assert classroom(server, students=10, lessons=1, steps=3)["requests"] == 50
 
 
-def test_a_password_guards_the_page_and_the_endpoints(serve):
+def test_a_password_guards_the_page_and_the_endpoints_and_a_proxy_is_passed_by(serve, installed, monkeypatch, server):
+    """The proxy is our other server, which would not know this one's routes."""
+    proxied = {name: value for name, value in installed[1]["env"].items() if name.lower() != "no_proxy"}
+    monkeypatch.setitem(installed[1], "env", proxied | {"http_proxy": server})
     with serve("--password", "sésame") as address, httpx.Client(base_url=address, trust_env=False) as http:
         assert http.post("/gradio_api/queue/join", json={"data": [], "fn_index": 0}).status_code == 401
         assert http.post("/login", data={"username": "Ada", "password": "sesame"}).status_code == 400

@@ -1,5 +1,6 @@
 """Choosing where the network runs."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,14 +17,28 @@ def available_devices() -> list[str]:
     return [name for name, present in found.items() if present]
 
 
+def _fault(name: str) -> str | None:
+    """PyTorch lists a GPU even if this build has no kernels for it."""
+    try:
+        (torch.ones(2, 2, device=name) @ torch.ones(2, device=name)).sum().item()
+    except RuntimeError as error:
+        return f"PyTorch can't compute on the {name} device: {str(error).splitlines()[0]}."
+    return None
+
+
 def choose_device(name: str = "auto") -> torch.device:
-    """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU."""
+    """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU: the first that works."""
     one_of("The device", name, DEVICES)
     available = available_devices()
     if name == "auto":
+        while available[0] != "cpu" and (fault := _fault(available[0])):
+            warnings.warn(f"{fault} Using {available[1]} instead.", stacklevel=1)
+            del available[0]
         return torch.device(available[0])
     if name not in available:
         raise InputError(f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}.")
+    if name != "cpu" and (fault := _fault(name)):
+        raise InputError(f"{fault} Use auto or cpu, or install a build of PyTorch for this GPU.")
     return torch.device(name)
 
 

@@ -39,6 +39,7 @@ def _clean(slots: list[str | None]) -> str | list[str | None]:
 
 def _listed_slots(slots: Any) -> list[str | None]:
     words = [None if slot is None else checked_text("A word of the template", slot) for slot in slots]
+    checked_text("The template", "".join(filter(None, words)) or "_")
     for word in words:
         if word is not None and word.split() != [word]:
             raise InputError(f"{shown(word)} in the template holds a space. List each token on its own.")

@@ -16,13 +16,14 @@ _SPAN_WIDTH = 64
 
 
 # On CUDA, `index_add` and the gradient of `index_select` add in a random order, so that a seed's run wouldn't repeat.
-# On a CPU it is the other way round: plain indexing adds on several threads at once.
+# On a CPU it is the other way round: plain indexing adds on several threads at once. On MPS, `index_add` with an
+# empty index returns unwritten memory.
 def _rows(table: Tensor, row: Tensor) -> Tensor:
-    return table[row] if table.is_cuda else table.index_select(0, row)
+    return table.index_select(0, row) if table.is_cpu else table[row]
 
 
 def _added(totals: Tensor, row: Tensor, values: Tensor) -> Tensor:
-    return totals.index_put((row,), values, accumulate=True) if totals.is_cuda else totals.index_add(0, row, values)
+    return totals.index_add(0, row, values) if totals.is_cpu else totals.index_put((row,), values, accumulate=True)
 
 
 class Classifier(nn.Module):
