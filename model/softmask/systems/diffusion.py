@@ -74,8 +74,11 @@ class DiffusionSystem(System):
         if outline.length:
             return outline
         evidence = self._length_evidence(outline.goal) if outline.goal and self._length_evidence else None
-        shortest = max(outline.shortest, outline.roomy)
-        return replace(outline, length=draw_length(self._reader.lengths, shortest, evidence, random))
+        shortest, lengths = max(outline.shortest, outline.roomy), self._reader.lengths
+        if self.stored.adapted and not (outline.goal or outline.place):
+            # With more words than steps, several fade in at once, and most faults are in such sentences.
+            lengths = {length: count for length, count in lengths.items() if length <= self.defaults.steps} or lengths
+        return replace(outline, length=draw_length(lengths, shortest, evidence, random))
 
     def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]:
         return in_batches(partial(self._write_batch, request), self._placed(jobs), self.model.device, request.stepped)
