@@ -138,6 +138,7 @@ def test_a_bad_setting_is_refused(model, option, cause):
 def test_auto_takes_the_best_device_and_a_missing_one_is_refused(monkeypatch, cuda, mps, best):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("softmask.base.devices._fault", lambda name: None)
     assert choose_device("auto").type == best
     if not cuda:
         with pytest.raises(InputError, match="no cuda device"):

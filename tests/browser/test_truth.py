@@ -159,7 +159,7 @@ def test_a_position_can_be_pinned_and_the_projector_shows_only_words(page):
     player = page.locator("#forward-player")
     player.locator(".sm-tile").nth(1).press("Enter")
     player.locator(".sm-tile").nth(3).hover()
-    expect(player.locator(".sm-inspector")).to_contain_text("Position 2")
+    expect(player.locator(".sm-inspector")).to_contain_text("position 2")
     player.get_by_role("button", name="Projector").click()
     expect(player.locator(".sm-inspector")).to_be_hidden()
     expect(player.locator("svg:visible")).to_have_count(0)

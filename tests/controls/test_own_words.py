@@ -152,7 +152,7 @@ def test_flags_batch_keys_and_saved_files_agree(tmp_path, capsys, model):
         ({"rewrite": "It is.", "keywords": "pub"}, "keywords and rewrite"),
         ({"rewrite": "It is.", "length": 5}, "asks for 3 tokens"),
         ({"rewrite": "It is.", "strength": 2}, "from 0 to 1"),
-        ({"strength": 0.5}, "--rewrite"),
+        ({"strength": 0.5}, "Give a text to rewrite"),
     ],
 )
 def test_an_impossible_request_names_its_cause(model, controls, cause):

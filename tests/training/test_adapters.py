@@ -44,7 +44,7 @@ def base(bert, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def adapter(toy_corpus, base, tmp_path_factory):
-    return softmask.train(toy_corpus[0], tmp_path_factory.mktemp("adapter") / "toy", base=base, steps=600, **QUICK)
+    return softmask.train(toy_corpus[0], tmp_path_factory.mktemp("adapter") / "toy", base=base, steps=1500, **QUICK)
 
 
 def test_it_learns_agreement_and_its_folder_holds_only_the_adapter(adapter, toy_sentences):
@@ -136,7 +136,7 @@ def test_it_goes_on_with_other_texts_and_resumes_exactly(adapter, tmp_path, monk
         softmask.train("mine.txt", "broken", from_=adapter, steps=30, on_progress=stop, **QUICK)
     mine = softmask.load(softmask.train("mine.txt", "broken", from_=adapter, resume=True, **QUICK))
     assert {sample.tokens[1] for sample in mine.generate(5, seed=0)} == {"red"}
-    assert mine.training["from"]["training"]["steps"] == 600
+    assert mine.training["from"]["training"]["steps"] == 1500
     weights = shutil.move(tmp_path / "broken", tmp_path / "resumed") / "weights.safetensors"
     assert main([*shlex.split(mine.training["command"])[1:], "--device", "cpu"]) == 0
     assert (tmp_path / "broken" / "weights.safetensors").read_bytes() == weights.read_bytes()

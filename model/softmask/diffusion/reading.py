@@ -41,7 +41,9 @@ class MaskReader:
     @torch.inference_mode()
     def logs(self, sentences: Sequence[Slots], words: Sequence[str]) -> np.ndarray:
         known, longest = self._model.vocabulary.encode(words), max(map(len, sentences))
-        ids = [word[0].isupper() - 2 if own == UNKNOWN else own for word, own in zip(words, known, strict=True)]
+        # Most rare words with a capital are names, which often open a sentence. One that also comes without is none.
+        named = [word[0].isupper() and word.lower() not in words for word in words]
+        ids = [name - 2 if own == UNKNOWN else own for name, own in zip(named, known, strict=True)]
         found, size = np.zeros((len(sentences), longest, len(ids))), max(1, _BATCH_TOKENS // longest)
         for start in range(0, len(sentences), size):
             logs = self._logs(sentences[start : start + size])[..., ids].cpu().numpy()
