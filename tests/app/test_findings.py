@@ -82,6 +82,12 @@ def test_the_verdicts_follow_the_results(results):
     assert verdicts()[3] == UNTOLD
 
 
+def test_content_accuracy_counts_only_under_one_judge(results):
+    for name in ("diffusion-lm", "noise-random"):
+        results["evaluations"][name]["rows"][0] = row("content", accuracy=0.5)
+    assert (verdicts()[0], verdicts()[2]) == (UNTOLD, HELD)
+
+
 def test_one_lucky_seed_decides_nothing(results):
     results["evaluations"] |= {"short": system(accuracy=0.82), "noise-random": system(accuracy=0.77)}
     assert verdicts()[2] == UNTOLD

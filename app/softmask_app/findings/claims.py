@@ -8,14 +8,15 @@ from statistics import fmean
 from typing import NamedTuple
 
 from softmask_app.findings.costs import cost_of, quality
-from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasured, measured, on_test_records
+from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasured, measured, on_test_records, rescored
 
 HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
     "A difference counts if it is larger than both the two rows' 95% intervals combined and the range of three "
     "training seeds. Half-widths a and b combine to √(a² + b²), and perplexities are compared on a log scale. "
     "Where the Masked-Diffuse LM is compared, that must be so for each of its seeds, and the "
-    "figures are seed 0's. A lower perplexity doesn't count if it comes with over 5% less variety. A claim held if "
+    "figures are seed 0's. A lower perplexity doesn't count if it comes with over 5% less variety. Nor does content "
+    "accuracy between a system that ships and one that doesn't, whose judge was more lenient. A claim held if "
     "some differences count for it and none against it, and failed in the opposite case. Otherwise it can't be told."
 )
 _DULLER = 0.95
@@ -71,6 +72,8 @@ def _agreed(sign: Callable[[str, Json, Json, Sequence[Json]], int], ours: str, t
         runs = (repeats if name == OURS else [measured(name, task)] for name in (ours, theirs))
         found = {sign(measure, one, other, repeats) for one, other in product(*runs)}
         signs[task, measure] = found.pop() if len(found) == 1 else 0
+    if rescored(ours) != rescored(theirs):
+        signs["content", "accuracy"] = 0
     return signs
 
 
