@@ -14,6 +14,7 @@ from softmask_app.server import launch
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.left_to_right import LeftToRightTab
+from softmask_app.tabs.models import RESTAURANT_GAP, RESTAURANT_SENTENCE
 from softmask_app.tabs.noise import NoiseTab
 from softmask_app.tabs.ranking import browser_store
 from softmask_app.tabs.results import ResultsTab
@@ -30,8 +31,8 @@ _QUEUE_SIZE = 256
 # How often uploads are checked, and at what age they are deleted.
 _UPLOAD_SECONDS = (300, 1800)
 # What a tab shows if its link has no text, and a model that doesn't know the page's everyday example.
-_RESTAURANTS = dict.fromkeys(("how", "forward", "importance"), "The Mill is an Indian restaurant.")
-_RESTAURANTS["left-to-right"] = "The Mill ... in the city centre."
+_RESTAURANTS = dict.fromkeys(("how", "forward", "importance"), RESTAURANT_SENTENCE)
+_RESTAURANTS["left-to-right"] = RESTAURANT_GAP
 
 
 def _load_tokenizer() -> None:

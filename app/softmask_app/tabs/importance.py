@@ -15,12 +15,12 @@ from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data
 from softmask_app.player.components import player, report, takeaway
 from softmask_app.reel import Lane, Reel
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
 from softmask_app.tabs.sources import FILE, Sources
 from softmask_app.tabs.wiring import Updates, examples, listen, result, reveal
 
 _EXAMPLES = (
-    "The Mill is an Indian restaurant.",
+    RESTAURANT_SENTENCE,
     "NLP is fun",
     "The committee postponed its vote on the treaty until spring.",
     "My cat likes quantum physics.",

@@ -9,12 +9,12 @@ import softmask
 from softmask import InputError
 from softmask_app import links
 from softmask_app.player.stage import show_samples, stage
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import RESTAURANT_GAP, Models
 from softmask_app.tabs.wiring import Updates, examples, listen, result, stop_button
 from softmask_app.worker import checkpoint, on_worker
 
 _EVERYDAY = ("She opened the ... and a cat jumped out.", "This morning ... so I was late.", "I went to the pub and ...")
-_RESTAURANTS = ("The Mill ... in the city centre.", "This pub ... near the river.", "Zizzi is ...")
+_RESTAURANTS = (RESTAURANT_GAP, "This pub ... near the river.", "Zizzi is ...")
 _downloading = threading.Lock()
 
 

@@ -8,6 +8,9 @@ import gradio as gr
 from softmask import InputError, Model
 from softmask_app.names import NOISES
 
+# Examples in words that the restaurant models know.
+RESTAURANT_SENTENCE, RESTAURANT_GAP = "The Mill is an Indian restaurant.", "The Mill ... in the city centre."
+
 
 @dataclass(frozen=True)
 class Models:

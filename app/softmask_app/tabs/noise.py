@@ -12,7 +12,7 @@ from softmask_app.player.stage import show_reel, show_samples, stage
 from softmask_app.reel import Reel, forward_reel
 from softmask_app.results import label_of
 from softmask_app.tabs.evidence import EvidencePanel
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
 from softmask_app.tabs.wiring import Updates, listen, result, reveal, stop_button
 from softmask_app.worker import checkpoint, on_worker
 
@@ -22,7 +22,7 @@ class NoiseTab:
         """If the user's own model is served, the tab opens on its `sentence`."""
         self.models = models
         own = models.own and models.first.system == "diffusion"
-        example = "My cat likes quantum physics." if models.everyday else "The Mill is an Indian restaurant."
+        example = "My cat likes quantum physics." if models.everyday else RESTAURANT_SENTENCE
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
             "words last longest and come back first. The model is the one that is chosen on the Generate tab."

@@ -8,7 +8,7 @@ from softmask_app.player import data
 from softmask_app.player.assets import read
 from softmask_app.player.components import component
 from softmask_app.reel import Lane, Reel, reel_of
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
 from softmask_app.tabs.wiring import Updates, listen, result
 from softmask_app.worker import checkpoint, on_worker
 
@@ -39,9 +39,7 @@ class WalkthroughTab:
     def __init__(self, tab: gr.Tab, models: Models, sentence: str) -> None:
         """If the user's own model is served, the tab opens on its `sentence`."""
         self.models = models
-        example = (
-            "My sister bought a new bicycle yesterday." if models.everyday else "The Mill is an Indian restaurant."
-        )
+        example = "My sister bought a new bicycle yesterday." if models.everyday else RESTAURANT_SENTENCE
         with gr.Row(elem_classes="asking"):
             text = gr.Textbox(sentence if models.own else example, label="A sentence to follow", max_lines=4, scale=9)
             button = gr.Button("Follow it", variant="primary", min_width=120)

@@ -55,7 +55,7 @@ def listen(
     fields = sorted(inputs, key=attrgetter("_id")) if isinstance(inputs, set) else list(inputs)
 
     def guarded(request: gr.Request, fired: gr.EventData, time: float, *values: Any) -> Updates:
-        times, updates = _noted(request, outputs[0], time), {}
+        times = _noted(request, outputs[0], time)
         arguments = [dict(zip(fields, values, strict=True))] if isinstance(inputs, set) else values
         try:
             with serving(lambda: times[outputs[0]] == time and times.get(_STOP, 0) <= time):
