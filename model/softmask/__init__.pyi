@@ -10,11 +10,14 @@ from .controls import CONTROLS as CONTROLS
 from .controls.goal import Goal as Goal
 from .controls.verdict import Verdict as Verdict
 from .diffusion.forward import Corruption as Corruption
-from .diffusion.orders import ORDERS as ORDERS
+from .diffusion.orders import ORDERS as ORDERS, SAMPLING_ORDERS as SAMPLING_ORDERS
+from .diffusion.orders.order import Words as Words
 from .diffusion.samplers import SAMPLERS as SAMPLERS
+from .diffusion.samplers.settings import SAMPLER_SETTINGS as SAMPLER_SETTINGS
 from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.protocol import evaluate as evaluate
 from .evaluation.published import published_results as published_results, published_settling as published_settling
+from .evaluation.scoring import Score as Score, score as score
 from .evaluation.settling import Settling as Settling, Timing as Timing, settling as settling
 from .samples.opening import open_sample as open_sample
 from .samples.sample import (

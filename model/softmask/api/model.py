@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
+from softmask.diffusion.orders.order import Words
+from softmask.diffusion.samplers.settings import SAMPLER_SETTINGS
 from softmask.samples.sample import Frame, Sample
 from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
@@ -85,6 +87,8 @@ class Model:
         on_progress: Report | None = None,
         sampler: str | None = None,
         noise: str | None = None,
+        order: str | Callable[[Words], object] | None = None,
+        plain: bool = False,
         search: str = "sample",
         beam: int | None = None,
         **controls: object,
@@ -96,11 +100,14 @@ class Model:
         paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run,
         and a `judge` its `verdicts`. `on_progress` is called at every step, and stops the work by raising.
         One of the `SAMPLERS` can replace a diffusion model's own `sampler`, and one of its `noises` its `noise`.
+        So can one of the `SAMPLING_ORDERS` its `order`, or a function that gives `Words` their priorities. Each of
+        the `SAMPLER_SETTINGS` is a keyword too, such as `echo=0`, and `plain` turns off all that aren't given.
         A left-to-right system's `search` is sample, greedy, or beam with `beam` hypotheses.
         """
         settings: dict[str, Any] = {"seed": seed, "steps": steps, "temperature": temperature, "candidates": candidates}
         settings |= {"steering": steering, "lambda_": lambda_, "sampler": sampler, "noise": noise}
-        settings |= {"search": search, "beam": beam}
+        settings |= {"search": search, "beam": beam, "order": order, "plain": plain}
+        settings |= {name: controls.pop(name, None) for name in SAMPLER_SETTINGS}
         results = self._run([self._system.outline(controls)], judge, on_progress, n=n, compare=compare, **settings)
         return [sample for _, sample in results]
 

@@ -65,9 +65,10 @@ class Recording(Sequence[Frame]):
 def record(run: Run, steps: Iterable[Step], sentences: Sequence[Slots]) -> list[Recording]:
     """A recording for each of the run's `sentences`. Nothing is read back from the device until the last step."""
     words, kept = run.model.vocabulary.words, []
-    for ids, signal, buckets, probabilities in steps:
+    for step in steps:
+        ids, signal, _, probabilities = step
         confidence = probabilities.gather(-1, ids[..., None])[..., 0]
-        kept.append((ids, signal, buckets, confidence, *probabilities.topk(min(TOP, len(words) - 1))))
+        kept.append((ids, signal, run.labels(step), confidence, *probabilities.topk(min(TOP, len(words) - 1))))
     arrays = [torch.stack(column, 1).cpu().numpy() for column in zip(*kept, strict=True)]
     return [
         Recording(run.times, words, slots, [array[row, :, : len(slots)] for array in arrays])

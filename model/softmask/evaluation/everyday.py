@@ -6,7 +6,7 @@ Each target comes from one human text, and those texts are the yardstick. The ju
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import chain, cycle, pairwise
+from itertools import chain, cycle
 from operator import eq
 from statistics import fmean
 
@@ -19,13 +19,14 @@ from softmask.base.errors import InputError
 from softmask.evaluation.drafts import samples_for
 from softmask.evaluation.entailment import EntailmentJudge
 from softmask.evaluation.scores import Mark, accuracy, mark, ratio_with_interval
+from softmask.evaluation.scoring import content_words, distinct_pairs, repeating
 from softmask.evaluation.settling import settling
 from softmask.evaluation.targets import SYNTAX_TASKS, syntax_targets
 from softmask.samples.sample import Sample
 from softmask.syntax.analyser import Analyser
 from softmask.systems.system import System
 from softmask.text.corpus.reader import Corpus
-from softmask.text.tokens import detokenize, is_function_word
+from softmask.text.tokens import detokenize
 from softmask.training.labelling import labelling_order
 
 EVERYDAY_TASKS = ("free", "complete", "keywords", "rewrite")
@@ -35,10 +36,6 @@ STEERED_TASKS = (*SYNTAX_TASKS, *LABEL_TASKS)
 _SHORTEST, _LONGEST = 7, 18
 
 
-def _content_words(text: Sequence[str]) -> list[str]:
-    return [word for word in text if word.isalpha() and not is_function_word(word)]
-
-
 def _target(task: str, text: list[str], chance: random.Random) -> Json:
     """A gap takes a third to a half of the text, at its start, its end or anywhere. Keywords are two or three."""
     if task == "complete":
@@ -46,7 +43,7 @@ def _target(task: str, text: list[str], chance: random.Random) -> Json:
         start = chance.choice([0, len(text) - size, chance.randrange(len(text) - size)])
         return {task: f"{detokenize(text[:start])} … {detokenize(text[start + size :])}"}
     if task == "keywords":
-        words = list(dict.fromkeys(_content_words(text)))
+        words = list(dict.fromkeys(content_words(text)))
         return {task: chance.sample(words, min(len(words), chance.choice([2, 3])))}
     return {task: detokenize(text)} if task == "rewrite" else {"length": len(text)}
 
@@ -84,17 +81,14 @@ def _marks(system: System, setting: Json, targets: list[Json], written: list[Sam
 def _measures(texts: Sequence[Sequence[str]], samples: int, teacher: Teacher) -> Json:
     """`pairs` is the share of distinct word pairs, and `repeats` the share of texts with a content word twice."""
     perplexity, *interval = np.exp(ratio_with_interval(teacher.score(texts, ends=False), samples)).round(2).tolist()
-    groups = ([pair for text in texts[n::samples] for pair in pairwise(map(str.lower, text))] for n in range(samples))
-    words = ([word.lower() for word in _content_words(text)] for text in texts)
-    shares = {"pairs": fmean(len(set(pairs)) / len(pairs) for pairs in groups)}
-    shares["repeats"] = fmean(len(set(own)) < len(own) for own in words)
+    shares = {"pairs": fmean(distinct_pairs(texts[n::samples]) for n in range(samples)), "repeats": repeating(texts)}
     return {"perplexity": perplexity, "perplexity_interval": interval} | {k: round(v, 4) for k, v in shares.items()}
 
 
 def everyday_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher) -> Json:
     task, samples = setting["task"], setting["samples"]
     human = [text for number in labelling_order(corpus) if _SHORTEST <= len(text := corpus.texts[number]) <= _LONGEST]
-    human = [text for text in human if task != "keywords" or len(set(_content_words(text))) > 1][: setting["targets"]]
+    human = [text for text in human if task != "keywords" or len(set(content_words(text))) > 1][: setting["targets"]]
     if not human:
         raise InputError(f"{corpus.name} has no text of {_SHORTEST} to {_LONGEST} tokens for the task {task}.")
     targets = _targets(system, setting, human)

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from softmask.controls.tensors import Inventory
 from softmask.diffusion.denoisers.transformer import Architecture
+from softmask.diffusion.orders.tags import TAG_CLASSES
 from softmask.steering.classifier import Classifier
 from softmask.steering.prior import Prior
 from softmask.steering.ratio import Ratio
@@ -62,6 +63,11 @@ class Steering(nn.Module):
         for number, field in enumerate(inventory.labels):
             self.register_buffer(f"judge_{number}", torch.zeros(len(inventory.fields[field]), len(words)))
             self.register_buffer(f"judge_{number}_accuracy", torch.zeros(()))
+
+    def word_classes(self) -> Tensor:
+        """For the order by tags: the class of each word's likeliest tag."""
+        classes = torch.tensor([TAG_CLASSES.get(tag, 0) for tag in self.inventory.tags])
+        return classes[self.prior.tag_bias.argmax(0).cpu()]
 
     def keep_judges(self, judges: Mapping[str, LabelJudge]) -> None:
         for number, field in enumerate(self.inventory.labels):

@@ -19,7 +19,6 @@ from softmask.diffusion.guessing import guesses
 from softmask.diffusion.reading import MaskReader
 from softmask.diffusion.recording import Recording, record
 from softmask.diffusion.rewriting import Rewrite, start_of
-from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.diffusion.schedule import NOISES
 from softmask.samples.sample import Frame, Sample
@@ -29,6 +28,7 @@ from softmask.steering.networks import Steering
 from softmask.systems.batching import in_batches
 from softmask.systems.diffusion_folder import StoredModel
 from softmask.systems.folders import DIFFUSION
+from softmask.systems.reversal import Reversal
 from softmask.systems.system import Attempt, Job, Request, System
 from softmask.text.coverage import unspaced_notes
 from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
@@ -59,10 +59,8 @@ class DiffusionSystem(System):
             _SLOW_CANDIDATES if stored.adapted else _CANDIDATES if stored.proofreader else 1,
         )
         self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
-        sampler = "fading" if stored.adapted else "clamping" if self.model.variant.rounds else "redrawing"
-        self._by_noise = {self.noise: (self.model.schedule, sampler, stored.sampler)}
-        if stored.gaussian:
-            self._by_noise["gaussian"] = NOISES["gaussian"], "ancestral", stored.gaussian
+        if steering and not self.model.ranker.order.tagged:
+            self.model.ranker.classes.copy_(steering.word_classes())
         lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
         self._reader = MaskReader(self.model, lengths)
 
@@ -99,9 +97,9 @@ class DiffusionSystem(System):
 
     @without_denormals()
     def _write_batch(self, request: Request, jobs: Sequence[Job], stepped: Stepped) -> list[Attempt]:
-        schedule, sampler, settings = self._by_noise[request.noise or self.noise]
+        how = Reversal.of(self.stored, request)
         rewrites = [
-            Rewrite.of(self.model, self.statistics, job.outline.source, job.outline.strength, schedule)
+            Rewrite.of(self.model, self.statistics, job.outline.source, job.outline.strength, how.schedule)
             for job in jobs
             if job.outline.source
         ]
@@ -114,10 +112,10 @@ class DiffusionSystem(System):
             None,
         )
         steps = min(request.steps, start.t if start else request.steps)  # Each step needs a time of its own.
-        settings = replace(settings, steps=steps, temperature=request.temperature)
+        settings = replace(how.settings, steps=steps)
 
         def reported(run: Run) -> Iterator[Step]:
-            for number, step in enumerate(SAMPLERS[request.sampler or sampler].sample(run), start=1):
+            for number, step in enumerate(how.sampler.sample(run), start=1):
                 yield step
                 stepped(len(jobs) * (1 if number < steps else 1 + request.steps - steps))
 
@@ -126,7 +124,8 @@ class DiffusionSystem(System):
             prompt = self.model.denoiser.encode(sentences)
             if self.steering and goals[0]:
                 guide = Guide(self.steering, prompt, goals, request.steering, request.lambda_)
-            run = Run(self.model, prompt, settings, [job.generator() for job in jobs], guide, start, schedule)
+            generators = [job.generator() for job in jobs]
+            run = Run(self.model, prompt, settings, generators, guide, start, how.schedule, how.order)
             recordings = record(run, reported(run), sentences)
             texts = [recording.tokens for recording in recordings]
             opinions = guide.conclude([*map(self.model.vocabulary.encode, texts)]) if guide else [None] * len(jobs)
@@ -136,7 +135,7 @@ class DiffusionSystem(System):
         scores = self._roughness(texts, request) if mode != "paper" else [None] * len(jobs)
         for row, (job, recording, opinion) in enumerate(zip(jobs, recordings, opinions, strict=True)):
             noising = rewrites[row].frames if rewrites else ()
-            sample = partial(self._sample, job, recording, noising, opinion if request.explained else None)
+            sample = partial(self._sample, job, recording, noising, opinion if request.explained else None, how)
             doubt = opinion.doubt if opinion and mode == "default" else None
             last_resort = self._is_last_resort(job.outline, texts[row])
             attempts.append(Attempt(job, texts[row], sample, mode != "none", doubt, scores[row], last_resort))
@@ -156,8 +155,10 @@ class DiffusionSystem(System):
         groups = groupby(map(self.model.vocabulary.encode, texts), len)
         return [score for _, alike in groups for score in self.stored.proofreader.roughness(list(alike))]
 
-    def _sample(self, job: Job, recording: Recording, noising: Sequence[Frame], opinion: Opinion | None) -> Sample:
-        tokens, goal, notes = recording.tokens, job.outline.goal, [*unspaced_notes(recording.slots)]
+    def _sample(
+        self, job: Job, recording: Recording, noising: Sequence[Frame], opinion: Opinion | None, how: Reversal
+    ) -> Sample:
+        tokens, goal, notes = recording.tokens, job.outline.goal, [*how.notes, *unspaced_notes(recording.slots)]
         if unknown := dict.fromkeys(
             word for word in recording.slots if word and not self.model.denoiser.can_read(word)
         ):
@@ -189,8 +190,7 @@ class DiffusionSystem(System):
             raise InputError(f"{self.name} only samples. A search needs a left-to-right system, such as lstm-seq2seq.")
         if request.candidates > 1 and not (self.stored.proofreader or self.stored.adapted):
             raise InputError("Use 1 candidate. " + self.lacks.get("proofreader", f"{self.name} has no proofreader."))
-        if request.sampler is not None:
-            one_of("The sampler", request.sampler, SAMPLERS)
+        Reversal.of(self.stored, request)  # It checks the sampler and the order.
         return request
 
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:

@@ -60,8 +60,9 @@ class LeftToRightSystem(System):
         return f"{self.name} can't take {CONTROLS[control].noun}: it takes {takes}. Leave that out, or use soft-mask."
 
     def completed(self, request: Request) -> Request:
-        if request.sampler is not None:
-            raise InputError(f"{self.name} writes left to right, and has no sampler. Choose a --search instead.")
+        for name in request.keywords.keys() & {"sampler", "order", "plain", *request.tuning}:
+            what = name if name in ("sampler", "order") else f"sampler to take {name}"
+            raise InputError(f"{self.name} writes left to right, and has no {what}. Choose a --search instead.")
         if request.search != "sample" and request.candidates > 1:
             raise InputError(f"A {request.search} search always finds the same text. Use 1 candidate, or sample.")
         if request.search == "beam":

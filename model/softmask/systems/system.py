@@ -4,7 +4,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ from softmask.controls import CONTROLS, outline_of
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption
+from softmask.diffusion.orders.own import own_order
+from softmask.diffusion.samplers.settings import SAMPLER_SETTINGS
 from softmask.diffusion.schedule import NOISES
 from softmask.samples.sample import Frame, Sample
 from softmask.steering.selection import choose, disagreements, rank
@@ -46,6 +48,10 @@ class Request:
     lambda_: float = 1.0
     sampler: str | None = None
     noise: str | None = None
+    order: Any = None
+    plain: bool = False
+    # The sampler's other settings, where they aren't the model's own.
+    tuning: Mapping[str, float] = field(default_factory=dict)
     search: str = "sample"
     beam: int | None = None
     compare: bool = False
@@ -55,8 +61,10 @@ class Request:
     @property
     def keywords(self) -> dict[str, Any]:
         """Those that make it again."""
-        unsaid = {"stepped", "explained", *(["search"] if self.search == "sample" else [])}
-        return {name: value for name, value in vars(self).items() if value is not None and name not in unsaid}
+        said = vars(self) | {"search": None if self.search == "sample" else self.search, "plain": self.plain or None}
+        said |= {"order": own_order(self.order).label if callable(self.order) else self.order, **self.tuning}
+        unsaid = ("stepped", "explained", "tuning")
+        return {name: value for name, value in said.items() if value is not None and name not in unsaid}
 
 
 class Job(NamedTuple):
@@ -138,7 +146,12 @@ class System(ABC):
 
     def request(self, **settings: Any) -> Request:
         """Check the settings. None stands for this system's default, or for a new seed."""
-        asked = Request(**settings)
+        tuning = {
+            name: number(f"The {name}", value, setting.low, setting.high)
+            for name, setting in SAMPLER_SETTINGS.items()
+            if (value := settings.pop(name, None)) is not None
+        }
+        asked = Request(**settings, tuning=tuning)
         unset = [name for name in ("steps", "temperature", "candidates") if getattr(asked, name) is None]
         asked = replace(asked, **{name: getattr(self.defaults, name) for name in unset})
         checked = replace(
@@ -152,6 +165,7 @@ class System(ABC):
             steering=one_of("The steering", asked.steering, MODES),
             search=one_of("The search", asked.search, SEARCHES),
             compare=bool(asked.compare),
+            plain=bool(asked.plain),
         )
         if checked.noise is not None and one_of("The noise", checked.noise, NOISES) not in self.noises:
             raise InputError(f"{self.name} was not trained for {checked.noise} noise. Use english, which knows both.")

@@ -23,6 +23,19 @@ class Rounding(nn.Module):
         return functional.softplus(self.sharpness(state.detach())) * (latents @ embeddings.T).detach()
 
 
+class FittedRounding(Rounding):
+    """For an encoder's latents. A word's encoding depends on its context, so the nearest mean is often another word's:
+    a "The" that opens a sentence lies nearer to other openers. So each word has a row that is fitted to tell it apart.
+    """
+
+    def __init__(self, width: int, words: int, latent: int) -> None:
+        super().__init__(width)
+        self.words = nn.Buffer(torch.zeros(words, latent))
+
+    def forward(self, latents: Tensor, state: Tensor, embeddings: Tensor) -> Tensor:
+        return super().forward(latents, state, self.words)
+
+
 class FrozenHead(nn.Module):
     """A masked language model's head (§4.4), with a row for each of the corpus's words.
 

@@ -10,6 +10,7 @@ def importance(words: Words) -> Tensor:
     return shares(words.tfidf) + shares(words.entropy)
 
 
+IMPORTANCE = Order("Importance", "the paper's measure, so that easy words come first", importance)
 BOTH = Order("Both", "the sum of both shares (Eq. 8)", importance)
 RELEVANCE = Order("Relevance", "the tf-idf share", lambda words: shares(words.tfidf))
 ENTROPY = Order("Entropy", "the entropy share", lambda words: shares(words.entropy))

@@ -1,6 +1,6 @@
 """What an order is. It knows nothing of networks or noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Words(NamedTuple):
     """Sentences as an order sees them, (batch, position) each. `tfidf` is Eq. 6, and `entropy` is Eq. 7.
 
     While sampling, `probabilities` (batch, position, words) is what `ids` were drawn from. Only a `random` order has
-    meaningful `uniform` numbers, and only a `tagged` one has `classes`.
+    meaningful `uniform` numbers. `classes` is 2 for a noun, 1 for a verb and 0 for the rest, if the model knows tags.
     """
 
     ids: Tensor
@@ -23,6 +23,12 @@ class Words(NamedTuple):
     classes: Tensor
     uniform: Tensor
     probabilities: Tensor | None
+    vocabulary: Sequence[str]
+
+    @property
+    def tokens(self) -> list[list[str]]:
+        """The words that `ids` stand for. Where a position isn't `valid`, its word is padding."""
+        return [[self.vocabulary[word] for word in row] for row in self.ids.tolist()]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class Ranker(nn.Module):
         self, words: Sequence[str], statistics: Statistics, order: Order, entropy: str, dtype: torch.dtype = torch.float
     ) -> None:
         super().__init__()
-        self.order = order
+        self.order, self._words = order, words
         self.idf = nn.Buffer(torch.tensor(idf_of(words, statistics), dtype=dtype), persistent=False)
         self.entropy = nn.Buffer(torch.tensor(entropy_of(words, statistics, entropy), dtype=dtype), persistent=False)
         self.classes = nn.Buffer(torch.zeros(len(words), dtype=torch.long), persistent=order.tagged)
@@ -25,17 +25,23 @@ class Ranker(nn.Module):
     def measure(self, ids: Tensor, valid: Tensor, uniform: Tensor | None, probabilities: Tensor | None = None) -> Words:
         relevance, entropy = tfidf(ids, valid, self.idf), self.entropy[ids] * valid
         uniform = torch.zeros_like(entropy) if uniform is None else uniform
-        return Words(ids, valid, relevance, entropy, self.classes[ids], uniform, probabilities)
+        return Words(ids, valid, relevance, entropy, self.classes[ids], uniform, probabilities, self._words)
 
-    def expected_priority(self, ids: Tensor, valid: Tensor, uniform: Tensor | None, probabilities: Tensor) -> Tensor:
-        """By what each position is likely to hold, and not by the word that was drawn there."""
-        words = self.measure(ids, valid, uniform, probabilities)
-        idf, entropy = ((probabilities @ table) * valid for table in (self.idf, self.entropy))
-        return self.order.priority(words._replace(tfidf=idf / valid.sum(-1, keepdim=True), entropy=entropy))
+    def expected(self, ids: Tensor, valid: Tensor, uniform: Tensor | None, probabilities: Tensor) -> Words:
+        """The measures of what each position is likely to hold, and not of the word that was drawn there."""
+        words, tables = self.measure(ids, valid, uniform, probabilities), (self.idf, self.entropy, self.classes.float())
+        idf, entropy, classes = ((probabilities @ table) * valid for table in tables)
+        return words._replace(tfidf=idf / valid.sum(-1, keepdim=True), entropy=entropy, classes=classes)
 
     def forward(
-        self, ids: Tensor, valid: Tensor, count: int, uniform: Tensor | None = None, probabilities: Tensor | None = None
+        self,
+        ids: Tensor,
+        valid: Tensor,
+        count: int,
+        uniform: Tensor | None = None,
+        probabilities: Tensor | None = None,
+        order: Order | None = None,
     ) -> Tensor:
-        """Each position's bucket among `count`, from 0."""
-        priority = self.order.priority(self.measure(ids, valid, uniform, probabilities))
-        return self.order.buckets(priority, valid, count)
+        """Each position's bucket among `count`, from 0, by its own order or another."""
+        order = order or self.order
+        return order.buckets(order.priority(self.measure(ids, valid, uniform, probabilities)), valid, count)

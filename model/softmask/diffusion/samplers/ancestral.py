@@ -5,7 +5,7 @@ No word is decided by itself. Each draw leaves a trace in its latent, and the tr
 
 from collections.abc import Iterator
 
-from softmask.diffusion.samplers.corrections import tempered_draw
+from softmask.diffusion.samplers.corrections import REDRAWING_ALONE, tempered_draw
 from softmask.diffusion.samplers.run import Run, Sampler, Step
 from softmask.diffusion.schedule import corrupt, posterior_step
 
@@ -14,7 +14,7 @@ _SPREAD = 0.85
 
 
 def descend(run: Run) -> Iterator[Step]:
-    ids, signal = run.first_ids, run.first_signal
+    ids, signal, spread = run.first_ids, run.first_signal, 1 if run.settings.plain else _SPREAD
     latents = corrupt(run.embed(ids), signal, run.noise(0))
     for step in range(run.settings.steps):
         logits = run.predict(latents, signal, step)
@@ -23,7 +23,7 @@ def descend(run: Run) -> Iterator[Step]:
         before, signal = signal, run.signal(buckets, step)
         yield Step(ids, signal, buckets, probabilities)
         if step + 1 < run.settings.steps:
-            latents = posterior_step(latents, run.embed(ids), before, signal, _SPREAD * run.noise(step + 1))
+            latents = posterior_step(latents, run.embed(ids), before, signal, spread * run.noise(step + 1))
 
 
-SAMPLER = Sampler("Ancestral", "draws every word, and takes a posterior step towards it", descend)
+SAMPLER = Sampler("Ancestral", "draws every word, and takes a posterior step towards it", descend, REDRAWING_ALONE)

@@ -21,5 +21,8 @@ def clamp(run: Run) -> Iterator[Step]:
 
 
 SAMPLER = Sampler(
-    "Clamping", "takes the likeliest words, and a posterior step towards them, as Diffusion-LM does", clamp
+    "Clamping",
+    "takes the likeliest words, and a posterior step towards them, as Diffusion-LM does",
+    clamp,
+    ("cooling", "margin", "rarity", "revision", "echo", "persistence"),
 )

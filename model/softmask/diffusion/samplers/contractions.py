@@ -34,4 +34,5 @@ def keep_contractions(logits: Tensor, held: Tensor, shows: Tensor, vocabulary: V
         (right_shows & ~negation[right], stems),
         strict=True,
     )
-    return logits - (_PENALTY * torch.stack(places, -1).float()) @ torch.stack(lowered).float()
+    rules = torch.stack(places, -1).flatten(0, 1).float(), torch.stack(lowered).float()
+    return logits.flatten(0, 1).addmm(*rules, alpha=-_PENALTY).view_as(logits)

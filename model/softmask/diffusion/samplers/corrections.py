@@ -1,4 +1,4 @@
-"""The redrawing sampler's corrections to a plain draw. `SamplerSettings` has the size of each.
+"""The samplers' corrections to a plain draw. `SamplerSettings` has the size of each, and `PlainSettings` has none.
 
 | Correction   | Without it                                                             |
 | margin       | One of many draws is sooner or later a very unlikely word              |
@@ -21,11 +21,12 @@ from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.tuned import sparse_draw
 
 # From these signal levels on, a latent tells the network something about its word, and then the word itself.
-_INFORMATIVE, _READABLE = 0.1, 0.3
+_INFORMATIVE, READABLE = 0.1, 0.3
 # Words rarer than about 1 in 2,000 all get the same bonus: many of the rarest are misspellings.
 _MAX_SURPRISAL = 7.5
 # A word that is rarer than about 1 in 400 is seldom needed twice in a sentence.
 _CONTENT = 6.0
+REDRAWING_ALONE = ("revision", "persistence")
 
 
 def penalise(logits: Tensor, held: Tensor, readable: Tensor, settings: SamplerSettings) -> None:
@@ -44,6 +45,18 @@ def draw_above(
     return draw((weights / temperature).softmax(-1), uniform)
 
 
+def _draw(run: Run, step: int, logits: Tensor, masked: Tensor, temperature: float) -> Tensor:
+    settings = run.settings
+    floor = logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
+    bonus = settings.rarity * run.model.surprisal.clamp_max(_MAX_SURPRISAL)
+    choose = sparse_draw if logits.is_cpu and not settings.plain else draw_above
+    return choose(logits, floor, masked, bonus, temperature, run.uniform[:, :, step])
+
+
+def _ends_greedy(run: Run, step: int) -> bool:
+    return step == run.settings.steps - 1 and not run.settings.plain
+
+
 def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informative: Tensor) -> Tensor:
     """Where informative neighbours both want to change, only the one whose word is less likely does."""
     doubt = 2 - probabilities.gather(-1, held[..., None])[..., 0]
@@ -54,29 +67,29 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informativ
 
 
 def tempered_draw(run: Run, step: int, logits: Tensor, held: Tensor, signal: Tensor) -> Tensor:
-    """The draw of fading and ancestral sampling. A content word that shows anywhere is an echo under every mask."""
-    settings, readable, surprisal = run.settings, run.prompt.valid & (signal > _READABLE), run.model.surprisal
-    temperature = max(1e-3, settings.temperature * settings.cooling * (step < settings.steps - 1))  # It ends greedy.
-    shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, (readable & (surprisal[held] > _CONTENT)).float())
-    logits = logits - settings.echo * shown.clamp_max(1)[:, None] * ~readable[..., None]
-    logits = keep_contractions(logits, held * run.prompt.valid, readable | ~run.prompt.valid, run.model.vocabulary)
-    floor = logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
-    bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
-    choose = sparse_draw if logits.is_cpu else draw_above
-    return run.keep_given(choose(logits, floor, ~readable, bonus, temperature, run.uniform[:, :, step]))
+    """The draw of all but redrawing and clamping. A content word that shows anywhere is an echo under every mask."""
+    settings, valid = run.settings, run.prompt.valid
+    readable = valid & (signal > READABLE)
+    temperature = max(1e-3, 0 if _ends_greedy(run, step) else settings.temperature * settings.cooling)
+    if settings.echo:
+        content = (readable & (run.model.surprisal[held] > _CONTENT)).float()
+        shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, content).clamp_max(1)
+        logits = logits.addcmul(shown[:, None], (~readable[..., None]).float(), value=-settings.echo)
+    if not settings.plain:
+        logits = keep_contractions(logits, held * valid, readable | ~valid, run.model.vocabulary)
+    return run.keep_given(_draw(run, step, logits, ~readable, temperature))
 
 
 def corrected_draw(run: Run, step: int, logits: Tensor, probabilities: Tensor, held: Tensor, signal: Tensor) -> Tensor:
-    """The sentence that follows the one `held`. The last step is greedy."""
-    settings, readable = run.settings, signal > _READABLE
+    """The sentence that follows the one `held`."""
+    settings, readable = run.settings, signal > READABLE
     cooled = settings.cooling + (1 - settings.cooling) * run.times[step] / run.model.schedule.horizon
     temperature = settings.temperature * cooled
-    if temperature < 1e-3 or step == settings.steps - 1:
-        proposed = logits.argmax(-1)
+    if temperature < 1e-3 or _ends_greedy(run, step):
+        proposed = run.keep_given(logits.argmax(-1))
     else:
         penalise(logits, held, readable, settings)
-        floor = logits.amax(-1, keepdim=True) - settings.margin * settings.temperature
-        bonus = settings.rarity * run.model.surprisal.clamp_max(_MAX_SURPRISAL)
-        choose = sparse_draw if logits.is_cpu else draw_above
-        proposed = choose(logits, floor, ~readable, bonus, temperature, run.uniform[:, :, step])
-    return take_turns(held, run.keep_given(proposed), probabilities, run.prompt.valid & (signal > _INFORMATIVE))
+        proposed = run.keep_given(_draw(run, step, logits, ~readable, temperature))
+    if settings.plain:
+        return proposed
+    return take_turns(held, proposed, probabilities, run.prompt.valid & (signal > _INFORMATIVE))

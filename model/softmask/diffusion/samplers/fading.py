@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import torch
 
-from softmask.diffusion.samplers.corrections import tempered_draw
+from softmask.diffusion.samplers.corrections import REDRAWING_ALONE, tempered_draw
 from softmask.diffusion.samplers.run import Run, Sampler, Step
 from softmask.diffusion.schedule import corrupt, signal_level
 from softmask.text.importance import ranks
@@ -30,4 +30,6 @@ def fade(run: Run) -> Iterator[Step]:
         yield Step(ids, signal, run.rank(ids, probabilities), probabilities)
 
 
-SAMPLER = Sampler("Fading", "lets one word fade in at a time, where the least important one is expected", fade)
+SAMPLER = Sampler(
+    "Fading", "lets one word fade in at a time, where the least important one is expected", fade, REDRAWING_ALONE
+)

@@ -12,6 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import send
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
+from softmask.diffusion.orders.importance import IMPORTANCE
+from softmask.diffusion.orders.order import Order
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.schedule import Schedule
@@ -42,7 +44,7 @@ class Run:
     """One batch on its way from noise to text. Step n goes from `times[n]` to `times[n + 1]`.
 
     It starts from the words `first_ids` at the levels `first_signal`, which are 0 unless a word is given or rewritten.
-    A denoiser that knows both noises may be run under another `schedule` than its model's.
+    It may have another `order` than its model's, and another `schedule` if the denoiser knows both noises.
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the other rows nor
     on anything else that is running. `uniform` (batch, position, step) has one for each draw of a word.
@@ -57,9 +59,10 @@ class Run:
         guidance: Guidance | None = None,
         start: Start | None = None,
         schedule: Schedule | None = None,
+        order: Order | None = None,
     ) -> None:
         schedule = schedule or model.schedule
-        self.model, self.prompt, self.settings = model, prompt, settings
+        self.model, self.prompt, self.settings, self.order = model, prompt, settings, order or model.ranker.order
         start = start or Start(prompt.ids, torch.zeros_like(prompt.ids), model.schedule.horizon)
         self.times, self.first_ids, self.first_buckets = settings.times(start.t), start.ids, start.buckets
         self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
@@ -73,7 +76,7 @@ class Run:
         # An encoder's latents are too wide for all their noise to be drawn in advance.
         self._noise = None if model.variant.encoder else self._random(_NORMAL, settings.steps, self._latent)
         self.uniform = self._random(_UNIFORM, settings.steps)
-        self._shuffle = self._random(_UNIFORM) if model.ranker.order.random else None
+        self._shuffle = self._random(_UNIFORM) if self.order.random else None
 
     def _random(self, distribution: Callable[..., np.ndarray], *shape: int) -> Tensor:
         rows = [distribution(generator, (length, *shape), np.float32) for generator, length in self._rows]
@@ -97,10 +100,17 @@ class Run:
 
     def rank(self, ids: Tensor, probabilities: Tensor) -> Tensor:
         """Each word's bucket in the sentence that it now stands in."""
-        return self.model.ranker.forward(ids, self.prompt.valid, self.bucket_count, self._shuffle, probabilities)
+        ranker, valid = self.model.ranker, self.prompt.valid
+        return ranker.forward(ids, valid, self.bucket_count, self._shuffle, probabilities, self.order)
+
+    def labels(self, step: Step) -> Tensor:
+        """The buckets that a trajectory shows. Under another order, they still say which words are important."""
+        if self.order is self.model.ranker.order:
+            return step.buckets
+        return self.model.ranker.forward(step.ids, self.prompt.valid, self.bucket_count, order=IMPORTANCE)
 
     def expected_priority(self, ids: Tensor, probabilities: Tensor) -> Tensor:
-        return self.model.ranker.expected_priority(ids, self.prompt.valid, self._shuffle, probabilities)
+        return self.order.priority(self.model.ranker.expected(ids, self.prompt.valid, self._shuffle, probabilities))
 
     def signal(self, buckets: Tensor, step: int) -> Tensor:
         """ᾱ at the end of this step. A given word is never noised."""
@@ -109,8 +119,9 @@ class Run:
 
 @dataclass(frozen=True)
 class Sampler:
-    """`sample` yields one `Step` for each of the run's steps."""
+    """`sample` yields one `Step` for each of the run's steps. It has no use for the settings that it `ignores`."""
 
     label: str
     help: str
     sample: Callable[[Run], Iterator[Step]]
+    ignores: tuple[str, ...] = ()
