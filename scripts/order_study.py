@@ -27,6 +27,7 @@ ORDERS = ("importance", "random", "confidence", "left-to-right")
 _PLAIN: dict[str, Json] = {f"soft {order}": {"sampler": "fading", "order": order} for order in ORDERS}
 _PLAIN |= {f"hard {order}": {"sampler": "unmasking", "order": order} for order in ORDERS if order != "random"}
 _PLAIN |= {"remasking importance": {"sampler": "remasking"}, "gaussian": {"noise": "gaussian"}}
+SYSTEMS: dict[str, tuple[Json, Sequence[int]]]
 SYSTEMS = {name: (keywords | {"plain": True}, STEPS) for name, keywords in _PLAIN.items()}
 SYSTEMS |= {"soft tuned": ({}, (16,)), "gaussian tuned": ({"noise": "gaussian"}, (16,))}
 

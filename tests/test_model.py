@@ -179,3 +179,19 @@ def test_a_gpu_that_cannot_compute_is_passed_over_with_a_note(monkeypatch):
 def test_a_listed_template_has_the_limit_of_a_typed_one(model):
     with pytest.raises(InputError, match="template has 3,000 characters"):
         model.generate(template=["a" * 1500, "b" * 1500, None])
+
+
+def test_a_card_that_this_build_cannot_use_is_pointed_out(monkeypatch):
+    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cpu"])
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    with pytest.warns(UserWarning, match="this build of PyTorch has no CUDA"):
+        assert softmask.load().device == "CPU"
+    with pytest.raises(InputError, match=r"no cuda device.*pip uninstall torch"):
+        softmask.load(device="cuda")
+
+
+def test_the_cost_follows_the_length_the_steering_and_the_comparison(model):
+    short, steered = model.cost(length=8), model.cost(length=8, content="food=Indian")
+    assert model.cost(2, length=32) == pytest.approx(8 * short)
+    assert 2 * short < steered == pytest.approx(model.cost(length=8, content="food=Indian", compare=True) * 8 / 9)

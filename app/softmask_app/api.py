@@ -11,10 +11,9 @@ from gradio.events import api
 
 from softmask import CONTROLS, Analyser, InputError, Model
 from softmask_app import results
-from softmask_app.limits import check_work
 from softmask_app.links import SETTINGS
 from softmask_app.tabs.wiring import serving
-from softmask_app.worker import Stopped, checkpoint, on_worker
+from softmask_app.worker import Stopped
 
 _OPTIONS = ("corpus", "order", "entropy", "buckets", "seed")
 
@@ -49,8 +48,7 @@ def add_endpoints(offered: Mapping[str, Model], rivals: Mapping[str, Model], ana
             keywords = _checked(request, (*CONTROLS, *SETTINGS))
             model = by_label[results.label_of(by_label, keywords.pop("model", None))]
             keywords["lambda_"] = keywords.pop("lambda", 1.0)
-            check_work(model, keywords)
-            samples = on_worker(model.generate, judge=analyser, on_progress=checkpoint, **keywords)
+            samples = results.generate(model, analyser, **keywords)
             return [json.loads(sample.export("json")) for sample in samples]
 
     def importance(text: str, options: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -7,8 +7,10 @@ from softmask import InputError, Model
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_UPLOAD_MB, MAX_REQUEST_MB = 8, 16, 10, 1
 MAX_BEAM, MAX_STEPS = 10, 500
-# Samples × candidates × steps. While one visitor's request runs, the others wait.
+# Samples × candidates × steps, which are all held in memory.
 MAX_WORK = 4000
+# Of `Model.cost`. While one visitor's request runs, the others wait.
+MAX_SECONDS = 30
 
 
 def at_most(name: str, value: Any, limit: int) -> Any:
@@ -20,7 +22,7 @@ def at_most(name: str, value: Any, limit: int) -> Any:
     return value
 
 
-def check_work(model: Model, keywords: Mapping[str, Any]) -> None:
+def checked_cost(model: Model, keywords: Mapping[str, Any]) -> float:
     """For the keywords of `generate`."""
     work = 1.0
     factors = (
@@ -36,3 +38,9 @@ def check_work(model: Model, keywords: Mapping[str, Any]) -> None:
         raise InputError(
             f"Samples × candidates × steps can be at most {MAX_WORK:,} on this page, not {work:,.0f}. Lower one."
         )
+    if (seconds := model.cost(**keywords)) > MAX_SECONDS:
+        raise InputError(
+            f"That would take about {seconds:.0f} seconds, and this page allows {MAX_SECONDS}, since others may be "
+            "waiting. Ask for fewer samples, candidates or steps, or for a shorter sentence."
+        )
+    return seconds

@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from softmask import CONTROLS, InputError, Sample
+from softmask import CONTROLS, SAMPLER_SETTINGS, InputError, Sample
 from softmask_app.reel import typed
 
-_NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam")
+_NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam", "plain")
 # Of a run, in a link and at the endpoint.
-SETTINGS = ("model", *_NUMERIC_SETTINGS, "steering", "sampler", "noise", "search")
-_NUMBERS = {*_NUMERIC_SETTINGS, "sample", "buckets", "step"}
+SETTINGS = ("model", *_NUMERIC_SETTINGS, *SAMPLER_SETTINGS, "steering", "sampler", "noise", "order", "search")
+_NUMBERS = {*_NUMERIC_SETTINGS, *SAMPLER_SETTINGS, "sample", "buckets", "step"}
 # A browser holds no larger whole number.
 _LARGEST = 2**53
 

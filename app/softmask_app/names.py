@@ -1,4 +1,6 @@
-"""What the noises and the left-to-right systems are called, for people."""
+"""What the noises, the orders and the left-to-right systems are called, for people."""
+
+from softmask import SAMPLING_ORDERS
 
 NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
 SYSTEMS = {
@@ -9,3 +11,8 @@ SYSTEMS = {
     "ngram-additive": "An n-gram network with the content added",
     "ngram-multiplicative": "An n-gram network gated by the content",
 }
+
+
+def orders() -> dict[str, str]:
+    """`both` is the Importance tab's name for `importance`."""
+    return {name: order.label for name, order in SAMPLING_ORDERS.items() if name != "both"}

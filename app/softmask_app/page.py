@@ -66,7 +66,9 @@ def _follow_links(
         parameters = ({"text": example} if example else {}) | parameters
         for key, value in links.read(unsaid | parameters | {"model": label}, tuple(inputs[name])).items():
             field = inputs[name][key]
-            unlisted = isinstance(field, gr.Radio) and value not in [choice[1] for choice in field.choices]
+            unlisted = isinstance(field, gr.Radio | gr.Dropdown) and value not in [
+                choice[1] for choice in field.choices
+            ]
             if unlisted or (isinstance(field, gr.Slider) and not field.minimum <= value <= field.maximum):
                 raise softmask.InputError(f"The link's {key} is not one that this page offers.")
             updates[field] = value

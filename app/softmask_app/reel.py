@@ -87,6 +87,14 @@ def reel_of(sample: Sample) -> Reel:
     return Reel(lanes, asked, f"Made by softmask with {asked}. Settings: {', '.join(settings)}.")
 
 
+def race_reel(runs: Sequence[tuple[str, Sample]]) -> Reel:
+    """Runs of one request, each under its title."""
+    reels = [reel_of(sample) for _, sample in runs]
+    lanes = [reel.lanes[0]._replace(title=title) for (title, _), reel in zip(runs, reels, strict=True)]
+    origins = (f"{lane.title}. {reel.origin}" for lane, reel in zip(lanes, reels, strict=True))
+    return Reel(lanes, reels[0].asked, " ".join(origins))
+
+
 def forward_reel(runs: Mapping[str, Corruption], model: str, seed: int) -> Reel:
     """One sentence on its way to each noise."""
     lanes = [Lane(run.trajectory, f"{NOISES[noise]} noise", points=run.points) for noise, run in runs.items()]

@@ -1,11 +1,13 @@
 """What the page and the endpoints both do to answer a request."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import softmask
-from softmask import Analyser, Importance, InputError, Model
-from softmask_app.worker import on_worker
+from softmask import Analyser, Importance, InputError, Model, Sample
+from softmask_app.limits import checked_cost
+from softmask_app.worker import checkpoint, in_line, on_worker
 
 
 def label_of(by_label: Mapping[str, Model], name: object) -> str:
@@ -14,6 +16,12 @@ def label_of(by_label: Mapping[str, Model], name: object) -> str:
         if name in (None, model.name, label):
             return label
     raise InputError(f"This server has no such model. It has {', '.join(model.name for model in by_label.values())}.")
+
+
+def generate(model: Model, judge: Analyser | None = None, /, **keywords: Any) -> list[Sample]:
+    """Within the server's limits, and in line by its cost."""
+    cost = checked_cost(model, keywords)
+    return in_line(partial(model.generate, judge=judge, on_progress=checkpoint, **keywords), cost)
 
 
 def importance(text: str, analyser: Analyser, **options: Any) -> Importance:

@@ -7,9 +7,8 @@ from urllib.parse import parse_qsl
 
 from softmask import CONTROLS, Analyser, InputError, Model, Sample
 from softmask_app import links
-from softmask_app.limits import check_work
-from softmask_app.results import label_of
-from softmask_app.worker import checkpoint, on_worker
+from softmask_app.limits import checked_cost
+from softmask_app.results import generate, label_of
 
 _LINKED = (*links.SETTINGS, "sample", "versus", "versus_search", *CONTROLS, "tokens")
 
@@ -44,7 +43,7 @@ class Runner:
     def check(self, run: Run) -> None:
         if run.versus and (not isinstance(run.versus, str) or run.versus not in self.baselines):
             raise InputError(f"Compare with one of {', '.join(self.baselines)}, or with nothing.")
-        check_work(self.models[run.label], run.keywords)
+        checked_cost(self.models[run.label], run.keywords)
 
     def link_to(self, sample: Sample) -> str | None:
         """None if this server would refuse it. No link can ask for the random numbers of a batch's later target."""
@@ -60,16 +59,12 @@ class Runner:
     def samples(self, run: Run) -> tuple[list[Sample], list[str]]:
         """With the reason why the other system wrote nothing, if it didn't."""
         self.check(run)
-        samples = self._generate(self.models[run.label], run.keywords)
+        samples = generate(self.models[run.label], self.judge, **run.keywords)
         if not run.versus:
             return samples, []
         shared = {name: value for name, value in samples[0].request.items() if name in (*CONTROLS, "n", "seed")}
         try:
-            check_work(self.baselines[run.versus], keywords := shared | {"search": run.search})
-            others = self._generate(self.baselines[run.versus], keywords)
+            others = generate(self.baselines[run.versus], self.judge, **shared, search=run.search)
         except InputError as error:
             return samples, [str(error)]
         return [replace(sample, versus=other) for sample, other in zip(samples, others, strict=True)], []
-
-    def _generate(self, model: Model, keywords: Mapping[str, Any]) -> list[Sample]:
-        return on_worker(model.generate, judge=self.judge, on_progress=checkpoint, **keywords)

@@ -6,6 +6,7 @@ import secrets
 from importlib.resources import files
 
 import gradio as gr
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -51,6 +52,21 @@ class _FullDisk:
             await PlainTextResponse(f"The server can't store the file: {error.strerror}.", 507)(scope, receive, send)
 
 
+class _EndedStreams:
+    """A page that closes can end its session under an open stream. Gradio tells the client, and then raises a 404."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except RuntimeError as error:
+            if not (isinstance(error.__cause__, HTTPException) and error.__cause__.status_code == 404):
+                raise
+            await send({"type": "http.response.body"})
+
+
 def launch(
     page: gr.Blocks,
     host: str = "127.0.0.1",
@@ -91,9 +107,9 @@ def launch(
             run_history=False,
             ssr_mode=False,
             max_file_size=f"{MAX_UPLOAD_MB}mb",
-            max_threads=2 * MAX_WAITING,  # Each visitor in line holds one.
+            max_threads=MAX_WAITING + 40,  # Each visitor in line holds one.
             state_session_capacity=_SESSIONS,
-            app_kwargs={"middleware": [Middleware(_SmallRequests), Middleware(_FullDisk)]},
+            app_kwargs={"middleware": [Middleware(_SmallRequests), Middleware(_FullDisk), Middleware(_EndedStreams)]},
         )
     except OSError as error:
         raise InputError(

@@ -1,22 +1,27 @@
-"""The one thread on which the app runs its models, and the bounded line of visitors who wait for it.
+"""The one thread on which the app runs its models, and the line of visitors who wait for it.
 
 Every thread that calls PyTorch gets its own team of OpenMP threads. With more of those than cores, even idle
 ones, generation takes about half as long again.
+
+The line is a fair queue (Golestani, 1994). A request is due when it would end if each visitor had a worker of their
+own, and the one due first goes first. So short requests pass long ones, visitors take turns, and nobody waits for ever.
 """
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+from typing import Any, ParamSpec, TypeVar
 
 from softmask import InputError, Progress
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-MAX_WAITING = 40
-_SECONDS_A_REPORT = 0.4
+MAX_WAITING, MAX_EACH = 120, 6
+_SECONDS_A_REPORT, _SMALL_COST = 0.25, 0.2
 
 
 class Stopped(Exception):
@@ -25,7 +30,7 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Visitor:
-    """`show` takes the share that is done, and words. An answer is no longer `wanted` once they have asked anew."""
+    """`show` takes the share that is done, and words. An answer is `wanted` until they stop, ask anew or leave."""
 
     session: str | None = None
     show: Callable[[float, str], object] = lambda share, words: None
@@ -35,63 +40,87 @@ class Visitor:
 @dataclass(eq=False)
 class _Turn:
     asker: Visitor
+    work: Callable[[], Any]
+    due: float
+    answer: Future[Any] = field(default_factory=Future)
     done: float = 0
-    told_to_stop: bool = False
 
-    @property
-    def stopped(self) -> bool:
-        return self.told_to_stop or not self.asker.wanted()
+
+class _Line:
+    """`_clock` is when the turn that began last was due."""
+
+    def __init__(self) -> None:
+        self._lock, self._clock = threading.Lock(), 0.0
+        self._waiting: list[_Turn] = []
+        self.running: _Turn | None = None
+
+    def join(self, asker: Visitor, work: Callable[[], Any], cost: float) -> _Turn:
+        with self._lock:
+            own = [turn.due for turn in self._waiting if asker.session and turn.asker.session == asker.session]
+            if len(own) >= MAX_EACH:
+                raise InputError(f"You have {MAX_EACH} requests waiting already. Let one end, or cancel it.")
+            if len(self._waiting) >= MAX_WAITING:
+                raise InputError(
+                    f"The model is busy: {MAX_WAITING} requests are waiting already. Please try again in a minute. "
+                    "The Importance tab needs no place in line."
+                )
+            turn = _Turn(asker, work, max([self._clock, *own]) + cost)
+            self._waiting = sorted([*self._waiting, turn], key=attrgetter("due"))
+            return turn
+
+    def ahead_of(self, turn: _Turn) -> int:
+        with self._lock:
+            return self._waiting.index(turn) + bool(self.running) if turn in self._waiting else 0
+
+    def leave(self, turn: _Turn) -> bool:
+        """False if its work has begun."""
+        with self._lock:
+            if waits := turn in self._waiting:
+                self._waiting.remove(turn)
+            return waits
+
+    def serve_next(self) -> None:
+        with self._lock:
+            if not self._waiting:
+                return
+            self.running = turn = self._waiting.pop(0)
+            self._clock = turn.due
+        try:
+            turn.answer.set_result(turn.work())
+        except BaseException as error:
+            turn.answer.set_exception(error)
+        self.running = None
 
 
 # The visitor whose request this thread is serving.
 visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
-_worker = ThreadPoolExecutor(1, "models")
-_line: list[_Turn] = []
-_lock = threading.Lock()
-_running: ContextVar[_Turn] = ContextVar("running")
+_worker, _line = ThreadPoolExecutor(1, "models"), _Line()
 
 
 def checkpoint(progress: Progress) -> None:
-    """For work on the worker to call often. It notes how far the work is, and stops it if that was asked."""
-    turn = _running.get()
-    turn.done = progress.step / progress.steps
-    if turn.stopped:
+    """For work on the worker to call often. It notes how far the work is, and stops it if it is no longer wanted."""
+    assert _line.running
+    _line.running.done = progress.step / progress.steps
+    if not _line.running.asker.wanted():
         raise Stopped
 
 
-def stop(session: str | None) -> None:
-    with _lock:
-        for turn in _line:
-            turn.told_to_stop |= session is not None and turn.asker.session == session
+def in_line(work: Callable[[], Result], cost: float) -> Result:
+    """Wait in line, and do `work` of about `cost` seconds. Meanwhile the visitor sees their place, then progress."""
+    asker = visitor.get() or Visitor()
+    turn = _line.join(asker, work, cost)
+    _worker.submit(_line.serve_next)
+    while not wait([turn.answer], _SECONDS_A_REPORT).done:
+        if not asker.wanted() and _line.leave(turn):
+            raise Stopped
+        ahead = _line.ahead_of(turn)
+        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
+    if not asker.wanted():  # Work without a checkpoint runs to its end.
+        raise Stopped
+    result: Result = turn.answer.result()
+    return result
 
 
 def on_worker(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-    """Wait in line, and do `work`. Meanwhile the visitor sees their place, and then the progress."""
-    asker = visitor.get() or Visitor()
-    turn = _Turn(asker)
-
-    def take_turn() -> Result:
-        _running.set(turn)
-        return work(*args, **kwargs)
-
-    with _lock:
-        if len(_line) >= MAX_WAITING:
-            raise InputError(
-                f"The model is busy: {MAX_WAITING} requests are waiting already. Please try again in a minute. "
-                "The Importance tab needs no place in line."
-            )
-        future = _worker.submit(take_turn)
-        _line.append(turn)
-    try:
-        while not wait([future], _SECONDS_A_REPORT).done:
-            if turn.stopped and future.cancel():
-                raise Stopped
-            with _lock:
-                ahead = _line.index(turn)
-            asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
-        if turn.stopped:  # Work without a checkpoint runs to its end.
-            raise Stopped
-        return future.result()
-    finally:
-        with _lock:
-            _line.remove(turn)
+    """For work that is always short."""
+    return in_line(partial(work, *args, **kwargs), _SMALL_COST)

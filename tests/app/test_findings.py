@@ -115,12 +115,12 @@ def test_training_time_is_read_between_the_runs(results):
 
 
 def test_a_table_shows_once_it_has_figures_of_ours(results):
-    assert list(sections()) == ["Controls", "Claims", "Ablations", "Cost", "Record to text"]
+    assert list(sections()) == ["Controls", "Claims", "Ablations", "Cost", "Orders", "Record to text"]
     assert all(len(cells) == len(table.head) for some in sections().values() for table in some for cells in table.rows)
     del results["evaluations"]["short-seed-2"]
     assert [table.title for table in sections()["Ablations"]] == ["Table 4: noise", "Table 5: objective"]
     results["evaluations"] = {"soft-mask": system()}
-    assert list(sections()) == ["Controls", "Claims"]
+    assert list(sections()) == ["Controls", "Claims", "Orders"]
     assert set(verdicts()) == {UNTESTED}
 
 

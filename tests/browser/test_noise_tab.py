@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -57,3 +59,25 @@ def test_the_evidence_is_shown_and_can_be_measured_again(page):
         expect(page.locator(f"#settling-{noise} .scatterlayer .trace")).to_have_count(3)
     page.get_by_role("button", name="new samples").click()
     expect(table).to_contain_text("30 samples of each noise, generated just now")
+
+
+def test_a_race_puts_one_request_to_each_lane_and_has_a_link_and_exports(page, model):
+    page.get_by_role("tab", name="Race").click()
+    player, asked = page.locator("#race-player"), {"complete": "The Mill ... river.", "seed": 0, "candidates": 1}
+    expect(player.locator(".sm-title")).to_have_count(4)
+    page.get_by_label("A text to complete in every lane").fill(asked["complete"])
+    page.get_by_label("Lane 2").click()
+    page.get_by_role("option", name="Nobody").click()
+    ways = [(model, {}), (model, {"sampler": "unmasking", "order": "left-to-right"}), (softmask.load("gaussian"), {})]
+    texts = [own.generate(**asked, **how)[0].text for own, how in ways]
+    expect(player.locator(".sm-sentence")).to_have_text(texts)
+    expect(page.locator("#race-notes")).to_contain_text("comparison with another is unfair")
+    page.reload()
+    expect(player.locator(".sm-sentence")).to_have_text(texts)
+    with page.expect_download() as download:
+        page.locator("#race-takeaway").get_by_role("button", name="LaTeX").click()
+    assert re.findall(r"System & (.*) \\\\", download.value.path().read_text()) == [
+        "Soft masks: importance",
+        "Hard masks: left to right",
+        "Gaussian noise",
+    ]

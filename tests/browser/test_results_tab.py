@@ -54,6 +54,16 @@ def test_the_plots_show_the_results_files(results):
     expect(results.locator("#ablations-samples td:last-child")).to_have_text(examples("l2", "content"))
 
 
+def test_the_orders_have_verdicts_and_a_curve_for_each_system(results):
+    expect(results.get_by_text("Easy first beats a random order")).to_be_visible()
+    results.get_by_role("tab", name="Orders, plotted").click()
+    expect(results.locator("#sweeps-plot .scatterlayer .trace")).to_have_count(11)
+    results.get_by_label("4", exact=True).check()
+    results.wait_for_url(re.compile("tab=orders&steps=4"))
+    results.reload()
+    expect(results.locator("#sweeps-plot .scatterlayer .trace")).to_have_count(9)
+
+
 def test_a_ranking_is_blind_until_it_is_kept_and_outlasts_a_reload(results):
     results.get_by_role("tab", name="Rank them yourself").click()
     results.get_by_role("button", name="New round").click()

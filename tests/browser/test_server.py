@@ -3,6 +3,8 @@
 import re
 import resource
 import runpy
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -40,6 +42,8 @@ def test_only_the_named_endpoints_are_public(client):
     [
         ("/generate", [{"n": 9}], "Samples can be at most 8"),
         ("/generate", [{"n": 2, "steps": 500}], "at most 4,000"),
+        ("/generate", [{"n": 8, "steps": 500, "candidates": 1, "compare": 1, "pos": "NOUN " * 64}], "would take about"),
+        ("/generate", [{"order": "best"}], "order must be one of importance"),
         ("/generate", [{"model": "fudge", "search": "beam", "beam": 11}], "beam can be at most 10"),
         ("/generate", [{"steps": "5"}], "Steps must be"),
         ("/generate", [{"template": "a " * 2000}], "4,000 characters"),
@@ -66,6 +70,46 @@ def test_students_at_once_each_get_their_own_results(server):
     """The load test in small. Its script runs the whole class."""
     classroom = runpy.run_path(str(ROOT / "scripts" / "load_test.py"))["classroom"]
     assert classroom(server, students=10, lessons=1, steps=3)["requests"] == 50
+
+
+def test_a_hundred_clients_with_one_click_each_are_all_answered(server):
+    def click(number):
+        event = http.post("/call/generate", json={"data": [{"seed": number, "steps": 2, "length": 4}]}).json()
+        return http.get(f"/call/generate/{event['event_id']}").text
+
+    with (
+        httpx.Client(base_url=f"{server}/gradio_api", trust_env=False, timeout=120) as http,
+        ThreadPoolExecutor(100) as pool,
+    ):
+        assert all(f'"seed": {number},' in answer for number, answer in enumerate(pool.map(click, range(100))))
+
+
+@pytest.mark.parametrize("way", ["cancelled", "dropped"])
+def test_a_request_that_nobody_waits_for_stops(server, client, way):
+    """Were it still running, the next request would be told that it has one ahead."""
+    index = next(part["id"] for part in client.config["dependencies"] if part["api_name"] == "generate")
+
+    @contextmanager
+    def asking(session, request):
+        asked = {"fn_index": index, "session_hash": session}
+        asked |= http.post("/queue/join", json=asked | {"data": [request]}).json()
+        with http.stream("GET", "/queue/data", params={"session_hash": session}) as stream:
+            yield asked, stream.iter_lines()
+
+    with httpx.Client(base_url=f"{server}/gradio_api", trust_env=False, timeout=60) as http:
+        with asking(way, {"steps": 500, "length": 64, "content": "food=Japanese", "candidates": 6}) as (asked, lines):
+            assert any("Working" in line for line in lines)
+            if way == "cancelled":
+                http.post("/cancel", json=asked)
+                assert any("close_stream" in line for line in lines)
+        with asking(f"after-{way}", {"steps": 1}) as (_, lines):
+            assert sum("ahead of you" in line for line in lines) < 12  # The whole run would take over fifty reports.
+
+
+def test_a_stream_whose_session_has_ended_says_so_and_leaves_no_traceback(server):
+    """The server's fixture reads its log."""
+    stream = httpx.get(f"{server}/gradio_api/queue/data?session_hash=ended", trust_env=False)
+    assert '"session_not_found":true' in stream.text
 
 
 def test_a_password_guards_the_page_and_the_endpoints_and_a_proxy_is_passed_by(serve, installed, monkeypatch, server):

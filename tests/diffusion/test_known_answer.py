@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction
+from softmask.diffusion.orders import SAMPLING_ORDERS
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.samplers.run import Run
-from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.samplers.settings import PlainSettings, SamplerSettings
 from softmask.diffusion.schedule import NOISES
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
@@ -42,13 +43,13 @@ class Oracle(Denoiser):
 
 
 @torch.no_grad()
-def run(language, count, sampler="redrawing", noise="soft-mask", settings=PLAIN, slots=None):
+def run(language, count, sampler="redrawing", noise="soft-mask", settings=PLAIN, slots=None, order=None):
     """The texts, the steps, and what the denoiser was shown."""
     oracle, texts = Oracle(language), [text.split() for text, times in language.items() for _ in range(times)]
     model = Diffusion(oracle, CorpusStatistics.count(texts), NOISES[noise])
     prompt = oracle.encode([slots or [None] * len(texts[0])] * count)
     generators = [np.random.default_rng(row) for row in range(count)]
-    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators)))
+    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators, order=SAMPLING_ORDERS.get(order))))
     written = Counter(" ".join(oracle.vocabulary.words[word] for word in row) for row in steps[-1].ids.tolist())
     return written, steps, oracle
 
@@ -82,13 +83,34 @@ def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be
     assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 1
 
 
-def test_ancestral_sampling_writes_each_sentence_as_often_as_the_language_does(monkeypatch):
-    monkeypatch.setattr("softmask.diffusion.samplers.ancestral._SPREAD", 1)
-    written, _, _ = run(ANIMALS, 1000, "ancestral", "gaussian")
+@pytest.mark.parametrize(
+    ("sampler", "noise", "order"),
+    [
+        ("ancestral", "gaussian", None),
+        *((sampler, "soft-mask", "random") for sampler in ("fading", "unmasking", "remasking")),
+        ("unmasking", "soft-mask", "left-to-right"),
+    ],
+)
+def test_the_plain_loop_writes_each_sentence_as_often_as_the_language_does(sampler, noise, order):
+    written, _, _ = run(ANIMALS, 1000, sampler, noise, PlainSettings(steps=60), order=order)
     assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
 
 
-@pytest.mark.parametrize("sampler", ["fading", "ancestral"])
+def test_confidence_favours_the_commonest_sentence_and_words_that_appear_together_clash():
+    pairs = {"cats purr": 3, "dogs bark": 2}
+    assert run(pairs, 1000, "unmasking", settings=PlainSettings(steps=2), order="confidence")[0]["cats purr"] > 790
+    assert 430 < sum(run(pairs, 1000, "unmasking", settings=PlainSettings(steps=1))[0][text] for text in pairs) < 580
+
+
+def test_a_hard_mask_is_all_or_nothing_and_only_remasking_takes_a_word_back():
+    for sampler, takes_back in (("unmasking", False), ("remasking", True)):
+        signal = torch.stack([step.signal for step in run(ANIMALS, 50, sampler, settings=PlainSettings(steps=9))[1]])
+        assert signal.unique().tolist() == [0, 1]
+        assert signal.sum(-1).T.unique(dim=0).tolist() == [[0, 1, 1, 1, 2, 2, 2, 3, 3]]
+        assert (signal.diff(dim=0) < 0).any() == takes_back
+
+
+@pytest.mark.parametrize("sampler", ["fading", "ancestral", "unmasking"])
 def test_no_contraction_is_broken_however_likely_the_denoiser_finds_it(sampler):
     language = {"I can n't": 30, "I ca go": 30, "I ca n't": 20, "I can go": 20}
     written, _, _ = run(language, 200, sampler, settings=replace(PLAIN, steps=12))

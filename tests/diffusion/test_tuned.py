@@ -34,3 +34,12 @@ def test_the_sparse_draw_is_the_plain_one(temperature):
     logits[..., 0], uniform[0] = -torch.inf, 1 - 2**-24
     arguments = logits, logits.amax(-1, keepdim=True) - 3, torch.rand(5, 40) < 0.5, 4 * torch.rand(300), temperature
     assert tuned.sparse_draw(*arguments, uniform).equal(draw_above(*arguments, uniform))
+
+
+@torch.no_grad()
+def test_a_packed_network_is_the_plain_one():
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(8, 40), torch.nn.Linear(40, 3, bias=False)).requires_grad_(False)
+    plain = network(inputs := torch.randn(2, 5, 8))
+    tuned.pack(network)
+    torch.testing.assert_close(network(inputs), plain)

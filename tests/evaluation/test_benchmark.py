@@ -40,3 +40,6 @@ def test_each_figure_is_the_right_ratio_of_the_right_work(tmp_path, monkeypatch,
     assert [(len(s.tokens), len(s.trajectory), len(s.rivals)) for s in made["fifty"]] == [(24, 56, 1)] * 2
     assert (made["gpt2_one"].shape, made["gpt2_fifty"].shape) == ((1, 25), (2, 25))
     assert all(name in made[name][0].request and len(made[name][0].tokens) == 24 for name in found["control_cost"])
+    made.clear()
+    quick = softmask.benchmark(gpt2=str(tmp_path), device=device, quick=True)
+    assert (quick["vs_gpt2_fifty"], quick["rounds"], [*made]) == (3, 1, ["one", "gpt2_one", "fifty", "gpt2_fifty"])

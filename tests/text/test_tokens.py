@@ -47,3 +47,9 @@ def test_what_is_no_sentence_is_refused(text, cause):
 
 def test_function_words_are_stop_words_and_punctuation():
     assert [is_function_word(word) for word in ["The", "is", ".", "Mill", "£"]] == [True, True, True, False, False]
+
+
+def test_a_long_run_of_marks_is_split_as_a_short_one_is():
+    marks = "$(!?*" * 8
+    assert tokenize(f"Oh {marks} dear{'.' * 40}") == ["Oh", *marks, "dear", "." * 40]
+    assert tokenize(marks[:30]) == [*marks[:30]]

@@ -14,6 +14,8 @@ from softmask_app.summary import key_frames, masked_text
 
 # In a terminal, this many samples are played before they are printed.
 _PLAYED = 3
+_SAMPLING = ("sampler", "noise", "order", "plain", "search", "beam")
+_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", *_SAMPLING)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,6 +45,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--sampler", help=f"in place of the model's own. {choices(softmask.SAMPLERS)}")
     add_noise(parser)
+    parser.add_argument(
+        "--order",
+        help=f"by what makes a word come late. {choices(softmask.SAMPLING_ORDERS)}",
+    )
+    corrections = parser.add_argument_group("the sampler's corrections (default: the model's)")
+    corrections.add_argument("--plain", action="store_true", help="turn off all that aren't given")
+    for name, setting in softmask.SAMPLER_SETTINGS.items():
+        corrections.add_argument(f"--{name}", type=float, metavar="X", help=setting.help)
     add_search(parser)
     parser.add_argument("--judge", action="store_true", help="say whether each control was met")
     add_analyser(parser)
@@ -87,20 +97,7 @@ def run(arguments: Namespace) -> None:
     numbers = list(lines)
     model = softmask.load(arguments.model, arguments.device)
     analyser = softmask.Analyser(arguments.tagger, arguments.parser)
-    names = (
-        "n",
-        "seed",
-        "steps",
-        "temperature",
-        "candidates",
-        "steering",
-        "lambda_",
-        "sampler",
-        "noise",
-        "search",
-        "beam",
-    )
-    settings = {name: getattr(arguments, name) for name in names}
+    settings = {name: getattr(arguments, name) for name in (*_SETTINGS, *softmask.SAMPLER_SETTINGS)}
     settings["judge"] = analyser if arguments.judge else None
     try:
         results = model.generate_batch([flags | line for line in lines.values()], **settings)

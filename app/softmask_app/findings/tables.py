@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
-from typing import NamedTuple
 
-from softmask_app.findings.claims import RULE, Claim, conditional_claims, lstm_rows, paper_claims
+from softmask_app.findings.claims import RULE, conditional_claims, lstm_rows, paper_claims
 from softmask_app.findings.costs import REFERENCE, cost_of, quality, rungs
+from softmask_app.findings.orders import at_defaults, at_equal_variety, order_verdicts
 from softmask_app.findings.rows import (
     DEFAULT_LABEL,
     DEFAULT_MODE,
@@ -22,6 +22,7 @@ from softmask_app.findings.rows import (
     row_of,
     shipped,
 )
+from softmask_app.findings.table import Figure, Table, claims_table
 
 _NONE = "–"
 _CELLS = (
@@ -32,26 +33,6 @@ _CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicati
 MAIN_SYSTEMS = ("pplm", "fudge", "diffusion-lm", "diffusion-lm-bert", OURS, "soft-mask-bert", "gaussian", "soft-mask")
 NOISES = ("noise-gaussian", "noise-random", "noise-pos", "noise-entropy", "noise-relevance", OURS, "noise-printed")
 OBJECTIVES = ("l2", "l2-bert", OURS, "soft-mask-bert", "two-term")
-
-
-class Table(NamedTuple):
-    title: str
-    note: str
-    head: Sequence[str]
-    rows: list[list[str]]
-    # How to read a cell.
-    key: str = ""
-
-
-class Figure(str):
-    """A cell that knows the `rows` of results that it comes from, and so their samples."""
-
-    rows: Sequence[Json]
-
-    def __new__(cls, text: str, *rows: Json) -> "Figure":
-        figure = super().__new__(cls, text)
-        figure.rows = rows
-        return figure
 
 
 def accuracy_of(row: Json) -> str:
@@ -82,12 +63,8 @@ def _head(first: str, tasks: Sequence[str] = tuple(TASKS)) -> list[str]:
     return [first, "Source", *(TASKS[task] for task in tasks)]
 
 
-def _claims(title: str, note: str, claims: list[Claim]) -> Table:
-    return Table(title, note, ("Claim", "Verdict", "Measured here"), [list(claim) for claim in claims])
-
-
 def verdicts() -> Table:
-    return _claims("The paper's claims", RULE, paper_claims())
+    return claims_table("The paper's claims", RULE, paper_claims())
 
 
 def differences() -> Table:
@@ -265,7 +242,7 @@ def tricks() -> Table:
         "The gains are those that were reported for translation. A claim failed if even the gain plus the seeds' "
         "range falls short of it, and otherwise held if the gain is beyond that range."
     )
-    return _claims("Three tricks for sequence-to-sequence models", note, conditional_claims())
+    return claims_table("Three tricks for sequence-to-sequence models", note, conditional_claims())
 
 
 _SECTIONS = {
@@ -273,6 +250,7 @@ _SECTIONS = {
     "Claims": (verdicts,),
     "Ablations": (table_4, table_5, seeds),
     "Cost": (table_2, ladders),
+    "Orders": (order_verdicts, at_equal_variety, at_defaults),
     "Record to text": (record_to_text, tricks),
 }
 

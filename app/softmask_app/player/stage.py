@@ -31,11 +31,11 @@ _FILES = {"HTML player": "html", "SVG of this step": "svg", "Words by time": "wo
 _MAX_HELD_BYTES = 30 * 10**6
 
 
-def _held(sample: Sample) -> str:
+def held_form(sample: Sample) -> str:
     return base64.b64encode(zlib.compress(sample.export("json"), 1)).decode()
 
 
-def _sample_in(held: str) -> Sample:
+def sample_in(held: str) -> Sample:
     return open_sample(zlib.decompressobj().decompress(base64.b64decode(held), _MAX_HELD_BYTES))
 
 
@@ -75,17 +75,17 @@ def show_samples(
     """The result that the page opens on is no reason to change its address."""
     labels = (" · ".join(filter(None, [tally(sample.verdicts), sample.text])) for sample in samples)
     entries = [
-        {"label": label, "held": _held(sample), "query": query}
+        {"label": label, "held": held_form(sample), "query": query}
         for label, sample, query in zip(labels, samples, queries, strict=True)
     ]
     files = [*_FILES.items(), ("JSON", "json")]
     return _value(entries, chosen, _view(samples[chosen]), remarks, files=files, opening=opening)
 
 
-def show_reel(reel: Reel, held: data.Json, query: str, notes: Sequence[str]) -> str:
+def show_reel(reel: Reel, held: data.Json, query: str, notes: Sequence[str], autoplay: bool = False) -> str:
     """`held` is what the stage's `remake` takes to make the reel again."""
     entries = [{"held": json.dumps(held), "query": query}]
-    return _value(entries, 0, _reel_view(reel, notes, False), (), files=[*_FILES.items()])
+    return _value(entries, 0, _reel_view(reel, notes, autoplay), (), files=[*_FILES.items()])
 
 
 def _exported(reel: Reel, verdicts: Sequence[data.Json], kind: str, t: int) -> bytes:
@@ -129,7 +129,7 @@ def stage(
 
     @_answering
     def view(held: str) -> data.Json:
-        return _view(_sample_in(held))
+        return _view(sample_in(held))
 
     @_answering
     def export(asked: data.Json) -> data.Json:
@@ -137,7 +137,7 @@ def stage(
         ending = f"{f'-t{t}' * (kind == 'svg')}.{kind}"
         if remake:
             return data.file(f"softmask-{name}{ending}", _exported(remake(**json.loads(held)), (), kind, t))
-        sample = _sample_in(held)
+        sample = sample_in(held)
         content = sample.export(kind) if kind == "json" else _exported(reel_of(sample), verdict_blocks(sample), kind, t)
         return data.file(f"softmask-{sample.seed}{ending}", content)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -17,7 +18,7 @@ from softmask_app.player.components import report, takeaway
 from softmask_app.player.stage import readable
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, listen, result, stop_button
-from softmask_app.worker import checkpoint, on_worker
+from softmask_app.worker import checkpoint, in_line
 
 _MEASURES = {"shown": "Words in the player", "raw": "The network's top predictions"}
 _FRESH_SAMPLES = 30
@@ -106,6 +107,7 @@ class EvidencePanel:
     def measure_anew(self, label: str) -> Updates:
         pair, results = self.models.pair(label)[0], {}
         for noise in NOISES:
-            samples = on_worker(pair[noise].generate, _FRESH_SAMPLES, noise=noise, candidates=1, on_progress=checkpoint)
+            how: dict[str, Any] = {"n": _FRESH_SAMPLES, "noise": noise, "candidates": 1}
+            samples = in_line(partial(pair[noise].generate, on_progress=checkpoint, **how), pair[noise].cost(**how))
             results[noise] = asdict(softmask.settling(samples))
         return {self.fresh: json.dumps({label: results})}

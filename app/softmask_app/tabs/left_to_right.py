@@ -9,9 +9,10 @@ import softmask
 from softmask import InputError
 from softmask_app import links
 from softmask_app.player.stage import show_samples, stage
+from softmask_app.results import generate
 from softmask_app.tabs.models import RESTAURANT_GAP, Models
 from softmask_app.tabs.wiring import Updates, examples, listen, result, stop_button
-from softmask_app.worker import checkpoint, on_worker
+from softmask_app.worker import on_worker
 
 _EVERYDAY = ("She opened the ... and a cat jumped out.", "This morning ... so I was late.", "I went to the pub and ...")
 _RESTAURANTS = (RESTAURANT_GAP, "This pub ... near the river.", "Zizzi is ...")
@@ -43,8 +44,7 @@ class LeftToRightTab:
 
     def ask_both(self, text: str, seed: int | None, label: str) -> Updates:
         model, remarks = self.models.diffusing(label)
-        judge = softmask.Analyser()
-        (sample,) = on_worker(model.generate, complete=text or "", seed=seed, judge=judge, on_progress=checkpoint)
+        (sample,) = generate(model, softmask.Analyser(), complete=text or "", seed=seed)
         try:
             sample = replace(sample, versus=on_worker(softmask.complete_with_gpt2, text, sample.seed))
         except InputError as error:

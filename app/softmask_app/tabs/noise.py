@@ -10,11 +10,12 @@ from softmask_app import links
 from softmask_app.names import NOISES
 from softmask_app.player.stage import show_reel, show_samples, stage
 from softmask_app.reel import Reel, forward_reel
-from softmask_app.results import label_of
+from softmask_app.results import generate, label_of
 from softmask_app.tabs.evidence import EvidencePanel
 from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
+from softmask_app.tabs.race import RacePanel
 from softmask_app.tabs.wiring import Updates, listen, result, reveal, stop_button
-from softmask_app.worker import checkpoint, on_worker
+from softmask_app.worker import on_worker
 
 
 class NoiseTab:
@@ -33,6 +34,8 @@ class NoiseTab:
                 self._lay_out_forward([tab.select, forward.select], sentence if own else example)
             with gr.Tab("Reverse", id="reverse") as reverse:
                 self._lay_out_reverse(reverse, len(models.first.corrupt(sentence).tokens) if own else 14)
+            with gr.Tab("Race", id="race") as race:
+                self.linked["race"] = RacePanel(race, models).linked
             with gr.Tab("Evidence", id="evidence") as evidence:
                 self.linked["evidence"] = EvidencePanel(evidence, models).linked
 
@@ -87,7 +90,7 @@ class NoiseTab:
         if length is None or seed is None:
             raise InputError("Fill in the length and the seed, so that both models share them.")
         pair, remarks = self.models.pair(label)
-        how: dict[str, Any] = {"seed": seed, "length": length, "candidates": 1, "on_progress": checkpoint}
-        first, second = (on_worker(pair[noise].generate, noise=noise, **how)[0] for noise in NOISES)
+        how: dict[str, Any] = {"seed": seed, "length": length, "candidates": 1}
+        first, second = (generate(pair[noise], noise=noise, **how)[0] for noise in NOISES)
         query = links.query({"tab": "reverse", "length": length, "seed": seed, "model": self.models.named(label).name})
         return {self.reverse: show_samples([replace(first, versus=second)], [query], remarks=remarks)}

@@ -10,11 +10,13 @@ import gradio as gr
 from softmask import Model
 from softmask_app.findings.claims import FAILED, HELD
 from softmask_app.findings.rows import DEFAULT_LABEL, DEFAULT_MODE, LABELS, LONG, OURS
-from softmask_app.findings.tables import MAIN_SYSTEMS, NOISES, OBJECTIVES, Figure, Table, sections
+from softmask_app.findings.table import Figure, Table
+from softmask_app.findings.tables import MAIN_SYSTEMS, NOISES, OBJECTIVES, sections
 from softmask_app.player import data, views
 from softmask_app.player.components import component
 from softmask_app.tabs.points import Points, PointsPanel
 from softmask_app.tabs.ranking import RankingPanel
+from softmask_app.tabs.sweeps import SweepsPanel
 from softmask_app.tabs.wiring import Updates, listen, result
 
 _SYSTEMS: Points = {LABELS[name]: (name, {}) for name in MAIN_SYSTEMS} | {DEFAULT_LABEL: (LONG, DEFAULT_MODE)}
@@ -28,6 +30,8 @@ _BENEATH = {
     "BERT": ("Table 5", "Three seeds"),
     "It is cheaper to train": ("Table 2", "Fluency by budget"),
     "It is cheaper to sample": ("Table 2",),
+    "Easy first": ("Fluency at equal", "Each order"),
+    "Soft masks": ("Fluency at equal",),
     "": ("From a record",),
 }
 _TEMPLATE = '<div class="sm sm-stage"><div class="sm-report"></div><div class="sm-takeaway"></div></div>'
@@ -64,7 +68,8 @@ class ResultsTab:
     def __init__(self, tab: gr.Tab, models: Mapping[str, Model], store: gr.BrowserState) -> None:
         """`models` are those that a visitor can rank, and `store` keeps the ranks."""
         gr.Markdown(
-            "We tested the paper's claims on restaurant texts, with systems a fiftieth of the size of its own. Rows "
+            "We tested the paper's claims on restaurant texts, with systems a fiftieth of the size of its own, and its "
+            "order and noise on english. Rows "
             "marked *measured* are ours, and *published* the paper's. Click a figure of ours to see its samples."
         )
         claim = gr.Textbox("", visible=False)
@@ -76,6 +81,8 @@ class ResultsTab:
                 PointsPanel("systems", _SYSTEMS, LABELS[LONG], systems.select)
             with gr.Tab("Ablations, plotted") as ablations:
                 PointsPanel("ablations", _ABLATIONS, LABELS[OURS], ablations.select)
+            with gr.Tab("Orders, plotted", id="orders") as orders:
+                self.linked["orders"] = SweepsPanel(orders).linked
             with gr.Tab("Rank them yourself", id="ranking") as ranking:
                 RankingPanel(ranking, models, store)
         listen([tab.select], self.show_claims, [claim], [self.claims], notices)

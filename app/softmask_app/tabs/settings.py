@@ -6,9 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from softmask import CONTROLS, SAMPLERS, Model
+from softmask import CONTROLS, SAMPLER_SETTINGS, SAMPLERS, Model
 from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES, MAX_STEPS
-from softmask_app.names import NOISES, SYSTEMS
+from softmask_app.names import NOISES, SYSTEMS, orders
 from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.tabs.models import Models
@@ -21,6 +21,14 @@ _SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
 def _slider(label: str, info: str, low: float, high: float, value: float, step: float = 1) -> gr.Slider:
     return gr.Slider(low, high, value, step=step, label=label, info=info)
+
+
+def _number(typed: Any) -> object:
+    """None if it is empty. What is no number is passed on, for the library to refuse by its name."""
+    try:
+        return float(text.replace(",", ".")) if (text := str(typed or "").strip()) else None
+    except ValueError:
+        return typed
 
 
 def _takes(name: str, system: Model) -> str:
@@ -58,11 +66,22 @@ class Settings:
             self.sampler = gr.Radio(samplers, value="", label="Sampler", info=info)
             noises = [("The model's own", ""), *((label, name) for name, label in NOISES.items())]
             self.noise = gr.Radio(noises, value="", label="Noise", info="english was trained for both.")
+            choices = [("The model's own", ""), *((label, name) for name, label in orders().items())]
+            info = "Which words appear first. english was trained for any order."
+            self.order = gr.Radio(choices, value="", label="Order of words", info=info)
             self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, MAX_STEPS, model.default_steps)
             info = "Higher is more varied, and less fluent."
             self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
             info = "Runs for each sample. The one that scores best is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
+            with gr.Accordion("The sampler's corrections", open=False):
+                self.plain = gr.Checkbox(label="Plain loop", info="Turn off all but those that are filled in below.")
+                self.tuning = {
+                    name: gr.Textbox(
+                        label=name.title(), info=f"{setting.help.capitalize()}.", placeholder="The model's own"
+                    )
+                    for name, setting in SAMPLER_SETTINGS.items()
+                }
         self.defaulted = [self.steps, self.temperature, self.candidates, self.noise]
         self._by_keyword = {
             **{"n": self.count, "seed": self.seed, "steps": self.steps, "temperature": self.temperature},
@@ -76,6 +95,9 @@ class Settings:
             self.search,
             self.sampler,
             self.noise,
+            self.order,
+            self.plain,
+            *self.tuning.values(),
             *self._by_keyword.values(),
         }
 
@@ -94,6 +116,8 @@ class Settings:
         if self.models.named(values[self.models.choice]).system != "diffusion":
             keywords["search"] = values[self.search]
         keywords |= {"sampler": values[self.sampler] or None, "noise": values[self.noise] or None}
+        keywords |= {"order": values[self.order] or None, "plain": values[self.plain]}
+        keywords |= {name: _number(values[field]) for name, field in self.tuning.items()}
         return (
             keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
         )
@@ -102,6 +126,9 @@ class Settings:
         """Set the inputs to a sample's `request`."""
         fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
         fields |= {self.sampler: request.get("sampler", ""), self.noise: request.get("noise", "")}
+        order = request.get("order", "")
+        fields |= {self.order: "importance" if order == "both" else order, self.plain: request.get("plain", False)}
+        fields |= {field: str(request.get(name, "")) for name, field in self.tuning.items()}
         return fields | {self.models.choice: label, self.fresh: False}
 
     def defaults(self, name: str) -> Updates:

@@ -12,7 +12,7 @@ from gradio.context import LocalContext
 from softmask import InputError
 from softmask_app.player.components import report
 from softmask_app.player.data import blocks, message
-from softmask_app.worker import Stopped, Visitor, stop, visitor
+from softmask_app.worker import Stopped, Visitor, visitor
 
 Updates = dict[Any, Any]
 _EARLIER = message("What shows below is the earlier result.", "old")
@@ -21,11 +21,20 @@ _asked: dict[str | None, dict[object, float]] = {}
 _STOP = "stop"
 
 
+def _awaited() -> Callable[[], bool]:
+    """Whether this thread's client still waits. Gradio stops no plain function, but marks or drops its event."""
+    page, name = LocalContext.blocks.get(None), LocalContext.event_id.get(None)
+    if page is None or name is None:
+        return lambda: True
+    events = page._queue.event_ids_to_events  # noqa: SLF001
+    return lambda: bool((event := events.get(name)) and event.alive and not event.closed)
+
+
 @contextmanager
 def serving(wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
     """Tell the worker whose request this thread has, and where to show its progress."""
-    request, progress = LocalContext.request.get(None), gr.Progress()
-    token = visitor.set(Visitor(request.session_hash if request else None, progress, wanted))
+    request, progress, awaited = LocalContext.request.get(None), gr.Progress(), _awaited()
+    token = visitor.set(Visitor(request.session_hash if request else None, progress, lambda: wanted() and awaited()))
     try:
         yield
     finally:
@@ -127,7 +136,6 @@ def stop_button() -> None:
 
 
 def leave(request: gr.Request) -> None:
-    stop(request.session_hash)
     _asked.pop(request.session_hash, None)
 
 

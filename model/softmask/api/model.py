@@ -130,6 +130,11 @@ class Model:
         """Read controls as `generate` would, and return those that steer in their clean form."""
         return self._system.outline(controls).goal
 
+    def cost(self, n: int = 1, **keywords: Any) -> float:
+        """Roughly the seconds that `generate` would take on two cores. It checks the keywords, and runs nothing."""
+        outline = self._system.outline({name: keywords.pop(name) for name in CONTROLS if name in keywords})
+        return self._system.cost(outline, self._system.request(n=n, **keywords))
+
     def corrupt(self, text: str, noise: str = "soft-mask", seed: int = 0) -> Corruption:
         """Run the forward process on this model's embeddings of `text`. A seed fixes ε for every noise."""
         return self._system.corrupt(text, noise, seed)

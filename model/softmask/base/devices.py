@@ -1,5 +1,6 @@
 """Choosing where the network runs."""
 
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,16 @@ def _fault(name: str) -> str | None:
     return None
 
 
+def _unused_card() -> str:
+    """On Windows, PyPI's PyTorch has no CUDA. NVIDIA's driver brings the program that is looked for."""
+    if torch.version.cuda or torch.version.hip or not shutil.which("nvidia-smi"):
+        return ""
+    return (
+        "This machine has NVIDIA's driver, but this build of PyTorch has no CUDA. To use the card, run `pip uninstall "
+        "torch`, and then the command that https://pytorch.org/get-started/locally gives for CUDA."
+    )
+
+
 def choose_device(name: str = "auto") -> torch.device:
     """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU: the first that works."""
     one_of("The device", name, DEVICES)
@@ -34,9 +45,13 @@ def choose_device(name: str = "auto") -> torch.device:
         while available[0] != "cpu" and (fault := _fault(available[0])):
             warnings.warn(f"{fault} Using {available[1]} instead.", stacklevel=1)
             del available[0]
+        if available == ["cpu"] and (advice := _unused_card()):
+            warnings.warn(advice, stacklevel=1)
         return torch.device(available[0])
     if name not in available:
-        raise InputError(f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}.")
+        raise InputError(
+            f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}. {_unused_card()}".strip()
+        )
     if name != "cpu" and (fault := _fault(name)):
         raise InputError(f"{fault} Use auto or cpu, or install a build of PyTorch for this GPU.")
     return torch.device(name)

@@ -13,7 +13,7 @@ from torch import nn
 from softmask.api.model import Model, load
 from softmask.autoregressive.teacher import GPT2
 from softmask.base.devices import choose_device, seeded, without_denormals
-from softmask.base.errors import InputError, whole_number
+from softmask.base.errors import whole_number
 from softmask.base.hub import load_pretrained
 from softmask.base.progress import Report, ignore, news
 from softmask.diffusion.denoisers.transformer import Architecture
@@ -27,7 +27,8 @@ from softmask.training.distributed import ONE_PROCESS
 from softmask.training.recipe import Recipe
 from softmask.training.runs import MAX_STEPS
 
-TOKENS, MANY = 24, 50
+# The tokens of a restaurant text, and of an everyday sentence.
+TOKENS, EVERYDAY_TOKENS, MANY = 24, 12, 50
 # Diffusion-LM (Li et al., 2022): BERT-base's layers over 64 positions, for 200 steps.
 DIFFUSION_LM = {"layers": 12, "width": 768, "heads": 12, "positions": 64, "steps": 200}
 _MATRIX = 2048
@@ -41,13 +42,13 @@ _CONTROLS: dict[str, dict[str, Any]] = {
 Work = Callable[[], object]
 
 
-def _gpt2(name: str, device: torch.device) -> tuple[Callable[[int], object], int]:
+def _gpt2(name: str, tokens: int, device: torch.device) -> tuple[Callable[[int], object], int]:
     network = load_pretrained("AutoModelForCausalLM", name)
     network, end = network.to(device).eval(), network.config.eos_token_id
 
     def sample(count: int) -> object:
         start = torch.full((count, 1), end, device=device)
-        lengths = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS}
+        lengths = {"min_new_tokens": tokens, "max_new_tokens": tokens}
         mask = torch.ones_like(start)
         return network.generate(start, attention_mask=mask, do_sample=True, use_cache=True, pad_token_id=end, **lengths)
 
@@ -101,6 +102,8 @@ def medians(
     """Seconds for each. They take turns, so that a busy moment hits all alike. A first round warms up."""
     times: dict[str, list[float]] = {name: [] for name in works}
     for turn, name in enumerate([*works] * (rounds + 1), start=1):
+        if turn % len(works) == 1:
+            on_progress(news(f"Round {turn // len(works)} of {rounds}." if turn > 1 else "Warming up."))
         began = time.perf_counter()
         works[name]()
         if device.type != "cpu":
@@ -114,42 +117,40 @@ def benchmark(
     model: str | Path = DEFAULT_MODEL,
     *,
     rounds: int = 5,
+    quick: bool = False,
     device: str = "auto",
     gpt2: str = GPT2,
     on_progress: Report = ignore,
 ) -> dict[str, Any]:
-    """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded."""
+    """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded.
+
+    A `quick` run has one round. It has only the figures against GPT-2, and so has a model on a pretrained base.
+    """
     rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
-    if not isinstance(read_shape(folder), Architecture):  # It refuses a left-to-right system too, before the download.
-        raise InputError(f"The benchmark is for the small transformer, and {folder.name} has a pretrained base.")
-    ours = load(model, device)
+    small = isinstance(read_shape(folder), Architecture)  # It refuses a left-to-right system, before the download.
+    on_progress(news("Loading the models."))
+    ours, length, rounds = load(model, device), TOKENS if small else EVERYDAY_TOKENS, 1 if quick else rounds
     generate = partial(ours.generate, seed=0, candidates=1)
     with seeded(0):
-        theirs, gpt2_size = _gpt2(gpt2, target)
-        step, diffusion_lm_size = _diffusion_lm_step(target)
-        training, tokens = training_step(folder, target)
-        matrix, flops = torch.randn(_MATRIX, _MATRIX, device=target), _useful_flops(folder, ours.default_steps)
-        works: dict[str, Work] = {
-            "one": partial(generate, length=TOKENS),
-            "gpt2_one": partial(theirs, 1),
-            "fifty": partial(generate, MANY, length=TOKENS),
-            "gpt2_fifty": partial(theirs, MANY),
-            "diffusion_lm_step": step,
-            "matmul": partial(torch.matmul, matrix, matrix),
-            "training_step": training,
-        }
-        controls = _controls(ours)
-        works |= {name: partial(generate, **asked) for name, asked in controls.items()}
+        theirs, gpt2_size = _gpt2(gpt2, length, target)
+        sizes, works = {"ours": ours.parameters, "gpt2": gpt2_size}, dict[str, Work]()
+        works |= {"one": partial(generate, length=length), "gpt2_one": partial(theirs, 1)}
+        works |= {"fifty": partial(generate, MANY, length=length), "gpt2_fifty": partial(theirs, MANY)}
+        if whole := small and not quick:
+            works["diffusion_lm_step"], sizes["diffusion_lm"] = _diffusion_lm_step(target)
+            matrix, controls = torch.randn(_MATRIX, _MATRIX, device=target), _controls(ours)
+            works["matmul"] = partial(torch.matmul, matrix, matrix)
+            works["training_step"], tokens = training_step(folder, target)
+            works |= {name: partial(generate, **asked) for name, asked in controls.items()}
         seconds = medians(works, rounds, target, on_progress)
-    return {
-        "vs_gpt2_one": seconds["gpt2_one"] / seconds["one"],
-        "vs_gpt2_fifty": seconds["gpt2_fifty"] / seconds["fifty"],
-        "vs_diffusion_lm": seconds["diffusion_lm_step"] * DIFFUSION_LM["steps"] / seconds["fifty"],
-        "matmul_share": (flops / seconds["fifty"]) / (2 * _MATRIX**3 / seconds["matmul"]),
-        "control_cost": {name: seconds[name] / seconds["one"] for name in controls},
-        "training_tokens_per_second": tokens / seconds["training_step"],
-        "parameters": {"ours": ours.parameters, "gpt2": gpt2_size, "diffusion_lm": diffusion_lm_size},
-        "seconds": seconds,
-        **{"model": ours.name, "steps": ours.default_steps, "device": ours.device},
-        **{"threads": torch.get_num_threads(), "rounds": rounds},
-    }
+    found: dict[str, Any] = {f"vs_gpt2_{name}": seconds[f"gpt2_{name}"] / seconds[name] for name in ("one", "fifty")}
+    if whole:
+        flops = _useful_flops(folder, ours.default_steps)
+        found |= {
+            "vs_diffusion_lm": seconds["diffusion_lm_step"] * DIFFUSION_LM["steps"] / seconds["fifty"],
+            "matmul_share": (flops / seconds["fifty"]) / (2 * _MATRIX**3 / seconds["matmul"]),
+            "control_cost": {name: seconds[name] / seconds["one"] for name in controls},
+            "training_tokens_per_second": tokens / seconds["training_step"],
+        }
+    about = {"model": ours.name, "steps": ours.default_steps, "device": ours.device, "threads": torch.get_num_threads()}
+    return found | {"parameters": sizes, "seconds": seconds, **about, "rounds": rounds}

@@ -16,10 +16,10 @@ _FOLDER = ASSETS / "results"
 
 def published_results() -> Json:
     """`evaluations` has each results file of `evaluate`, by name. `targets` has the dev targets by task, `paper` the
-    figures that the paper printed, and `costs` Table 2's times.
+    figures that the paper printed, `costs` Table 2's times, and `orders` the study of orders, masks and noises.
     """
     evaluations = {path.stem: read_results(path) for path in sorted(_FOLDER.glob("evaluations/*.json"))}
-    others = {name: json.loads((_FOLDER / f"{name}.json").read_bytes()) for name in ("costs", "targets", "paper")}
+    others = {path.stem: json.loads(path.read_bytes()) for path in _FOLDER.glob("*.json")}
     return {"evaluations": evaluations, **others}
 
 

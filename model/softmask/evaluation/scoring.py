@@ -63,7 +63,7 @@ def fluency_judge(device: str = "auto") -> Teacher:
 def score(samples: Iterable[Sample | str], device: str = "auto") -> Score:
     """Measure samples, or plain texts such as human ones to compare them with. GPT-2 (550 MB) is downloaded once."""
     given: Sequence[object] = list(samples) if isinstance(samples, Iterable) and not isinstance(samples, str) else []
-    runs, plain = ([one for one in given if isinstance(one, kind)] for kind in (Sample, str))
+    runs, plain = [one for one in given if isinstance(one, Sample)], [one for one in given if isinstance(one, str)]
     if not given or len(runs) + len(plain) < len(given):
         raise InputError(f"score takes a list of one or more samples or texts, not {shown(samples)}.")
     texts = [run.tokens for run in runs] + [*map(sentence_tokens, plain)]

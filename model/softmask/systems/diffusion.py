@@ -178,6 +178,9 @@ class DiffusionSystem(System):
     def _length_evidence(self) -> LengthEvidence | None:
         return LengthEvidence(self.model, self.steering) if self.steering else None
 
+    def passes(self, tokens: float, request: Request) -> float:
+        return float(tokens * request.steps)
+
     def runs_at_once(self, request: Request) -> int:
         return min(_ROUND_RUNS, _ROUND_STEPS // int(request.steps))
 

@@ -47,7 +47,7 @@ class Reversal:
         name = name if request.sampler is None else one_of("The sampler", request.sampler, SAMPLERS)
         sampler, order, notes = SAMPLERS[name], _order(request.order, stored), []
         settings = PlainSettings() if request.plain else settings
-        settings = replace(settings, steps=request.steps, temperature=request.temperature, **request.tuning)  # type: ignore[arg-type]
+        settings = replace(settings, steps=request.steps, temperature=request.temperature, **request.tuning)
 
         word_by_word = name in ("fading", "unmasking", "remasking")
         if order is not model.ranker.order and schedule.buckets == 1 and not word_by_word:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,10 @@ from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import detokenize
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
+# Two cores' seconds for one token to pass through a network, and what each of its parameters adds.
+_TOKEN_SECONDS, _PARAMETER_SECONDS = 3e-5, 8e-12
+# Steering adds about this much to a token, whatever the network.
+_STEERING_SECONDS = 1e-4
 MODES = ("default", "paper", "none")
 
 
@@ -128,6 +133,17 @@ class System(ABC):
     def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
         """The outline that all of one sample's candidates share."""
         return outline
+
+    def passes(self, tokens: float, request: Request) -> float:
+        """How many times a run passes a token through the network."""
+        return tokens * (request.beam or 1)
+
+    def cost(self, outline: Outline, request: Request) -> float:
+        lengths = self.statistics.lengths
+        tokens = outline.length or max(outline.shortest, fmean(lengths, lengths.values()))
+        each = _TOKEN_SECONDS + _PARAMETER_SECONDS * self.parameters + _STEERING_SECONDS * bool(outline.goal)
+        runs = request.n * (request.candidates + bool(request.compare and outline.goal))
+        return float(runs * self.passes(tokens, request) * each)
 
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
         raise InputError(f"{self.name} writes left to right, and has no noise. Use a diffusion model.")

@@ -26,6 +26,8 @@ _CLINGS_RIGHT = re.compile(r"[£$€(\[{“‘¿¡]|\S*-")
 _HALVES = re.compile(r"\w+ nt|(i|you|s?he|they|we|that|there|what|who) (m|ve|d|re|ll|s)|gon na|got ta", re.IGNORECASE)
 # Of those, only these are no words of another language, as German "im" and French "dont" are.
 _ONLY_ENGLISH = ("cannot", "gonna", "gotta")
+# spaCy takes marks off a word one by one, and reads all the rest each time. So long runs of them don't go through it.
+_MANY_MARKS, _MARK = regex.compile(r"([\p{P}\p{S}]{32,})"), re.compile(r"\.+|-+|.")
 INVISIBLE = re.compile(r"[\u200b\u2060\u00ad\ufeff]")
 # A spaCy pipeline keeps every string that it has seen, so a long-running server renews it.
 _MAX_REMEMBERED_STRINGS = 500_000
@@ -42,11 +44,15 @@ def _english() -> "Language":
 
 def tokenize(text: str) -> list[str]:
     """Split with spaCy's English rules. Case is kept, white space dropped, and accents composed."""
+    tokens: list[str] = []
     with _lock:
         if len(_english().vocab.strings) > _MAX_REMEMBERED_STRINGS:
             _english.cache_clear()
-        parsed = _english().tokenizer(unicodedata.normalize("NFC", text))
-        return [token.text for token in parsed if not token.is_space]
+        for number, part in enumerate(_MANY_MARKS.split(unicodedata.normalize("NFC", text))):
+            tokens += (
+                _MARK.findall(part) if number % 2 else [t.text for t in _english().tokenizer(part) if not t.is_space]
+            )
+    return tokens
 
 
 def typed_tokens(text: str) -> list[str]:

@@ -74,7 +74,7 @@ class Encodings:
         for tokens in random.integers(len(self._ids), size=(_STEPS, _BATCH)):
             clean = functional.normalize(torch.from_numpy(self._table[tokens]).float() - self._centre, dim=-1) * length
             optimizer.zero_grad()
-            functional.cross_entropy(clean @ rows.T, self._ids[tokens]).backward()  # type: ignore[no-untyped-call]
+            functional.cross_entropy(clean @ rows.T, self._ids[tokens]).backward()
             optimizer.step()
         return rows.detach()
 
