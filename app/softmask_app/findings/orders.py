@@ -45,11 +45,18 @@ def _with_interval(figures: Sequence[float]) -> str:
     return "{:.2f} ({:.2f}–{:.2f})".format(*figures)
 
 
+def _reach(curve: Json) -> str:
+    ends = (
+        f"{point['perplexity'][0]:.2f} times human perplexity at {point['variety']:.0%}"
+        for point in (curve["points"][0], curve["points"][-1])
+    )
+    return f"“{SYSTEMS[curve['system']]}” never has the variety that is compared. It goes from {' to '.join(ends)}."
+
+
 def _claim(claim: str, ours: str, theirs: str) -> Claim:
     if (found := study()["ratios"][ours][theirs]) is None:
-        return Claim(
-            claim, verdict_of([]), "At no number of steps do both reach the variety that they are compared at."
-        )
+        short = (curve for curve in study()["curves"] if curve["system"] in (ours, theirs))
+        return Claim(claim, verdict_of([]), " ".join(_reach(curve) for curve in short if not curve["at_equal_variety"]))
     (_, low, high), steps = found["ratio"], ", ".join(map(str, found["steps"]))
     evidence = f"“{SYSTEMS[ours]}” has {_with_interval(found['ratio'])} times the perplexity of “{SYSTEMS[theirs]}”"
     return Claim(claim, verdict_of([(high < 1) - (low > 1)]), f"{evidence}, over {steps} steps.")
