@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import softmask
 
-SLOW = "length=64&steps=500&content=food=French"
+SLOW = "length=64&steps=350&content=food=French"
 
 
 def fetch(page, label):

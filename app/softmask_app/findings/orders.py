@@ -66,7 +66,8 @@ def order_verdicts() -> Table:
     note = (
         f"All are english, one network, at {study()['variety']:.0%} of human variety. A claim held if the whole 95% "
         "interval of its ratio is under 1, failed if it is over 1, and otherwise can't be told. The rule was fixed "
-        "before the study ran. Unless they are called tuned, all run the plain loop."
+        "before the study ran. Unless they are called tuned, all run the plain loop. The base was pretrained on "
+        "masks, which counts against Gaussian noise."
     )
     claims = [_claim(claim, *pair) for claim, pair in _PAIRS.items()]
     return claims_table("Orders, masks and noises, on one network", note, claims)

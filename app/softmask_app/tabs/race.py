@@ -45,7 +45,9 @@ class RacePanel:
         )
         with gr.Row(elem_classes="asking"):
             hint = "Three dots are a gap; or leave this empty"
-            text = gr.Textbox(label="A text to complete in every lane", placeholder=hint, max_lines=4, scale=9)
+            text = gr.Textbox(
+                label="A text to complete in every lane", placeholder=hint, max_lines=4, scale=9, min_width=260
+            )
             keywords = gr.Textbox(label="Or words to use", placeholder="With commas between", scale=3, min_width=180)
             seed = gr.Number(0, label="Seed of all", min_width=110)
             button = gr.Button("Race", variant="primary", min_width=100)
