@@ -1,0 +1,35 @@
+"""An L2 model's rounding of an encoder's latents."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+
+from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
+from softmask.diffusion.variant import Variant
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.vocabulary import Vocabulary
+from softmask.training.encodings import Encodings
+
+
+def denoiser():
+    words, shape = ["The", "Within", "pub"], Architecture(width=8, layers=1, heads=2, hidden=8, latent=3)
+    return SmallTransformer(
+        Vocabulary(words), CorpusStatistics.count([words]), shape, Variant(rounds=True, encoder="x")
+    )
+
+
+def rounded(network, latents):
+    return network.readout(latents, torch.zeros(len(latents), 8), network.embeddings()).argmax(-1).tolist()
+
+
+def test_a_word_is_found_even_where_another_mean_is_nearer_but_an_older_folder_keeps_the_nearest():
+    """The first "The" opens a sentence, as "Within" always does."""
+    ids = np.array([[1, 2, 1, 1, 1, 3, 3, 3]])
+    table = np.array([(1, 0.3, 0), (1, 0, 0), *[(0, 1, 0)] * 3, *[(0, 0, 1)] * 3], np.float16)
+    encoder = SimpleNamespace(size=3, head={"word_bias": torch.zeros(4)}, alike=torch.arange(4))
+    latents, fitted, older = torch.from_numpy(table - table.mean(0)).float(), denoiser(), denoiser()
+    Encodings(encoder, [ids], table, 4).furnish(fitted)
+    assert rounded(fitted, latents) == ids[0].tolist()
+    older.load_state_dict({name: value for name, value in fitted.state_dict().items() if name != "readout.words"})
+    assert rounded(older, latents) == [2, 2, 1, 1, 1, 3, 3, 3]
