@@ -99,8 +99,8 @@ def table_1() -> Table:
         "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
         "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. Unless a row says otherwise, all steer in "
         "the paper's way, without the prior and the best of eight that the default mode adds. "
-        "In every table, the systems that don't ship had a more lenient judge of familyFriendly, which is worth up to "
-        "three points of content accuracy."
+        "In every table, most systems that don't ship had a more lenient judge of familyFriendly, which is worth up to "
+        "three points of content accuracy. Diffusion-LM + BERT still often rounds its first word to a rare one."
     )
     return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)
 
