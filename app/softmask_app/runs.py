@@ -40,10 +40,9 @@ class Runner:
         keywords = {"compare": True} | {renamed.get(name, name): value for name, value in keywords.items()}
         return Run(label, keywords, versus, search, chosen)
 
-    def check(self, run: Run) -> None:
+    def _check_versus(self, run: Run) -> None:
         if run.versus and (not isinstance(run.versus, str) or run.versus not in self.baselines):
             raise InputError(f"Compare with one of {', '.join(self.baselines)}, or with nothing.")
-        checked_cost(self.models[run.label], run.keywords)
 
     def link_to(self, sample: Sample) -> str | None:
         """None if this server would refuse it. No link can ask for the random numbers of a batch's later target."""
@@ -51,14 +50,15 @@ class Runner:
         try:
             if sample.request.get("target") or not (run := self.linked(dict(parse_qsl(query)))):
                 return None
-            self.check(run)
+            self._check_versus(run)
+            checked_cost(self.models[run.label], run.keywords)
         except InputError:
             return None
         return query
 
     def samples(self, run: Run) -> tuple[list[Sample], list[str]]:
         """With the reason why the other system wrote nothing, if it didn't."""
-        self.check(run)
+        self._check_versus(run)
         samples = generate(self.models[run.label], self.judge, **run.keywords)
         if not run.versus:
             return samples, []

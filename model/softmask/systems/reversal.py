@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from softmask.base.errors import InputError, one_of
-from softmask.diffusion.orders import ORDERS, SAMPLING_ORDERS
+from softmask.diffusion.orders import SAMPLING_ORDERS
 from softmask.diffusion.orders.order import Order
 from softmask.diffusion.orders.own import own_order
 from softmask.diffusion.samplers import SAMPLERS
@@ -16,7 +16,7 @@ from softmask.systems.system import Request
 
 
 def _order(asked: object, stored: StoredModel) -> Order:
-    own = ORDERS[stored.diffusion.variant.order]
+    own = stored.diffusion.ranker.order
     if asked is None:
         return own
     if callable(asked):
