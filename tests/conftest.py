@@ -4,6 +4,7 @@ import json
 import os
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -28,6 +29,13 @@ def pytest_configure():
     if "PYTEST_XDIST_WORKER" in os.environ:  # Each process has one core, and so have those that it starts.
         os.environ["OMP_NUM_THREADS"] = "1"
         torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _repeatable_seeds(request, monkeypatch):
+    """A request without a seed still gets a new one, but the same in every run of the test."""
+    seeds = random.Random(request.node.nodeid)
+    monkeypatch.setattr("softmask.systems.system.secrets", SimpleNamespace(randbelow=seeds.randrange))
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ def test_easy_words_come_first_and_no_avoided_word_comes(english):
 
 @pytest.mark.parametrize(("country", "capital"), [("France", "Paris"), ("Czechoslovakia", "Prague")])
 def test_a_given_word_is_read_however_rare(english, country, capital):
-    (sample,) = english.generate(complete=f"The capital of {country} is ___.", temperature=0, candidates=1)
+    (sample,) = english.generate(complete=f"The capital of {country} is ___.", temperature=0, candidates=1, seed=0)
     assert (sample.text, sample.notes) == (f"The capital of {country} is {capital}.", ())
 
 
