@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
+from torch.nn.functional import cross_entropy
 
 from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
 from softmask.diffusion.variant import Variant
@@ -19,8 +20,8 @@ def denoiser():
     )
 
 
-def rounded(network, latents):
-    return network.readout(latents, torch.zeros(len(latents), 8), network.embeddings()).argmax(-1).tolist()
+def logits(network, latents):
+    return network.readout(latents, torch.zeros(len(latents), 8), network.embeddings())
 
 
 def test_a_word_is_found_even_where_another_mean_is_nearer_but_an_older_folder_keeps_the_nearest():
@@ -28,8 +29,18 @@ def test_a_word_is_found_even_where_another_mean_is_nearer_but_an_older_folder_k
     ids = np.array([[1, 2, 1, 1, 1, 3, 3, 3]])
     table = np.array([(1, 0.3, 0), (1, 0, 0), *[(0, 1, 0)] * 3, *[(0, 0, 1)] * 3], np.float16)
     encoder = SimpleNamespace(size=3, head={"word_bias": torch.zeros(4)}, alike=torch.arange(4))
-    latents, fitted, older = torch.from_numpy(table - table.mean(0)).float(), denoiser(), denoiser()
-    Encodings(encoder, [ids], table, 4).furnish(fitted)
-    assert rounded(fitted, latents) == ids[0].tolist()
-    older.load_state_dict({name: value for name, value in fitted.state_dict().items() if name != "readout.words"})
-    assert rounded(older, latents) == [2, 2, 1, 1, 1, 3, 3, 3]
+    latents, learned, older = torch.from_numpy(table - table.mean(0)).float().requires_grad_(), denoiser(), denoiser()
+    Encodings(encoder, [ids], table, 4).furnish(learned)
+    optimizer = torch.optim.Adam(learned.readout.parameters(), 0.1)
+    for _ in range(300):
+        optimizer.zero_grad()
+        cross_entropy(logits(learned, latents), torch.from_numpy(ids[0])).backward()
+        optimizer.step()
+    assert logits(learned, latents).argmax(-1).tolist() == ids[0].tolist()
+    assert latents.grad is None, "The rounding must teach the network nothing"
+    older.load_state_dict({name: value for name, value in learned.state_dict().items() if "readout.words" not in name})
+    assert logits(older, latents).argmax(-1).tolist() == [2, 2, 1, 1, 1, 3, 3, 3]
+
+
+def test_its_rows_come_last_since_a_checkpoint_finds_each_optimiser_state_by_its_number():
+    assert [name for name, _ in denoiser().named_parameters()][-1] == "readout.words.weight"

@@ -93,7 +93,7 @@ def training_loss(
         latents = corrupt(start, signal, mine(torch.randn((count, *start.shape[1:]), generator=generator)))
         logits, _, predicted = (predict or model)(latents, t, signal, prompt)
         errors = _cross_entropy(logits, truth)
-        if objective.loss == L2:  # Here the cross-entropy reaches only the rounding's sharpness.
+        if objective.loss == L2:  # Here the cross-entropy reaches only the rounding.
             errors = l2_errors(model, cast(Tensor, predicted), clean[: len(t)], truth) + errors / 10
         weights = LOSSES[objective.loss](t, horizon, model.signal(truth, t - 1, prompt, order))
         return (errors * (weights * ~given)).sum(), logits.detach().float()

@@ -15,15 +15,13 @@ from softmask.base.errors import InputError
 from softmask.base.files import cache_folder
 from softmask.base.progress import Progress, Report, news
 from softmask.diffusion.denoisers.denoiser import Denoiser
-from softmask.diffusion.denoisers.readouts import FittedRounding, FrozenHead
+from softmask.diffusion.denoisers.readouts import FrozenHead, LearnedRounding
 from softmask.diffusion.process import Diffusion
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
 from softmask.training.encoder import Encoder
 
 _CHUNK_TOKENS = 2000
-# Of fitting a rounding.
-_STEPS, _BATCH, _RATE = 500, 1024, 0.02
 
 
 def _tie_breaks(alike: Tensor, counts: Tensor) -> Tensor:
@@ -41,7 +39,6 @@ class Encodings:
     def __init__(self, encoder: Encoder, chunks: list[np.ndarray], table: np.ndarray, words: int) -> None:
         self._table, self.size = table, encoder.size
         self._starts: dict[bytes, int] = {}
-        self._ids = torch.from_numpy(np.concatenate([chunk.ravel() for chunk in chunks])).long()
         sums, counts, squares, start = torch.zeros(words, self.size).double(), torch.zeros(words), 0.0, 0
         for chunk in chunks:
             self._starts |= {text.tobytes(): start + row * len(text) for row, text in enumerate(chunk.astype(np.int64))}
@@ -63,20 +60,8 @@ class Encodings:
         if isinstance(denoiser.readout, FrozenHead):
             stretch = torch.tensor(self._spread / denoiser.shape.embedding_length)
             denoiser.readout.load_state_dict(self._head | {"centre": self._centre, "stretch": stretch})
-        if isinstance(denoiser.readout, FittedRounding):
-            denoiser.readout.words.copy_(self._rounding(denoiser.embeddings(), denoiser.shape.embedding_length))
-
-    @torch.enable_grad()
-    def _rounding(self, embeddings: Tensor, length: float) -> Tensor:
-        """Starting from the `embeddings`, lower Diffusion-LM's rounding term, −log p(w | x_0), on the clean latents."""
-        rows, random = embeddings.detach().clone().requires_grad_(), np.random.default_rng(0)
-        optimizer = torch.optim.Adam([rows], _RATE)
-        for tokens in random.integers(len(self._ids), size=(_STEPS, _BATCH)):
-            clean = functional.normalize(torch.from_numpy(self._table[tokens]).float() - self._centre, dim=-1) * length
-            optimizer.zero_grad()
-            functional.cross_entropy(clean @ rows.T, self._ids[tokens]).backward()
-            optimizer.step()
-        return rows.detach()
+        if isinstance(denoiser.readout, LearnedRounding):
+            denoiser.readout.words.weight.copy_(denoiser.embeddings())
 
     def latents(self, ids: Tensor, model: Diffusion) -> Tensor:
         """For training texts (batch, position) on the CPU: (batch, position, size) on the model's device."""

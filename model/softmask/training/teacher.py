@@ -6,9 +6,10 @@ from statistics import fmean
 import torch
 from torch import Tensor, nn
 
-from softmask.autoregressive.teacher import ADAPTER, CONFIG, FORMAT, GPT2, Teacher
+from softmask.autoregressive.teacher import ADAPTER, CONFIG, FORMAT, Teacher
 from softmask.base.config import write_json
 from softmask.base.devices import mixed_precision, seeded
+from softmask.base.hub import GPT2
 from softmask.base.progress import Report, ignore
 from softmask.base.tensors import write_tensors
 from softmask.text.corpus.reader import Corpus, as_corpus

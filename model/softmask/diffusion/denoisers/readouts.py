@@ -23,17 +23,18 @@ class Rounding(nn.Module):
         return functional.softplus(self.sharpness(state.detach())) * (latents @ embeddings.T).detach()
 
 
-class FittedRounding(Rounding):
+class LearnedRounding(Rounding):
     """For an encoder's latents. A word's encoding depends on its context, so the nearest mean is often another word's:
-    a "The" that opens a sentence lies nearer to other openers. So each word has a row that is fitted to tell it apart.
+    a "The" that opens a sentence lies nearer to other openers. So each word has a row of its own, which learns to tell
+    it from the others in the denoiser's predictions. This too teaches the network nothing.
     """
 
     def __init__(self, width: int, words: int, latent: int) -> None:
         super().__init__(width)
-        self.words = nn.Buffer(torch.zeros(words, latent))
+        self.words = nn.Linear(latent, words, bias=False)
 
     def forward(self, latents: Tensor, state: Tensor, embeddings: Tensor) -> Tensor:
-        return super().forward(latents, state, self.words)
+        return functional.softplus(self.sharpness(state.detach())) * self.words.forward(latents.detach())
 
 
 class FrozenHead(nn.Module):

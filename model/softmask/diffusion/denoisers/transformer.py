@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from softmask.diffusion import tuned
 from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction, Prompt
-from softmask.diffusion.denoisers.readouts import FittedRounding, FrozenHead, Rounding
+from softmask.diffusion.denoisers.readouts import FrozenHead, LearnedRounding, Rounding
 from softmask.diffusion.variant import PLAIN, Variant
 from softmask.text.importance import entropy_of
 from softmask.text.statistics import Statistics
@@ -116,14 +116,14 @@ class SmallTransformer(Denoiser):
             self.exit = nn.Linear(shape.width, shape.latent)
             self.readout = Rounding(shape.width) if variant.rounds else FrozenHead(words, shape.latent)
         if variant.rounds and variant.encoder:
-            self.readout = FittedRounding(shape.width, words, shape.latent)
+            self.readout = LearnedRounding(shape.width, words, shape.latent)
             self.register_load_state_dict_pre_hook(SmallTransformer._keep_nearest)  # type: ignore[no-untyped-call]
 
     def _keep_nearest(self, stored: dict[str, Tensor], prefix: str, *_: object) -> None:
-        """Weights that were stored without fitted rows round to the nearest embedding."""
+        """Weights that were stored without learned rows round to the nearest embedding."""
         if (directions := stored.get(f"{prefix}directions")) is not None:
             nearest = functional.normalize(directions.float(), dim=-1) * self.shape.embedding_length
-            stored.setdefault(f"{prefix}readout.words", nearest)
+            stored.setdefault(f"{prefix}readout.words.weight", nearest)
 
     def embeddings(self) -> Tensor:
         """They are short, so that noise really hides a word."""
