@@ -9,6 +9,7 @@ from softmask import InputError, Position
 from softmask.base.devices import choose_device
 from softmask.systems.diffusion_folder import read_model
 from softmask.systems.folders import find_model
+from softmask.text.tokens import detokenize
 
 
 def texts(samples):
@@ -195,3 +196,12 @@ def test_the_cost_follows_the_length_the_steering_and_the_comparison(model):
     short, steered = model.cost(length=8), model.cost(length=8, content="food=Indian")
     assert model.cost(2, length=32) == pytest.approx(8 * short)
     assert 2 * short < steered == pytest.approx(model.cost(length=8, content="food=Indian", compare=True) * 8 / 9)
+
+
+def test_progress_shows_the_run_as_it_is_made():
+    reports = []
+    asked = {"template": "The ___ ___ ___ .", "content": "food=Indian", "steps": 9, "candidates": 1, "compare": True}
+    (sample,) = softmask.load(device="cpu").generate(seed=0, on_progress=reports.append, **asked)
+    frames = [detokenize([token or "___" for token in frame.tokens]) for frame in sample.trajectory[1:]]
+    assert [report.draft for report in reports] == frames + [sample.text] * 9
+    assert "___" in frames[0]

@@ -67,5 +67,8 @@ def rival_blocks(sample: Sample) -> list[data.Json]:
         *(_RISKS[part] for part in parts),
         *["The risk is their weighted sum."] * (len(parts) > 1),
     ]
+    written = max(len(rows), whole if isinstance(whole := sample.request.get("candidates"), int) else 0)
+    if written > len(rows):
+        key.append("Those not listed were passed over, for an unfit phrase or for rewriting nothing.")
     table = data.table("", ("Rank", "Risk", *map(str.capitalize, parts), "Sentence"), rows, " ".join(key))
-    return [data.fold(f"The model wrote {len(rows)} candidates, and kept one", table)]
+    return [data.fold(f"The model wrote {written} candidates, and kept one", table)]

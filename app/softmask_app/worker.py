@@ -21,7 +21,8 @@ from softmask import InputError, Progress
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 MAX_WAITING, MAX_EACH = 120, 6
-_SECONDS_A_REPORT, _SMALL_COST = 0.25, 0.2
+# Seconds between two reports to a visitor whose request runs, and to one who waits.
+_RUNNING_REPORT, _WAITING_REPORT, _SMALL_COST = 0.08, 0.25, 0.2
 
 
 class Stopped(Exception):
@@ -44,6 +45,7 @@ class _Turn:
     due: float
     answer: Future[Any] = field(default_factory=Future)
     done: float = 0
+    words: str = "Working"
 
 
 class _Line:
@@ -97,10 +99,13 @@ visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
 _worker, _line = ThreadPoolExecutor(1, "models"), _Line()
 
 
-def checkpoint(progress: Progress) -> None:
+def checkpoint(progress: Progress, candidates: int = 1) -> None:
     """For work on the worker to call often. It notes how far the work is, and stops it if it is no longer wanted."""
     assert _line.running
     _line.running.done = progress.step / progress.steps
+    if progress.draft:  # Another candidate may be kept in the end.
+        which = f" on the first of {candidates} candidates" * (candidates > 1)
+        _line.running.words = f"{progress.draft}\nWorking{which}"
     if not _line.running.asker.wanted():
         raise Stopped
 
@@ -110,11 +115,12 @@ def in_line(work: Callable[[], Result], cost: float) -> Result:
     asker = visitor.get() or Visitor()
     turn = _line.join(asker, work, cost)
     _worker.submit(_line.serve_next)
-    while not wait([turn.answer], _SECONDS_A_REPORT).done:
+    ahead = 0
+    while not wait([turn.answer], _WAITING_REPORT if ahead else _RUNNING_REPORT).done:
         if not asker.wanted() and _line.leave(turn):
             raise Stopped
         ahead = _line.ahead_of(turn)
-        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
+        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else turn.words)
     if not asker.wanted():  # Work without a checkpoint runs to its end.
         raise Stopped
     result: Result = turn.answer.result()

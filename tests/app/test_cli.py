@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -175,3 +176,13 @@ def test_a_terminal_sees_the_unmasking(run, monkeypatch):
     *frames, table = run("generate", "--length", 4, "--steps", 5, "--trace")[1].split("\x1b[J")
     assert [frame.count("░░░░") for frame in (frames[0], frames[-1])] == [4, 0]
     assert (len(frames), "\x1b" in table) == (6, False)
+
+
+@pytest.mark.parametrize(("system", "programs"), [("Windows_NT", ".venv/Scripts/"), ("", ".venv/bin/")])
+def test_the_makefile_finds_the_environment_and_quotes_as_every_shell_does(lacking, system, programs):
+    if not shutil.which("make"):
+        lacking("make is not installed")
+    command = ["make", "--dry-run", "--always-make", "--no-print-directory", "demo", f"OS={system}"]
+    steps = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True).stdout
+    assert f'"{programs}softmask" serve --open' in steps
+    assert " '" not in steps

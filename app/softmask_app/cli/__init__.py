@@ -9,6 +9,7 @@ from contextlib import suppress
 from softmask import InputError
 from softmask_app.cli import (
     bench,
+    check,
     corpus,
     download,
     download_base,
@@ -42,6 +43,7 @@ COMMANDS = {
     "download-e2e": download,
     "download-base": download_base,
     "bench": bench,
+    "check": check,
 }
 
 

@@ -69,7 +69,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add_encoding(group)
 
 
-def read_corpus(file: str, arguments: Namespace) -> softmask.Corpus:
+def read_corpus(file: str, arguments: Namespace) -> "softmask.Corpus":
     return softmask.read_corpus(file, **{name: getattr(arguments, name) for name in READING})
 
 

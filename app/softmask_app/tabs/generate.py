@@ -17,7 +17,7 @@ from softmask_app.runs import Run, Runner
 from softmask_app.tabs.controls import Controls
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.own_words import OwnWords
-from softmask_app.tabs.settings import OPENING_SEED, Settings
+from softmask_app.tabs.settings import Settings, opening_seed
 from softmask_app.tabs.wiring import Updates, address, listen, look_up, result, reveal, stop_button
 from softmask_app.uploads import uploaded
 from softmask_app.worker import on_worker
@@ -46,7 +46,7 @@ class GenerateTab:
         """It opens on the model `label`. If that is the user's `own`, the examples come from it."""
         choice = gr.Radio(list(models), value=label, label="Model", info=_ABOUT_MODELS, render=False)
         self.models, self.runner = Models(models, choice, own), Runner(models, baselines, analyser)
-        self.opening = opening = on_worker(self.models.opening.generate, seed=OPENING_SEED)[0]
+        self.opening = opening = on_worker(self.models.opening.generate, seed=opening_seed(self.models.opening))[0]
         self.words = OwnWords(self.models, opening.text)
         with gr.Row():
             with result("generate", scale=5) as notices:

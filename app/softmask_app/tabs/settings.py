@@ -14,7 +14,6 @@ from softmask_app.player.components import report
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, look_up
 
-OPENING_SEED = 1
 _MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
 _SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
@@ -37,6 +36,11 @@ def _takes(name: str, system: Model) -> str:
     return data.blocks(data.message(f"{name} knows only restaurants. It can't take these controls: {refused}."))
 
 
+def opening_seed(model: Model) -> int:
+    """For english, one whose sentence reads well both in bfloat16 and in float32."""
+    return 4 if model.name == "english" else 1
+
+
 class Settings:
     def __init__(self, models: Models, baselines: Mapping[str, Model]) -> None:
         self.models, model = models, models.opening
@@ -53,7 +57,7 @@ class Settings:
         with gr.Column(visible=model.system != "diffusion") as self._searches:
             self.search = gr.Radio(_SEARCHES, value="sample", label="Left-to-right search")
         self.count = _slider("Samples", "Ask for several, and compare.", 1, MAX_SAMPLES, 1)
-        self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
+        self.seed = gr.Number(opening_seed(model), label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
         with gr.Accordion("Expert settings", open=False):
             info = "The paper uses a classifier's gradient and MBR alone. The default adds a learned prior on words."

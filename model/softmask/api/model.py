@@ -11,7 +11,6 @@ from softmask.api.judging import judge as verdicts_of
 from softmask.base.devices import choose_device, describe_device, device_of
 from softmask.base.errors import InputError, TargetError
 from softmask.base.progress import Progress, Report
-from softmask.base.threads import Stepped
 from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
@@ -23,18 +22,22 @@ from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
 from softmask.systems.folders import DEFAULT_MODEL, find_model, is_shipped
 from softmask.systems.loading import has_twin, load_system
-from softmask.systems.system import System
+from softmask.systems.system import Request, System
 
 
-def _reporter(steps: int, on_progress: Report) -> Stepped:
-    began, done = time.perf_counter(), 0
+def _reporting(request: Request, runs: int, on_progress: Report) -> Request:
+    began, steps, done, latest = time.perf_counter(), runs * request.steps, 0, ""
+
+    def drafted(text: str) -> None:
+        nonlocal latest
+        latest = text
 
     def stepped(runs: int) -> None:
         nonlocal done
         done += runs
-        on_progress(Progress(done, steps, (time.perf_counter() - began) / done * (steps - done), None))
+        on_progress(Progress(done, steps, (time.perf_counter() - began) / done * (steps - done), None, draft=latest))
 
-    return stepped
+    return replace(request, stepped=stepped, drafted=drafted)
 
 
 def _judged(sample: Sample, request: Mapping[str, Any], judge: Analyser) -> Sample:
@@ -156,7 +159,7 @@ class Model:
         request = self._system.request(**settings)
         if on_progress:
             runs = sum(request.candidates + bool(request.compare and outline.goal) for outline in outlines) * request.n
-            request = replace(request, stepped=_reporter(runs * request.steps, on_progress))
+            request = _reporting(request, runs, on_progress)
 
         def samples() -> Iterator[tuple[int, Sample]]:
             for count, (target, sample) in enumerate(self._system.run(outlines, request)):

@@ -77,6 +77,12 @@ class Discriminators(nn.Module):
         return (values / 2 + remaining + tags / 2 + phrases / 6) / ids.numel()
 
 
+def _counts(spans: Tensor, tree: Tensor, at: int) -> Tensor:
+    """Which of the `spans` (row, span, 3) matter at a position. Those of a row without a `tree` do from the start."""
+    first, last, label = spans.unbind(-1)
+    return (label >= 0) & (last >= at - _NEAR) & ((first <= at + _NEAR) | ~tree)
+
+
 class Fudge:
     """A stepper. `strengths` has each control's exponent."""
 
@@ -99,7 +105,8 @@ class Fudge:
             torch.tensor([(a - 1, b - 1, label[name]) for a, b, name in some], dtype=torch.long).view(-1, 3)
             for some in listed
         ]
-        self._spans = send(pad_sequence(spans, True, -1), device)
+        self._on_host = pad_sequence(spans, True, -1), torch.tensor([[bool(goal.tree)] for goal in goals])
+        self._spans = send(self._on_host[0], device)
         self._state, self._position = guide.offsets.new_zeros(1, len(outlines), _WIDTH), -1
 
     def _evidence(self, hidden: Tensor) -> Tensor:
@@ -113,10 +120,9 @@ class Fudge:
         tags = self._tags[:, None, at : at + _AHEAD].expand(-1, hidden.shape[1], -1)
         logs = guide.tags(hidden).unflatten(-1, (_AHEAD, -1)).log_softmax(-1).gather(-1, tags.clamp_min(0)[..., None])
         total += strength["pos"] * (logs[..., 0] * (tags >= 0)).sum(-1)
-        first, last, label = (self._spans - self._spans.new_tensor([at, at, 0])).unbind(-1)
-        counts = (label >= 0) & (last >= -_NEAR) & ((first <= _NEAR) | ~self._tree)
-        weights = counts * torch.where(self._tree, strength["tree"], strength["span"])
-        for span in counts.any(0).nonzero()[:, 0].tolist():
+        (first, last), label = (self._spans[..., :2] - at).unbind(-1), self._spans[..., 2]
+        weights = _counts(self._spans, self._tree, at) * torch.where(self._tree, strength["tree"], strength["span"])
+        for span in _counts(*self._on_host, at).any(0).nonzero()[:, 0].tolist():
             features = guide.span_features(hidden, first[:, None, span, None], last[:, None, span, None])[:, :, 0]
             head, bias = guide.phrases.weight[label[:, span]], guide.phrases.bias[label[:, span]]
             logits = features @ head[..., None] + bias[:, None, None]

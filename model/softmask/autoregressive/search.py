@@ -14,6 +14,8 @@ from softmask.base.randomness import draw
 
 SEARCHES = ("sample", "greedy", "beam")
 _NEVER, _TOP = -1e9, 5
+# To learn whether all have ended, Python must wait for a GPU. So there it asks only once in this many steps.
+_GPU_STRIDE = 8
 
 
 class Stepper(Protocol):
@@ -68,7 +70,7 @@ class Step(NamedTuple):
 def search(
     stepper: Stepper, limits: Limits, width: int, reward: float, temperature: float, uniform: Tensor
 ) -> Iterator[Step]:
-    """Yield each step until every hypothesis has ended. The stepper has `width` rows for each sentence.
+    """Yield each step until every hypothesis has ended, or a few more. The stepper has `width` rows a sentence.
 
     Above a temperature of 0, one hypothesis is drawn by `uniform` (sentence, step). At 0 the best are kept, and a
     width of 1 is greedy search. A beam prefers short texts, so each word earns a `reward` in nats.
@@ -93,6 +95,7 @@ def search(
         taken = logs.flatten(1).gather(1, chosen)
         score, length = score.gather(1, parent) + taken, length.gather(1, parent) + limits.sizes.gather(1, word)
         yield Step(parent, word, score, taken.exp(), *logs[sentence, parent].exp().topk(min(_TOP, outputs)))
-        if (ended := word == limits.end).all():
+        ended = word == limits.end
+        if (word.is_cpu or (step + 1) % _GPU_STRIDE == 0) and ended.all():
             return
         stepper.keep((sentence * width + parent).flatten())

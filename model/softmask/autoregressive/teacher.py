@@ -18,7 +18,6 @@ from softmask.base.hub import load_pretrained
 from softmask.base.tensors import read_tensors
 from softmask.text.tokens import detokenize
 
-GPT2 = "openai-community/gpt2"
 FORMAT, SHIPPED = 1, "shipped"
 CONFIG, ADAPTER = "teacher.json", "adapter_model.safetensors"
 _BATCH_PIECES = {True: 600, False: 2000}  # On a CPU, and on a GPU.

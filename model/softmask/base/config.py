@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from huggingface_hub.dataclasses import type_validator
 
 from softmask.base.errors import InputError, shown
 from softmask.base.files import write_whole
@@ -26,7 +26,7 @@ def check_format(name: object, found: int, newest: int) -> None:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, ValidationError):
+    if hasattr(error, "errors"):  # pydantic's. A model loads without that package.
         first = error.errors()[0]
         return f"{shown('.'.join(map(str, first['loc'])), 80)}: {first['msg'].lower()}"
     return f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".:")
@@ -71,3 +71,10 @@ def read_settings(kind: Callable[..., Settings], values: Json) -> Settings:
         if not isinstance(value, int if whole else int | float) or not whole <= value < 10**6:
             raise ValueError(f"{name} can't be {shown(value)}")
     return kind(**values)
+
+
+def typed(values: Json, **kinds: Any) -> Json:
+    """Those of the `values` that are named, each checked against its type."""
+    for name in kinds.keys() & values.keys():
+        type_validator(name, values[name], kinds[name])
+    return {name: values[name] for name in kinds if name in values}

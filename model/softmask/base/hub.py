@@ -9,6 +9,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from softmask.base.errors import InputError, shown
 
+GPT2 = "openai-community/gpt2"
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 

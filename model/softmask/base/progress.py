@@ -9,7 +9,8 @@ from dataclasses import dataclass
 class Progress:
     """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping.
 
-    `samples` are sentences by the model as it is now. A report of 0 `steps` is only a message.
+    `samples` are sentences by the model as it is now. A report of 0 `steps` is only a message. While a diffusion
+    model generates on a CPU, `draft` is its first sample's first candidate so far, with ___ for each mask.
     """
 
     step: int
@@ -18,6 +19,7 @@ class Progress:
     dev_loss: float | None
     message: str | None = None
     samples: tuple[str, ...] = ()
+    draft: str = ""
 
 
 Report = Callable[[Progress], None]

@@ -9,7 +9,7 @@ import torch
 
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.samples.sample import Candidate, Frame, Position
-from softmask.text.tokens import Slots
+from softmask.text.tokens import Slots, detokenize
 
 TOP = 5
 
@@ -74,3 +74,12 @@ def record(run: Run, steps: Iterable[Step], sentences: Sequence[Slots]) -> list[
         Recording(run.times, words, slots, [array[row, :, : len(slots)] for array in arrays])
         for row, slots in enumerate(sentences)
     ]
+
+
+def draft(run: Run, step: Step, row: int, slots: Slots) -> str:
+    """One row as it stands, with ___ for each mask."""
+    ids, words = step.ids[row], run.model.vocabulary.words
+    confidence = step.probabilities[row].gather(-1, ids[:, None])[:, 0]
+    held = zip(slots, ids.tolist(), step.signal[row].tolist(), confidence.tolist(), strict=False)
+    positions = (Position(given or words[word], signal, confidence=sure) for given, word, signal, sure in held)
+    return detokenize([token or "___" for token in Frame(0, tuple(positions)).tokens])

@@ -83,6 +83,19 @@ def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -
     return forward
 
 
+def attention_masks(base: Any, present: Tensor) -> Any:
+    """What ModernBERT would make of `present` (batch, piece) at every step, each time waiting for the device."""
+    from transformers import masking_utils as masking
+
+    if base.config.model_type != "modernbert":
+        return present
+    given = base.config, present[..., None].float(), present
+    return {
+        "full_attention": masking.create_bidirectional_mask(*given),
+        "sliding_attention": masking.create_bidirectional_sliding_window_mask(*given),
+    }
+
+
 class _Packed(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()

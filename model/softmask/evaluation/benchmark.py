@@ -11,10 +11,9 @@ import torch
 from torch import nn
 
 from softmask.api.model import Model, load
-from softmask.autoregressive.teacher import GPT2
 from softmask.base.devices import choose_device, seeded, without_denormals
 from softmask.base.errors import whole_number
-from softmask.base.hub import load_pretrained
+from softmask.base.hub import GPT2, load_pretrained
 from softmask.base.progress import Report, ignore, news
 from softmask.diffusion.denoisers.transformer import Architecture
 from softmask.diffusion.losses import L2, Objective

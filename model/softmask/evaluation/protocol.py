@@ -7,11 +7,12 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from softmask.autoregressive.teacher import ADAPTER, GPT2, SHIPPED, Teacher, find_teacher
+from softmask.autoregressive.teacher import ADAPTER, SHIPPED, Teacher, find_teacher
 from softmask.base.config import Json
 from softmask.base.devices import choose_device, describe_device, device_of
 from softmask.base.errors import InputError, checked_seed, one_of, whole_number
 from softmask.base.files import sha256_of, user_path
+from softmask.base.hub import GPT2
 from softmask.base.progress import Report, ignore, news
 from softmask.evaluation.drafts import draw_samples, judge_samples
 from softmask.evaluation.entailment import BART

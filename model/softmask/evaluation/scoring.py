@@ -8,9 +8,10 @@ from statistics import fmean
 
 import numpy as np
 
-from softmask.autoregressive.teacher import GPT2, Teacher
+from softmask.autoregressive.teacher import Teacher
 from softmask.base.devices import choose_device, seeded
 from softmask.base.errors import InputError, shown
+from softmask.base.hub import GPT2
 from softmask.evaluation.quality import Text
 from softmask.evaluation.scores import ratio_with_interval
 from softmask.evaluation.settling import Settling, settling

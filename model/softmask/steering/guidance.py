@@ -5,18 +5,21 @@ classifier taken to first order, the best such distribution adds ∇ log p(c | x
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from softmask.base.capture import captured
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
-from softmask.controls.tensors import encode_goals
+from softmask.controls.tensors import Goals, encode_goals
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
-from softmask.steering.networks import Steering
+from softmask.diffusion.samplers.run import Guidance
+from softmask.steering.classifier import Classifier
+from softmask.steering.networks import Steering, StepSize
 
 _BATCH_FRAMES = 64
 
@@ -28,47 +31,62 @@ class Opinion(NamedTuple):
     seen: Tensor
 
 
+class _Steerer(NamedTuple):
+    """One step of steering. `sizes` has the controls that take a gradient, and `fluency` is λ."""
+
+    classifier: Classifier
+    prior: Guidance | None
+    prompt: Prompt
+    goals: Goals
+    sizes: dict[str, StepSize]
+    fluency: float
+
+    def __call__(self, logits: Tensor, state: Tensor, signal: Tensor, *shifts: Tensor) -> tuple[Tensor, ...]:
+        """The steered logits, what the classifier sees of the unsteered ones, and each control's new shift."""
+        seen = self.classifier.embed(logits.softmax(-1)).half()
+        if self.prior:  # It already is p(words | goal) in full, so λ can only weaken it.
+            logits = logits.lerp(self.prior(Prediction(logits, state), signal), min(1, 1 / self.fluency))
+        if not self.sizes:
+            return logits, seen
+        kept = [shift * size.momentum for shift, size in zip(shifts, self.sizes.values(), strict=True)]
+        moved = [shift + step for shift, step in zip(kept, self._ascent(self._shifted(logits, kept)), strict=True)]
+        return self._shifted(logits, moved), seen, *moved
+
+    def _shifted(self, logits: Tensor, shifts: Sequence[Tensor]) -> Tensor:
+        for shift in shifts:
+            logits = torch.addcmul(logits, shift, ~self.prompt.given[..., None] / self.fluency)
+        return logits
+
+    @torch.enable_grad()
+    def _ascent(self, logits: Tensor) -> list[Tensor]:
+        """Each control's gradient, with respect to each word's probability."""
+        embedded, valid = self.classifier.embed(logits.softmax(-1)).requires_grad_(), self.prompt.valid
+        likelihoods, steps = self.classifier.likelihoods(self.classifier(embedded, valid), valid, self.goals), []
+        for control, size in self.sizes.items():
+            (gradient,) = torch.autograd.grad(likelihoods[control].sum(), embedded, retain_graph=True)
+            step = (size.rate * gradient) @ self.classifier.features.T
+            steps.append(step * (size.reach / step.std(-1, keepdim=True).clamp_min(size.reach)))
+        return steps
+
+
 class Guide:
     """The guidance of one run of one batch. In the mode `none`, it only watches. `fluency` is λ."""
 
     def __init__(self, steering: Steering, prompt: Prompt, goals: Sequence[Goal], mode: str, fluency: float) -> None:
-        self._classifier, features = steering.classifier, steering.classifier.features
-        self._prompt, self._fluency = prompt, fluency
-        self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, prompt.ids.device)
-        self._prior = steering.prior.for_run(self._goals, prompt.valid, features) if mode == "default" else None
+        self._classifier, self._prompt, device = steering.classifier, prompt, prompt.ids.device
+        self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, device)
+        features = steering.classifier.features
+        prior = steering.prior.for_run(self._goals, prompt.valid, features) if mode == "default" else None
         wanted = {control for goal in goals for control in goal.steered}
-        self._sizes = {
-            name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted and size.rate
-        }
-        self._shifts = dict.fromkeys(self._sizes, torch.zeros((), device=prompt.ids.device))
+        sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted and size.rate}
+        self._steer = captured(_Steerer(self._classifier, prior, prompt, self._goals, sizes, fluency), device)
+        self._shifts = [features.new_zeros(*prompt.ids.shape, len(features)) for _ in sizes]
         self._seen: list[Tensor] = []
 
     def __call__(self, prediction: Prediction, signal: Tensor) -> Tensor:
-        logits = prediction.logits
-        self._seen.append(self._classifier.embed(logits.softmax(-1)).half())
-        if self._prior:  # It already is p(words | goal) in full, so λ can only weaken it.
-            logits = logits.lerp(self._prior(prediction, signal), min(1, 1 / self._fluency))
-        if not self._sizes:
-            return logits
-        self._shifts = {control: shift * self._sizes[control].momentum for control, shift in self._shifts.items()}
-        self._ascend(self._shifted(logits))
-        return self._shifted(logits)
-
-    def _shifted(self, logits: Tensor) -> Tensor:
-        for shift in self._shifts.values():
-            logits = torch.addcmul(logits, shift, ~self._prompt.given[..., None] / self._fluency)
-        return logits
-
-    @torch.enable_grad()
-    def _ascend(self, logits: Tensor) -> None:
-        """Add each control's gradient, with respect to each word's probability, to its shift."""
-        embedded, valid = self._classifier.embed(logits.softmax(-1)).requires_grad_(), self._prompt.valid
-        likelihoods = self._classifier.likelihoods(self._classifier(embedded, valid), valid, self._goals)
-        for control, size in self._sizes.items():
-            (gradient,) = torch.autograd.grad(likelihoods[control].sum(), embedded, retain_graph=True)
-            step = (size.rate * gradient) @ self._classifier.features.T
-            step *= size.reach / step.std(-1, keepdim=True).clamp_min(size.reach)
-            self._shifts[control] = self._shifts[control] + step
+        logits, seen, *self._shifts = self._steer(prediction.logits, prediction.state, signal, *self._shifts)
+        self._seen.append(seen)
+        return cast(Tensor, logits)
 
     def conclude(self, texts: Sequence[Sequence[int]]) -> list[Opinion]:
         """Show the classifier the finished texts."""

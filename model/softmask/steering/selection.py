@@ -13,12 +13,14 @@ _SLACK = 0.3
 
 def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
     """Each text's expected loss, 1 − BLEU, if one of the others is the truth. From 0 to 1."""
+    if len(texts) == 1:
+        return [0.0]
     from sacrebleu.metrics.bleu import BLEU
 
     bleu = BLEU(tokenize="none", effective_order=True, force=True)
     joined = [" ".join(text) for text in texts]
     losses = [[1 - bleu.sentence_score(text, [other]).score / 100 for other in joined] for text in joined]
-    return [fmean(row[:own] + row[own + 1 :] or [0]) for own, row in enumerate(losses)]
+    return [fmean(row[:own] + row[own + 1 :]) for own, row in enumerate(losses)]
 
 
 def rank(candidates: Sequence[tuple[str, float | None, float | None, float | None]]) -> dict[int, Rival]:

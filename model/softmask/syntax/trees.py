@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from softmask.base.errors import InputError, shown
 from softmask.syntax.labels import PENN_TAGS, PHRASES, TAGS, read_phrase
 
 _ROOTS = ("TOP", "ROOT", "S1", "")
 _STAR = re.compile(r"\(\s*\*\s*\)|\*")
+_PART = re.compile(r"\(\s*(?P<label>[^\s()*]*)|\)|[^\s()]+")
 # The treebank's empty elements and traces stand for no token.
 _EMPTY = re.compile(r"\(-NONE-\s[^()]*\)|(?<!\S)\*(?:(?:[A-Z?]+\*)?-\d+|[A-Z?]+\*)(?![^\s)])")
 _EMPTIED = re.compile(r"\([^\s()]+(?:\s*\0)+\s*\)")
@@ -57,17 +58,41 @@ def _bracketed(text: str) -> str:
     return text.replace("\0", " ")
 
 
-def _spans(node: Any, first: int) -> Iterator[Span]:
-    """Those of an NLTK tree that starts at token `first`, each parent before its children."""
-    label, name = node.label(), node.label().upper()
-    if not node.leaves():
+class _Node(NamedTuple):
+    label: str
+    children: list["_Node | str"]
+
+    @property
+    def length(self) -> int:
+        return sum(1 if isinstance(child, str) else child.length for child in self.children)
+
+
+def _nested(text: str) -> _Node:
+    """Balanced brackets, under a new root."""
+    path = [_Node("TOP", [])]
+    for part in _PART.finditer(_STAR.sub(" * ", text)):
+        if part["label"] is not None:
+            path[-1].children.append(node := _Node(part["label"], []))
+            path.append(node)
+        elif part[0] == ")":
+            path.pop()
+        else:
+            path[-1].children.append(part[0])
+    return path[0]
+
+
+def _spans(node: _Node, first: int) -> Iterator[Span]:
+    """Those of a node that starts at token `first`, each parent before its children."""
+    (label, children), name = node, node.label.upper()
+    if not node.length:
         raise InputError(f"({label}) in the tree is empty. Give it a * for each token, or remove it.")
-    tag = len(node) == 1 and node.height() == 2 and name not in PHRASES and name in (*PENN_TAGS, *TAGS, "_")
+    over_a_word = len(children) == 1 and isinstance(children[0], str)
+    tag = over_a_word and name not in PHRASES and name in (*PENN_TAGS, *TAGS, "_")
     if not tag and name not in _ROOTS:
-        yield Span(first, first + len(node.leaves()) - 1, read_phrase(label))
-    for child in node:
+        yield Span(first, first + node.length - 1, read_phrase(label))
+    for child in children:
         yield from () if isinstance(child, str) else _spans(child, first)
-        first += 1 if isinstance(child, str) else len(child.leaves())
+        first += 1 if isinstance(child, str) else child.length
 
 
 @dataclass(frozen=True)
@@ -80,13 +105,11 @@ class Tree:
     @classmethod
     def read(cls, text: str) -> Self:
         """Read brackets. A leaf is `*`, `(*)`, a word, or a word under its tag; a TOP or ROOT is dropped."""
-        import nltk  # It takes a second.
-
         _check_brackets(text := _bracketed(text))
-        root = nltk.Tree.fromstring(f"(TOP {_STAR.sub(' * ', text)})", node_pattern=r"[^\s()*]+")
-        for word in (child for child in root if isinstance(child, str)):
+        root = _nested(text)
+        for word in (child for child in root.children if isinstance(child, str)):
             raise InputError(f"{shown(word)} stands outside the tree's brackets. Write a tree as (S (NP * *) *).")
-        return cls(len(root.leaves()), tuple(_spans(root, 1) if root else ()))
+        return cls(root.length, tuple(_spans(root, 1) if root.children else ()))
 
     @classmethod
     def joined(cls, trees: Iterable["Tree"]) -> Self:

@@ -17,7 +17,7 @@ from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption, corrupt_sentence
 from softmask.diffusion.guessing import guesses
 from softmask.diffusion.reading import MaskReader
-from softmask.diffusion.recording import Recording, record
+from softmask.diffusion.recording import Recording, draft, record
 from softmask.diffusion.rewriting import Rewrite, start_of
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.diffusion.schedule import NOISES
@@ -113,10 +113,13 @@ class DiffusionSystem(System):
         )
         steps = min(request.steps, start.t if start else request.steps)  # Each step needs a time of its own.
         settings = replace(how.settings, steps=steps)
+        first = next((row for row, job in enumerate(jobs) if not any((*job.key[1:], job.number))), None)
 
         def reported(run: Run) -> Iterator[Step]:
             for number, step in enumerate(how.sampler.sample(run), start=1):
                 yield step
+                if request.drafted and first is not None and step.ids.is_cpu:  # A GPU would have to be waited for.
+                    request.drafted(draft(run, step, first, sentences[first]))
                 stepped(len(jobs) * (1 if number < steps else 1 + request.steps - steps))
 
         # Inference mode makes each call cheaper, but steering takes gradients.

@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from pydantic import TypeAdapter
 
 from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
-from softmask.base.config import Json, check_layers, read_settings, reading_config, write_json
+from softmask.base.config import Json, check_layers, read_settings, reading_config, typed, write_json
 from softmask.base.errors import InputError, shown
 from softmask.base.files import write_whole
 from softmask.base.tensors import read_network, write_network
@@ -91,7 +90,9 @@ def read_shape(folder: Path) -> Architecture | Adapter:
         raise InputError(f"{folder.name} is a left-to-right system, {shown(system)}. This needs a diffusion model.")
     with reading_config(folder / CONFIG, ADAPTER_FORMAT) as config:
         shape = config["architecture"]
-        return TypeAdapter(Adapter).validate_python(shape) if "base" in shape else read_settings(Architecture, shape)
+        if "base" not in shape:
+            return read_settings(Architecture, shape)
+        return Adapter(**typed(shape, base=str, checksum=str, rank=int, latent=int, embedding_length=int | float))
 
 
 def unwanted_words(config: Json) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -1,10 +1,8 @@
 """What all model folders share: where they lie, their format, and their words. None holds a pickle."""
 
 import json
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-
-from pydantic import PositiveInt, TypeAdapter
 
 from softmask.base.config import reading, reading_config, write_json
 from softmask.base.errors import InputError, shown
@@ -19,7 +17,6 @@ CONFIG, WORDS, WEIGHTS = "config.json", "words.json", "weights.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 DEFAULT_MODEL, DIFFUSION = "soft-mask", "diffusion"
 _MODELS, _BASELINES, _ADAPTERS = ASSETS / "models", ASSETS / "baselines", ASSETS / "adapters"
-_COUNTS = TypeAdapter(tuple[dict[str, tuple[PositiveInt, PositiveInt]], dict[PositiveInt, PositiveInt]])
 
 
 def shipped_models() -> list[str]:
@@ -83,7 +80,9 @@ def write_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatisti
 def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
     with reading(folder / WORDS):
         words = json.loads((folder / WORDS).read_bytes())
-        counts, lengths = _COUNTS.validate_python((words["occurrences"], words["lengths"]))
+        counts, lengths = words["occurrences"], {int(length): count for length, count in words["lengths"].items()}
+        if not all(isinstance(count, int) and count > 0 for count in chain(*counts.values(), *lengths.items())):
+            raise ValueError("a count isn't a whole number from 1")
         if not lengths or not counts.keys() >= set(words["vocabulary"]):
             raise ValueError("a count is missing")
         if any(counts[word][0] < counts[following][0] for word, following in pairwise(words["vocabulary"])):

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from softmask.autoregressive.networks import Shape
 from softmask.autoregressive.systems import SYSTEMS, Decoding, Design, LeftToRight
-from softmask.base.config import Json, read_settings, reading_config, write_json
+from softmask.base.config import Json, read_settings, reading_config, typed, write_json
 from softmask.base.errors import number, one_of
 from softmask.base.tensors import read_network, write_network
 from softmask.systems.folders import CONFIG, FORMAT, WEIGHTS, read_words, write_words
@@ -36,7 +34,11 @@ def write_baseline(folder: Path, model: StoredBaseline) -> None:
 def read_baseline(folder: Path) -> StoredBaseline:
     with reading_config(folder / CONFIG, FORMAT) as config:
         kind = SYSTEMS[one_of("The system", config["system"], SYSTEMS)]
-        design = TypeAdapter(Design).validate_python(config | {"shape": read_settings(Shape, config["shape"])})
+        names = list[str]
+        parts = typed(
+            config, fields=dict[str, names], copied=names, reverse=bool, members=int, tags=names, phrases=names
+        )
+        design = Design(config["system"], read_settings(Shape, config["shape"]), **parts)
         if not 1 <= design.members <= MAX_MEMBERS or not design.fields.keys() >= set(design.copied):
             raise ValueError("its members or its copied fields can't be")
         strengths = {name: number("A strength", config["strengths"][name], 0, 1000) for name in kind.strengths}

@@ -39,8 +39,9 @@ MODES = ("default", "paper", "none")
 
 @dataclass(frozen=True)
 class Request:
-    """The settings of `Model.generate`. `stepped` is told how many runs took a step.
+    """The settings of `Model.generate`.
 
+    `stepped` is told how many runs took a step, and `drafted` what the first run shows.
     Where only the texts are wanted, `explained` is false.
     """
 
@@ -61,6 +62,7 @@ class Request:
     beam: int | None = None
     compare: bool = False
     stepped: Callable[[int], None] = ignore
+    drafted: Callable[[str], None] | None = None
     explained: bool = True
 
     @property
@@ -68,7 +70,7 @@ class Request:
         """Those that make it again."""
         said = vars(self) | {"search": None if self.search == "sample" else self.search, "plain": self.plain or None}
         said |= {"order": own_order(self.order).label if callable(self.order) else self.order, **self.tuning}
-        unsaid = ("stepped", "explained", "tuning")
+        unsaid = ("stepped", "drafted", "explained", "tuning")
         return {name: value for name, value in said.items() if value is not None and name not in unsaid}
 
 
@@ -197,7 +199,8 @@ class System(ABC):
             attempts = iter(self.write(jobs, request))
             kept = [_best(list(islice(attempts, request.candidates)), taken[target]) for _, target, _ in some]
             compared = [job for job, _ in kept if request.compare and job.outline.goal]
-            unsteered = self.write(compared, replace(request, steering="none", candidates=1)) if compared else []
+            plainly = replace(request, steering="none", candidates=1, drafted=None)
+            unsteered = self.write(compared, plainly) if compared else []
             twins = {attempt.job.key: attempt.sample() for attempt in unsteered}
             yield from ((job.key[1], replace(sample, unsteered=twins.get(job.key))) for job, sample in kept)
 

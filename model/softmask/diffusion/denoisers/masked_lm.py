@@ -5,8 +5,8 @@ noise is exactly the mask that it knows, and a clean latent is the word. An adap
 """
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -15,6 +15,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import send
+from softmask.diffusion import tuned
 from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction, Prompt
 from softmask.diffusion.denoisers.lora import adapt
 from softmask.text.importance import entropy_of
@@ -42,11 +43,12 @@ class Adapter:
 class PiecePrompt(Prompt):
     """`pieces` (batch, piece) spells the given words, with a mask for each other one and −1 as padding.
 
-    `first` (batch, position) is where each word starts in it.
+    `first` (batch, position) is where each word starts in it. `attention` tells the base which pieces are padding.
     """
 
     pieces: Tensor
     first: Tensor
+    attention: Any
 
 
 def weights_checksum(network: nn.Module) -> str:
@@ -124,7 +126,7 @@ class MaskedLM(Denoiser):
         pieces, first = (
             send(part, plain.ids.device) for part in (pad_sequence(rows, True, -1), pad_sequence(firsts, True))
         )
-        return PiecePrompt(plain.ids, plain.given, plain.valid, pieces, first)
+        return PiecePrompt(plain.ids, plain.given, plain.valid, pieces, first, pieces >= 0)
 
     def forward(self, latents: Tensor, time: Tensor, signal: Tensor, prompt: Prompt) -> Prediction:
         assert isinstance(prompt, PiecePrompt)
@@ -144,10 +146,14 @@ class MaskedLM(Denoiser):
         first = prompt.first[..., None].expand_as(shift)
         inputs = embed(prompt.pieces.clamp_min(0)).scatter_add(1, first, shift * prompt.valid[..., None])
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
-            state = self.base(inputs_embeds=inputs, attention_mask=prompt.pieces >= 0).logits.gather(1, first).float()
+            state = self.base(inputs_embeds=inputs, attention_mask=prompt.attention).logits.gather(1, first).float()
 
         # Answer with the base's opinion, plus the latent's evidence and the word's frequency, each as far as trusted.
         trust, frequency = self.gates(state).chunk(2, -1)
         table = torch.cat([self.latents, 10 - self.surprisal[:, None]], -1)
         logits = functional.linear(torch.cat([(1 + trust) * evidence, frequency], -1), table, self.bias)
         return Prediction(logits + functional.linear(state.to(self.precision), self.outputs), state)
+
+    def for_sampling(self, prompt: Prompt) -> Callable[[Tensor, Tensor, Tensor], Prediction]:
+        assert isinstance(prompt, PiecePrompt)
+        return super().for_sampling(replace(prompt, attention=tuned.attention_masks(self.base, prompt.attention)))

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from softmask.base.capture import captured
 from softmask.base.devices import send
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.diffusion.orders.importance import IMPORTANCE
@@ -65,7 +66,7 @@ class Run:
         self.model, self.prompt, self.settings, self.order = model, prompt, settings, order or model.ranker.order
         start = start or Start(prompt.ids, torch.zeros_like(prompt.ids), model.schedule.horizon)
         self.times, self.first_ids, self.first_buckets = settings.times(start.t), start.ids, start.buckets
-        self._denoiser, self._guidance = model.denoiser.for_sampling(prompt), guidance
+        self._denoiser, self._guidance = captured(model.denoiser.for_sampling(prompt), model.device), guidance
         self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
         # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
         self.bucket_count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
@@ -91,7 +92,7 @@ class Run:
 
     def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
         """Logits for every position, after any guidance. A barred word, such as the unknown one, is impossible."""
-        prediction = self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal)
+        prediction = Prediction(*self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal))
         logits = self._guidance(prediction, signal) if self._guidance else prediction.logits
         return logits.index_fill_(-1, self.model.barred, -torch.inf)
 
