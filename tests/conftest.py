@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import itertools
 import json
@@ -25,7 +26,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(shared[0]))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks through all the imported libraries.
+
+
 def pytest_configure():
+    # In the processes that start from here, glibc keeps freed tensors' memory, which saves a tenth of a training step.
+    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**29))
     if "PYTEST_XDIST_WORKER" in os.environ:  # Each process has one core, and so have those that it starts.
         os.environ["OMP_NUM_THREADS"] = "1"
         torch.set_num_threads(1)

@@ -98,7 +98,7 @@ class Checkup:
         return "a seed repeats" + f", within {gap:.1g} nats of the CPU over {frames} steps" * (not on_cpu)
 
     def _generates(self, name: str, **keywords: Any) -> str:
-        asked = {"seed": 0, "steps": _STEPS, "candidates": 1} | keywords
+        asked: dict[str, Any] = {"seed": 0, "steps": _STEPS, "candidates": 1} | keywords
         return self._agrees(name, lambda model: model.generate(**asked)[0].trajectory)
 
     def _of_model(self, name: str) -> Iterator[Finding]:

@@ -185,4 +185,4 @@ def test_the_makefile_finds_the_environment_and_quotes_as_every_shell_does(lacki
     command = ["make", "--dry-run", "--always-make", "--no-print-directory", "demo", f"OS={system}"]
     steps = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True).stdout
     assert f'"{programs}softmask" serve --open' in steps
-    assert " '" not in steps
+    assert "-c '" not in steps

@@ -5,6 +5,7 @@ classifier taken to first order, the best such distribution adds ∇ log p(c | x
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import torch
@@ -31,7 +32,8 @@ class Opinion(NamedTuple):
     seen: Tensor
 
 
-class _Steerer(NamedTuple):
+@dataclass(frozen=True)
+class _Steerer:
     """One step of steering. `sizes` has the controls that take a gradient, and `fluency` is λ."""
 
     classifier: Classifier
