@@ -42,6 +42,6 @@ def sweep(curves: Sequence[Mapping[str, Any]], labels: Mapping[str, str], variet
     figure.update_layout(
         xaxis={"title": "Variety, over human", "tickformat": ".0%"},
         yaxis={"title": "Perplexity, over human", "type": "log", "tickvals": [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]},
-        legend={"orientation": "h", "y": -0.15, "yanchor": "top", "itemwidth": 50, "bgcolor": "rgba(0, 0, 0, 0)"},
+        legend={"orientation": "h", "y": -0.2, "yanchor": "top", "itemwidth": 50, "bgcolor": "rgba(0, 0, 0, 0)"},
     )
     return styled(figure, 640)
