@@ -96,7 +96,9 @@ def test_a_word_of_several_pieces_is_never_written_but_is_read(adapter):
     model = softmask.load(adapter)
     assert "cats" not in read_model(adapter).diffusion.vocabulary
     for noun, article in (("cats", "these"), ("cat", "this")):
-        samples = model.generate(6, template=f"___ {noun} ___ ___ .", seed=0, candidates=1, temperature=0)
+        samples = model.generate(12, template=f"___ {noun} ___ ___ .", seed=0, temperature=0)
+        # The first guess has only the given words to go by, so neither the latents' noise nor selection has a part.
+        assert {sample.trajectory[1].positions[0].candidates[0].word for sample in samples} == {article}
         assert {(sample.tokens[0], sample.notes) for sample in samples} == {(article, ())}
 
 
