@@ -100,7 +100,7 @@ def table_1() -> Table:
         "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. Unless a row says otherwise, all steer in "
         "the paper's way, without the prior and the best of eight that the default mode adds. "
         "In every table, most systems that don't ship had a more lenient judge of familyFriendly, which is worth up to "
-        "three points of content accuracy. Diffusion-LM + BERT still often rounds its first word to a rare one."
+        "three points of content accuracy."
     )
     return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)
 
@@ -186,8 +186,7 @@ def table_5() -> Table:
     note = (
         "All have soft-mask noise. Our cross-entropy is the plain one, and the paper's has two terms. An L2 model "
         "rounds to the nearest word, where the others draw words with our tuned sampler, so these rows differ in "
-        "both. L2 + BERT was measured with a rounding to words' mean encodings, which often gives a wrong first "
-        "word, so its row is unfair to it."
+        "both."
     )
     return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)), _CELLS)
 
