@@ -51,13 +51,14 @@ class Student:
         self.seconds["export"].append(time.perf_counter() - began)
         return str(answer["name"])
 
-    def generate(self, seed: int, steps: int) -> tuple[str, str]:
+    def generate(self, seed: int, steps: int | None) -> tuple[str, str]:
         """The sentence, and the run as the page holds it."""
-        typed = {"Seed": seed, "New seed each time": False, "Steps": steps, "Controls": ["content"] * (seed % 2)}
+        typed = {"Seed": seed, "New seed each time": False, "Controls": ["content"] * (seed % 2)}
+        typed |= {"Steps": steps} if steps else {}
         shown = json.loads(self.do("generate_page", typed)["generate-stage"])
         return shown["view"]["playback"]["lanes"][0]["text"], shown["entries"][0]["held"]
 
-    def lesson(self, seed: int, steps: int) -> str:
+    def lesson(self, seed: int, steps: int | None) -> str:
         """Five requests on three tabs. Each answer must be this student's own. Returns the generated sentence."""
         mark, (text, held) = f"student{seed}", self.generate(seed, steps)
         own = {
@@ -73,7 +74,7 @@ class Student:
         return text
 
 
-def classroom(url: str, students: int, lessons: int, steps: int, pid: int | None = None) -> dict[str, Any]:
+def classroom(url: str, students: int, lessons: int, steps: int | None, pid: int | None = None) -> dict[str, Any]:
     """A seed must give the sentence that it gave on the idle server. `pid` is the server's, to watch its memory."""
     alone, megabytes = Student(url), []
     idle = [alone.lesson(seed, steps) for seed in range(min(4, students))]
@@ -98,9 +99,10 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=30, choices=range(1, 41), metavar="N")
     parser.add_argument("--lessons", type=int, default=7, help="of five requests a student (default 7)")
-    parser.add_argument("--steps", type=int, default=55)
+    parser.add_argument("--steps", type=int, help="default: the model's")
+    parser.add_argument("--model", default="soft-mask", help="the one that the page opens on (default soft-mask)")
     arguments = parser.parse_args()
-    command = [sys.executable, "-u", "-m", "softmask_app", "serve"]
+    command = [sys.executable, "-u", "-m", "softmask_app", "serve", "--model", arguments.model]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stdout or () if (found := re.search(r"http://127\S+", line)))
