@@ -78,8 +78,9 @@ def classroom(url: str, students: int, lessons: int, steps: int | None, pid: int
     """A seed must give the sentence that it gave on the idle server. `pid` is the server's, to watch its memory."""
     alone, megabytes = Student(url), []
     idle = [alone.lesson(seed, steps) for seed in range(min(4, students))]
-    everyone = [Student(url) for _ in range(students)]
+    clicking, everyone = ([Student(url) for _ in range(students)] for _ in range(2))
     with ThreadPoolExecutor(students) as pool:
+        list(pool.map(Student.generate, clicking, range(students), [steps] * students))
         for _ in range(lessons):
             texts = list(pool.map(Student.lesson, everyone, range(students), [steps] * students))
             if texts[: len(idle)] != idle:
@@ -89,6 +90,7 @@ def classroom(url: str, students: int, lessons: int, steps: int | None, pid: int
     return {
         "requests": sum(map(len, times.values())),
         "idle_seconds": {name: round(median(taken), 2) for name, taken in alone.seconds.items()},
+        "one_click_each_median_seconds": round(median(one.seconds["generate_page"][0] for one in clicking), 2),
         "median_seconds": {name: round(median(taken), 2) for name, taken in times.items()},
         "longest_seconds": {name: round(max(taken), 2) for name, taken in times.items()},
         "megabytes_after_each_lesson": megabytes,
