@@ -31,7 +31,8 @@ class Position(NamedTuple):
 
     `word` is what the latent was made from, and `signal` is ᾱ, the share of it that is left. Bucket 1
     is masked first. `confidence` is the model's probability for `word`; it is None where no model chose
-    the word. `candidates` are the five likeliest words.
+    the word. `candidates` are the five likeliest words. A `note` tells the user of anything else that happened to
+    this position, such as a ban that changed its word.
     """
 
     word: str | None
@@ -39,6 +40,7 @@ class Position(NamedTuple):
     bucket: int | None = None
     confidence: float | None = None
     candidates: tuple[Candidate, ...] = ()
+    note: str = ""
 
     @property
     def masked(self) -> bool:
@@ -56,11 +58,16 @@ class Hypothesis(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
-    """Only a beam search has `hypotheses`, the best first. The positions then follow that one."""
+    """A text at the time `t`.
+
+    Only a beam search has `hypotheses`, the best first, and the positions then follow that one. Only the frames of
+    a second look have a `note`, which says what that look did.
+    """
 
     t: int
     positions: tuple[Position, ...]
     hypotheses: tuple[Hypothesis, ...] = ()
+    note: str = ""
 
     @property
     def tokens(self) -> list[str | None]:
@@ -150,7 +157,7 @@ def _rounded(value: object) -> object:
 
 def _frame_as_json(frame: Frame) -> dict[str, Any]:
     beam = {"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {}
-    return {"t": frame.t, "positions": _rounded(frame.positions)} | beam
+    return {"t": frame.t, "positions": [_rounded(position[:5]) for position in frame.positions]} | beam
 
 
 def _verdict_as_json(verdict: Verdict) -> dict[str, Any]:

@@ -44,7 +44,9 @@ class Tally:
 
 @dataclass
 class Corpus:
-    """Made by `read_corpus`. `texts` holds each text's tokens, and `sample` the first few as they were written.
+    """Made by `read_corpus`. `texts` holds each text's tokens, and `written` each text with its spacing and lines.
+
+    `sample` has the start of the first few texts.
 
     `skipped` gives the rows without a text, by their fault. The texts that are `too_long` to train on are in
     `texts`. `options` are the keywords that it was read with, and `seconds` is how long that took.
@@ -60,6 +62,7 @@ class Corpus:
     options: dict[str, Any]
     _table: FieldTable = field(repr=False)
     texts: list[list[str]] = field(default_factory=list, repr=False)
+    written: list[str] = field(default_factory=list, repr=False)
     sample: list[str] = field(default_factory=list)
     skipped: dict[str, Tally] = field(default_factory=dict)
     too_long: Tally = field(default_factory=Tally)
@@ -140,7 +143,8 @@ def read_corpus(
     split = Splitter(english)
     for row in sheet.rows():
         cells = columns.cells(row)
-        text = tidy(cells.pop(chosen, ""))
+        cell = cells.pop(chosen, "")
+        text = tidy(cell)
         fault = row.fault or (not text and "has no text") or (_SURROGATE.search(text) and "has half a character")
         if fault:
             corpus.skipped.setdefault(fault, Tally()).add(row.line)
@@ -152,6 +156,8 @@ def read_corpus(
             table.add(len(corpus.texts), pairs or (), recorded=True)
             table.add(len(corpus.texts), cells.items(), recorded=False)
             corpus.texts.append(tokens)
+            lines = "\n".join(map(tidy, cell.strip().splitlines()))
+            corpus.written.append(tokenising.detokenize(tokens) if sentences else lines)
             if len(tokens) > MAX_TOKENS:
                 corpus.too_long.add(row.line)
             if len(corpus.sample) < _SAMPLE:
