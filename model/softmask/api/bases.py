@@ -1,23 +1,44 @@
 """Getting the pretrained model under an adapter."""
 
+from functools import partial
 from pathlib import Path
 
 from softmask.autoregressive import gpt2
+from softmask.base.config import reading_config
 from softmask.base.errors import InputError
+from softmask.base.files import user_path
+from softmask.base.hub import load_with_tokenizer, open_pretrained, remember_folder
 from softmask.diffusion.denoisers.masked_lm import Adapter
 from softmask.systems.bases import load_base
 from softmask.systems.diffusion_folder import read_shape
 from softmask.systems.folders import find_model
 
 
-def download_base(model: str | Path = "english") -> str:
-    """Fetch the base that `model` was trained on, unless it is here, and verify it. Returns the base's name.
+def _teachers_base(folder: Path) -> str | None:
+    """Return the name of the base of the teacher in `folder`, or None if it holds no teacher."""
+    if not (path := folder / "teacher.json").is_file():
+        return None
+    from softmask.autoregressive.teacher import FORMAT  # It imports peft, which takes seconds.
 
-    The model distilgpt2 stands for what `complete_with_gpt2` needs.
+    with reading_config(path, FORMAT) as config:
+        return str(config["base"])
+
+
+def download_base(model: str | Path = "english", folder: str | Path | None = None) -> str:
+    """Make the base that `model` was trained on ready for use, and return its name.
+
+    The base is verified, and whatever is missing or damaged is downloaded. If it was a local folder, `folder` says
+    where that lies on this machine. The model distilgpt2 stands for what `complete_with_gpt2` needs.
     """
-    if model == gpt2.NAME:
-        gpt2.download()
-        return gpt2.HUB_NAME
+    command = "softmask download-base --model MODEL"
+    if name := gpt2.HUB_NAME if model == gpt2.NAME else _teachers_base(user_path(model)):
+        if folder:
+            remember_folder(name, folder)
+        open_pretrained(name, partial(load_with_tokenizer, "AutoModelForCausalLM"), command, download=True)
+        return name
     if not isinstance(shape := read_shape(find_model(model)), Adapter):
         raise InputError(f"{model} has no pretrained base, so there is nothing to download.")
-    return load_base(shape, download=True)[0].base
+    if folder:
+        remember_folder(shape.base, folder)
+    load_base(shape, download=True)
+    return shape.base

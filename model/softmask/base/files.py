@@ -25,7 +25,8 @@ def user_path(typed: str | Path) -> Path:
 
 
 def sha256_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_whole(file: str | Path, name: str, limit: int) -> bytes:

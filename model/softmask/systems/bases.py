@@ -7,7 +7,7 @@ import torch
 
 from softmask.base.devices import mixed_precision
 from softmask.base.errors import InputError, shown
-from softmask.base.hub import load_pretrained, local_folder
+from softmask.base.hub import PINNED, lasting_name, load_with_tokenizer, open_pretrained
 from softmask.diffusion.denoisers.masked_lm import Adapter, weights_checksum
 from softmask.text.pieces import Pieces
 
@@ -18,20 +18,24 @@ def precision_on(device: torch.device) -> torch.dtype:
 
 
 def load_base(shape: Adapter, download: bool = False) -> tuple[Adapter, Any, Pieces]:
-    """`shape` with the base's checksum, the base, and its pieces. A base that is here needs no network."""
-    if not (folder := local_folder(shape.base)) and not download:
-        missing = f"This model needs its base, {shown(shape.base, 200)}, which is not on this machine."
-        raise InputError(f"{missing} Get it once with: softmask download-base")
-    source, progress = folder or shape.base, not folder
-    tokenizer = load_pretrained("AutoTokenizer", source, progress)
-    # The fused kernel's backward pass is slow in bfloat16.
-    base = load_pretrained("AutoModelForMaskedLM", source, progress, attn_implementation="eager")
-    pieces, head = Pieces(tokenizer), base.get_output_embeddings()
-    if None in (pieces.start, pieces.end, pieces.mask) or head.bias is None:
-        raise InputError(f"{shown(shape.base, 200)} is not a masked language model like BERT. Choose another --base.")
-    if (checksum := weights_checksum(base)) != (shape.checksum or checksum):
-        raise InputError(
-            f"The weights of {shown(shape.base, 200)} here are not those that this model was trained on. Delete that "
-            "model from the Hugging Face cache, and run: softmask download-base"
-        )
-    return replace(shape, checksum=checksum), base, pieces
+    """Return `shape` with the base's checksum, the base, and its pieces. A base that is here needs no network.
+
+    `download` fetches or repairs the base if need be. It is for training, so the returned shape then names the base
+    as a model's folder should: a local folder without its path, and a hub model with its commit.
+    """
+
+    def read(folder: str) -> tuple[str, Any, Pieces]:
+        # The fused kernel's backward pass is slow in bfloat16.
+        tokenizer, base = load_with_tokenizer("AutoModelForMaskedLM", folder, attn_implementation="eager")
+        pieces = Pieces(tokenizer)
+        if None in (pieces.start, pieces.end, pieces.mask) or base.get_output_embeddings().bias is None:
+            raise InputError(f"{shown(shape.base, 200)} is not a masked language model like BERT.")
+        checksum = weights_checksum(base)
+        if shape.checksum and checksum != shape.checksum:
+            raise InputError(f"The weights of {shown(shape.base, 200)} are not those that this model was trained on.")
+        return checksum, base, pieces
+
+    command = "softmask download-base" if shape.base in PINNED else "softmask download-base --model MODEL"
+    checksum, base, pieces = open_pretrained(shape.base, read, command, download)
+    name = lasting_name(shape.base) if download else shape.base
+    return replace(shape, base=name, checksum=checksum), base, pieces

@@ -10,8 +10,10 @@ from softmask.base.files import ASSETS, user_path
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
-# 2 added the variant, and the left-to-right systems. Only an adapter's folder needs 3, so the others are written as 2.
-FORMAT, ADAPTER_FORMAT = 2, 3
+# 2 added the variant, and the left-to-right systems. 3 added adapters, and 4 their words of several pieces.
+# Only an adapter's folder needs the newest, so the others are written as 2.
+FORMAT = 2
+ADAPTER_FORMAT = 4
 CONFIG, WORDS, WEIGHTS = "config.json", "words.json", "weights.safetensors"
 # Only while a model is trained.
 CHECKPOINT = "checkpoint.safetensors"
