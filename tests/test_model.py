@@ -203,5 +203,7 @@ def test_progress_shows_the_run_as_it_is_made():
     asked = {"template": "The ___ ___ ___ .", "content": "food=Indian", "steps": 9, "candidates": 1, "compare": True}
     (sample,) = softmask.load(device="cpu").generate(seed=0, on_progress=reports.append, **asked)
     frames = [detokenize([token or "___" for token in frame.tokens]) for frame in sample.trajectory[1:]]
-    assert [report.draft for report in reports] == frames + [sample.text] * 9
+    drafts = {report.step: report.draft for report in reports if report.step}
+    assert list(drafts.values()) == frames + [sample.text] * 9
+    assert (list(reports[-1].frames), list(reports[-1].given)) == (list(sample.trajectory), sample.given)
     assert "___" in frames[0]

@@ -1,16 +1,17 @@
 """A loaded model, and generating from it."""
 
 import copy
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from softmask.api.judging import judge as verdicts_of
+from softmask.api.reporting import Reporter
 from softmask.base.devices import choose_device, describe_device, device_of
 from softmask.base.errors import InputError, TargetError
-from softmask.base.progress import Progress, Report
+from softmask.base.passes import watched_by
+from softmask.base.progress import Report
 from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
@@ -22,22 +23,7 @@ from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
 from softmask.systems.folders import DEFAULT_MODEL, find_model, is_shipped
 from softmask.systems.loading import has_twin, load_system
-from softmask.systems.system import Request, System
-
-
-def _reporting(request: Request, runs: int, on_progress: Report) -> Request:
-    began, steps, done, latest = time.perf_counter(), runs * request.steps, 0, ""
-
-    def drafted(text: str) -> None:
-        nonlocal latest
-        latest = text
-
-    def stepped(runs: int) -> None:
-        nonlocal done
-        done += runs
-        on_progress(Progress(done, steps, (time.perf_counter() - began) / done * (steps - done), None, draft=latest))
-
-    return replace(request, stepped=stepped, drafted=drafted)
+from softmask.systems.system import System
 
 
 def _judged(sample: Sample, request: Mapping[str, Any], judge: Analyser) -> Sample:
@@ -101,7 +87,7 @@ class Model:
         Without a seed, a new one is drawn and kept in each sample. Without a length, one is drawn from
         the corpus. Each sample is the best of `candidates` runs; 1 means no selection. `steering` is default,
         paper or none, and a lower `lambda_` steers harder. `compare` adds each sample's `unsteered` run,
-        and a `judge` its `verdicts`. `on_progress` is called at every step, and stops the work by raising.
+        and a `judge` its `verdicts`. `on_progress` is called at every pass and step, and stops the work by raising.
         One of the `SAMPLERS` can replace a diffusion model's own `sampler`, and one of its `noises` its `noise`.
         So can one of the `SAMPLING_ORDERS` its `order`, or a function that gives `Words` their priorities. Each of
         the `SAMPLER_SETTINGS` is a keyword too, such as `echo=0`, and `plain` turns off all that aren't given.
@@ -138,16 +124,23 @@ class Model:
         outline = self._system.outline({name: keywords.pop(name) for name in CONTROLS if name in keywords})
         return self._system.cost(outline, self._system.request(n=n, **keywords))
 
-    def corrupt(self, text: str, noise: str = "soft-mask", seed: int = 0) -> Corruption:
+    def corrupt(
+        self, text: str, noise: str = "soft-mask", seed: int = 0, on_progress: Report | None = None
+    ) -> Corruption:
         """Run the forward process on this model's embeddings of `text`. A seed fixes ε for every noise."""
-        return self._system.corrupt(text, noise, seed)
+        with watched_by(Reporter(1, on_progress).passing if on_progress else None):
+            return self._system.corrupt(text, noise, seed)
 
-    def guess(self, text: str, noise: str = "soft-mask", seed: int = 0) -> list[Frame]:
-        """One pass of the network over `corrupt`'s latents, at each of 21 times.
+    def guess(
+        self, text: str, noise: str = "soft-mask", seed: int = 0, on_progress: Report | None = None
+    ) -> list[Frame]:
+        """Pass the network over `corrupt`'s latents, at each of 21 times, or at fewer for a long text.
 
         A position's `candidates` are the network's. Its `confidence` is in the true word: training lowers −ln of it.
         """
-        return self._system.guess(self.corrupt(text, noise, seed))
+        run = self.corrupt(text, noise, seed, on_progress)
+        with watched_by(Reporter(1, on_progress).passing if on_progress else None):
+            return self._system.guess(run)
 
     def perplexity(self, texts: Sequence[Sequence[str]], records: Sequence[Mapping[str, str]]) -> float:
         """A left-to-right system's, of texts and their ends given their records. A slot stands for all its tokens."""
@@ -157,12 +150,25 @@ class Model:
         self, outlines: list[Outline], judge: Analyser | None = None, on_progress: Report | None = None, **settings: Any
     ) -> Iterator[tuple[int, Sample]]:
         request = self._system.request(**settings)
+        watcher = None
         if on_progress:
             runs = sum(request.candidates + bool(request.compare and outline.goal) for outline in outlines) * request.n
-            request = _reporting(request, runs, on_progress)
+            reporter = Reporter(runs * request.steps, on_progress)
+            request = replace(request, stepped=reporter.stepped, framed=reporter.framed)
+            watcher = reporter.passing
+
+        def written() -> Iterator[tuple[int, Sample]]:
+            """Yield the system's samples. The watcher is not in place while the caller has the turn."""
+            results = self._system.run(outlines, request)
+            while True:
+                with watched_by(watcher):
+                    result = next(results, None)
+                if result is None:
+                    return
+                yield result
 
         def samples() -> Iterator[tuple[int, Sample]]:
-            for count, (target, sample) in enumerate(self._system.run(outlines, request)):
+            for count, (target, sample) in enumerate(written()):
                 place = {"sample": count % request.n + 1} | ({"target": target} if target else {})
                 made = outlines[target].asked | {"model": self.name} | request.keywords | place
                 yield target, replace(_judged(sample, made, judge) if judge else sample, request=made)

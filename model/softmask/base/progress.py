@@ -3,14 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Progress:
     """The state after a step. `dev_loss` is the latest one, and `message` is news worth keeping.
 
-    `samples` are sentences by the model as it is now. A report of 0 `steps` is only a message. While a diffusion
-    model generates on a CPU, `draft` is its first sample's first candidate so far, with ___ for each mask.
+    `samples` are sentences by the model as it is now. A report of 0 `steps` is only a message.
+
+    While a diffusion model generates, `frames` has each `Frame` so far of its first sample's first candidate, and
+    `given` marks the positions that a control fixed. `draft` is the newest frame as text, with ___ for each mask.
+    `tokens` counts all that the networks have read for this request.
     """
 
     step: int
@@ -20,6 +24,9 @@ class Progress:
     message: str | None = None
     samples: tuple[str, ...] = ()
     draft: str = ""
+    frames: tuple[Any, ...] = ()
+    given: tuple[bool, ...] = ()
+    tokens: int = 0
 
 
 Report = Callable[[Progress], None]

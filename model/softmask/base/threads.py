@@ -6,10 +6,13 @@ The networks are so small that threads which share one operation spend much of t
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
 import torch
+
+from softmask.base.passes import current_watcher, watched_by
 
 Result = TypeVar("Result")
 # Told how many runs took a step.
@@ -39,23 +42,32 @@ def _narrow(default: int) -> None:
 
 
 def side_by_side(works: Sequence[Callable[[Stepped], Result]], stepped: Stepped) -> list[Result]:
-    """The results, in order. `stepped` is called on this thread, and an error here or in any lane stops them all."""
-    news: SimpleQueue[int | Future[Result]] = SimpleQueue()
-    over, count = threading.Event(), threads()
+    """Run the works on one thread each, and return their results in order.
 
-    def report(runs: int) -> None:
+    `stepped` and the watcher of passes are called on this thread. An error here or in any lane stops them all.
+    """
+    news: SimpleQueue[Callable[[], None] | Future[Result]] = SimpleQueue()
+    over = threading.Event()
+    count = threads()
+    watcher = current_watcher()
+
+    def report(listener: Callable[[int], None], number: int) -> None:
         if over.is_set():
             raise _Abandoned
-        news.put(runs)
+        news.put(partial(listener, number))
+
+    def in_lane(work: Callable[[Stepped], Result]) -> Result:
+        with watched_by(partial(report, watcher)):
+            return work(partial(report, stepped))
 
     pool = ThreadPoolExecutor(count, "lane", _narrow, (count,))
     try:
-        futures = [pool.submit(work, report) for work in works]
+        futures = [pool.submit(in_lane, work) for work in works]
         for future in futures:
             future.add_done_callback(news.put)
         for _ in futures:
-            while isinstance(item := news.get(), int):
-                stepped(item)
+            while not isinstance(item := news.get(), Future):
+                item()
             item.result()
         return [future.result() for future in futures]
     finally:

@@ -17,7 +17,7 @@ from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption, corrupt_sentence
 from softmask.diffusion.guessing import guesses
 from softmask.diffusion.reading import MaskReader
-from softmask.diffusion.recording import Recording, draft, record
+from softmask.diffusion.recording import Recording, record
 from softmask.diffusion.rewriting import Rewrite, start_of
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.diffusion.schedule import NOISES
@@ -118,8 +118,10 @@ class DiffusionSystem(System):
         def reported(run: Run) -> Iterator[Step]:
             for number, step in enumerate(how.sampler.sample(run), start=1):
                 yield step
-                if request.drafted and first is not None and step.ids.is_cpu:  # A GPU would have to be waited for.
-                    request.drafted(draft(run, step, first, sentences[first]))
+                if request.framed and first is not None:
+                    so_far = replace(record(run, [step], sentences)[first], times=[run.times[0], run.times[number]])
+                    for frame in so_far[0 if number == 1 else 1 :]:
+                        request.framed(frame, [word is not None for word in sentences[first]])
                 stepped(len(jobs) * (1 if number < steps else 1 + request.steps - steps))
 
         # Inference mode makes each call cheaper, but steering takes gradients.

@@ -41,7 +41,7 @@ MODES = ("default", "paper", "none")
 class Request:
     """The settings of `Model.generate`.
 
-    `stepped` is told how many runs took a step, and `drafted` what the first run shows.
+    `stepped` is told how many runs took a step, and `framed` each frame of the first run, with its given positions.
     Where only the texts are wanted, `explained` is false.
     """
 
@@ -62,7 +62,7 @@ class Request:
     beam: int | None = None
     compare: bool = False
     stepped: Callable[[int], None] = ignore
-    drafted: Callable[[str], None] | None = None
+    framed: Callable[[Frame, Sequence[bool]], None] | None = None
     explained: bool = True
 
     @property
@@ -70,7 +70,7 @@ class Request:
         """Those that make it again."""
         said = vars(self) | {"search": None if self.search == "sample" else self.search, "plain": self.plain or None}
         said |= {"order": own_order(self.order).label if callable(self.order) else self.order, **self.tuning}
-        unsaid = ("stepped", "drafted", "explained", "tuning")
+        unsaid = ("stepped", "framed", "explained", "tuning")
         return {name: value for name, value in said.items() if value is not None and name not in unsaid}
 
 
@@ -199,7 +199,7 @@ class System(ABC):
             attempts = iter(self.write(jobs, request))
             kept = [_best(list(islice(attempts, request.candidates)), taken[target]) for _, target, _ in some]
             compared = [job for job, _ in kept if request.compare and job.outline.goal]
-            plainly = replace(request, steering="none", candidates=1, drafted=None)
+            plainly = replace(request, steering="none", candidates=1, framed=None)
             unsteered = self.write(compared, plainly) if compared else []
             twins = {attempt.job.key: attempt.sample() for attempt in unsteered}
             yield from ((job.key[1], replace(sample, unsteered=twins.get(job.key))) for job, sample in kept)

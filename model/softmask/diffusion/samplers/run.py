@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.capture import captured
 from softmask.base.devices import send
+from softmask.base.passes import one_pass
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
 from softmask.diffusion.orders.importance import IMPORTANCE
 from softmask.diffusion.orders.order import Order
@@ -92,7 +93,8 @@ class Run:
 
     def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
         """Logits for every position, after any guidance. A barred word, such as the unknown one, is impossible."""
-        prediction = Prediction(*self._denoiser(latents, self._t[step, None] / self.model.schedule.horizon, signal))
+        time = self._t[step, None] / self.model.schedule.horizon
+        prediction = Prediction(*one_pass(self._denoiser, latents, time, signal, tokens=signal.numel()))
         logits = self._guidance(prediction, signal) if self._guidance else prediction.logits
         return logits.index_fill_(-1, self.model.barred, -torch.inf)
 
