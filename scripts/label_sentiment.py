@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import softmask
 from softmask.base.devices import mixed_precision
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 from softmask.training.labelling import labelling_order
 
 LABELLER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

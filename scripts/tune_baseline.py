@@ -19,7 +19,7 @@ from softmask.systems.folders import find_model
 from softmask.systems.left_to_right import LeftToRightSystem
 from softmask.systems.left_to_right_folder import read_baseline
 from softmask.systems.system import System
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 
 _SCORED, _SEED = 200, 2
 

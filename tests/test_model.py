@@ -9,7 +9,7 @@ from softmask import InputError, Position
 from softmask.base.devices import choose_device
 from softmask.systems.diffusion_folder import read_model
 from softmask.systems.folders import find_model
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 
 
 def texts(samples):

@@ -16,11 +16,16 @@ from PIL import Image, ImageChops
 
 import softmask
 from softmask import InputError
+from softmask.samples.sample import Frame, Position
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import MAX_TEXT_TOKENS, typed_tokens
 from softmask_app.export import latex
 from softmask_app.export.spreadsheet import importance_csv
 
 # A short steered run, as format 1 stores it. Every release must open it: never rewrite it.
 FORMAT_1 = Path(__file__).parent / "data" / "trajectory-format-1.json"
+# A rewrite with typed spacing and notes, in format 2. Never rewrite this one either.
+FORMAT_2 = FORMAT_1.with_name("trajectory-format-2.json")
 ODD = ["</script><b>&amp;", "\\input{x}", "$5%_#^~|", '--"`', "naïve", "汉字🍕"]
 
 
@@ -56,13 +61,42 @@ def test_a_request_makes_its_sample_again(model, steered, odd):
 
 def test_format_1_opens_whole():
     sample = softmask.open_sample(FORMAT_1)
-    assert json.loads(FORMAT_1.read_bytes()).items() <= json.loads(sample.export("json")).items()
+    assert (json.loads(FORMAT_1.read_bytes()) | {"format": 2}).items() <= json.loads(sample.export("json")).items()
     assert [verdict.control for verdict in sample.unsteered.verdicts] == ["content", "pos", "tree", "span"]
+
+
+def test_format_2_opens_whole():
+    sample = softmask.open_sample(FORMAT_2)
+    assert json.loads(FORMAT_2.read_bytes()).items() <= json.loads(sample.export("json")).items()
+    assert detokenize(sample.noising[0].tokens) == sample.request["rewrite"] == "Cafe\u0301  isn’t\n\tcheap."
+    assert detokenize(sample.tokens) == detokenize(sample.trajectory[-1].tokens) == sample.text
+    assert (sample.trajectory[1].note, sample.trajectory[1].positions[0].note) == ("A second look.", "A ban.")
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("spacing",), [None]),
+        (("spacing", 0, 1), "x"),
+        (("source_spacing", 0, 2), "Pub"),
+        (("trajectory", 1, "note"), "a\nb"),
+    ],
+)
+def test_spacing_and_notes_are_checked(tmp_path, path, value):
+    with pytest.raises(InputError, match="damaged"):
+        softmask.open_sample(changed(tmp_path, path, value, FORMAT_2))
+
+
+def test_a_text_of_the_longest_kind_opens():
+    tokens = typed_tokens("a\n" * MAX_TEXT_TOKENS)
+    frames = [Frame(t, tuple(Position(token, 1.0) for token in tokens)) for t in (1, 0)]
+    sample = softmask.Sample(detokenize(tokens), tokens, [True] * len(tokens), 0, (), frames)
+    assert softmask.open_sample(sample.export("json")) == sample
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [('"format":1', '"format":2', "Upgrade"), ('"kind"', '"sort"', "not a saved"), ('"t":0', '"t":9', "damaged")],
+    [('"format":1', '"format":3', "Upgrade"), ('"kind"', '"sort"', "not a saved"), ('"t":0', '"t":9', "damaged")],
 )
 def test_a_wrong_file_is_named(tmp_path, old, new, cause):
     (tmp_path / "a.json").write_bytes(FORMAT_1.read_bytes().replace(old.encode(), new.encode()))
@@ -76,8 +110,8 @@ def places(value, path=()):
     return [path] * bool(path) + [inner for key in keys for inner in places(value[key], (*path, key))]
 
 
-def changed(folder, path, value):
-    saved = json.loads(FORMAT_1.read_bytes())
+def changed(folder, path, value, file=FORMAT_1):
+    saved = json.loads(file.read_bytes())
     reduce(getitem, path[:-1], saved)[path[-1]] = value
     (folder / "changed.json").write_text(json.dumps(saved))
     return folder / "changed.json"
@@ -86,11 +120,12 @@ def changed(folder, path, value):
 PLACES = places(json.loads(FORMAT_1.read_bytes()))
 
 
-def test_a_terminal_escape_is_refused_in_every_place(tmp_path):
-    for path in PLACES:
+@pytest.mark.parametrize("file", [FORMAT_1, FORMAT_2])
+def test_a_terminal_escape_is_refused_in_every_place(tmp_path, file):
+    for path in places(json.loads(file.read_bytes())):
         if path != ("unsteered", "unsteered"):  # Never read.
             with pytest.raises(InputError, match=r"changed\.json is (damaged|not a saved)") as refusal:
-                softmask.open_sample(changed(tmp_path, path, "x\x1b"))
+                softmask.open_sample(changed(tmp_path, path, "x\x1b", file))
             assert "\x1b" not in str(refusal.value)
 
 

@@ -39,8 +39,9 @@ from .systems.folders import (
 )
 from .text.corpus.e2e import download_e2e as download_e2e
 from .text.corpus.reader import Corpus as Corpus, read_corpus as read_corpus
+from .text.spacing import detokenize as detokenize, spaces as spaces
 from .text.statistics import CorpusStatistics as CorpusStatistics
-from .text.tokens import MAX_TOKENS as MAX_TOKENS
+from .text.tokens import MAX_TEXT_TOKENS as MAX_TEXT_TOKENS, MAX_TOKENS as MAX_TOKENS, Token as Token
 from .training.ensembles import ensemble as ensemble
 from .training.labelling import label as label
 from .training.parser import train_parser as train_parser

@@ -7,7 +7,7 @@ from softmask.controls import outline_of
 @pytest.mark.parametrize(
     ("template", "slots"),
     [
-        ("The ___ serves ___ food .", ["The", None, "serves", None, "food", "."]),
+        ("The ___ serves ___ food.", ["The", None, "serves", None, "food", "."]),
         ("A ___-friendly pub for £___.", ["A", None, "-", "friendly", "pub", "for", "£", None, "."]),
         ("_____'s blank snake_case _", [None, "'s", "blank", "snake_case", None]),
         (["___", None], ["___", None]),

@@ -12,7 +12,8 @@ from softmask import InputError, read_corpus
 from softmask.systems.folders import find_model, read_words
 from softmask.text.corpus import decoding, reader as corpora
 from softmask.text.corpus.splitting import Splitter
-from softmask.text.tokens import detokenize, tokenize
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import tokenize
 from softmask.training.examples import label_judges
 
 TEXTS = ["The café, at last; it costs £5.", '"Never again," they said.', "It’s not that bad.", "The soup is good."] * 3

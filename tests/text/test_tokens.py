@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from softmask import InputError
-from softmask.text.tokens import detokenize, is_function_word, sentence_tokens, tokenize
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import is_function_word, sentence_tokens, tokenize
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def test_decomposed_accents_equal_composed_ones():
         (" \n", "empty"),
         (7, "must be text"),
         ("a " * 65, "65 tokens; the limit is 64"),
-        ("a" * 2001, "2,001 characters"),
+        ("a" * 3001, "3,001 characters"),
         ("a\0b", "U.0000"),
         ("a\ud800", "U.D800"),
     ],

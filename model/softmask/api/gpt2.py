@@ -13,7 +13,8 @@ from softmask.controls import outline_of
 from softmask.controls.complete import beginning
 from softmask.diffusion.schedule import Schedule
 from softmask.samples.sample import Frame, Position, Sample
-from softmask.text.tokens import MAX_TOKENS, detokenize, tokenize, typed_tokens
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import MAX_TEXT_TOKENS, Token, typed_tokens
 
 
 def complete_with_gpt2(text: str, seed: int = 0) -> Sample:
@@ -21,22 +22,25 @@ def complete_with_gpt2(text: str, seed: int = 0) -> Sample:
 
     Its words are spread over a diffusion model's times, and have no buckets. It runs on the CPU.
     """
-    asked = outline_of({"complete": text}).asked
-    start = beginning(str(asked["complete"]))
-    pieces = list(continuation(start, np.random.default_rng(checked_seed(seed))))
-    given = [Position(token, 1.0) for token in typed_tokens(start)]
+    asked = outline_of({"complete": text}, max_tokens=MAX_TEXT_TOKENS).asked
+    start = beginning(text)
+    prompt = detokenize(start).rstrip(" ")  # A piece brings the space before it.
+    pieces = list(continuation(prompt, np.random.default_rng(checked_seed(seed))))
+    given = [Position(token, 1.0) for token in start]
 
     # A token takes the probability of the pieces that spell it, and the candidates of the first.
     ends = list(accumulate(len("".join(piece.text.split())) for piece in pieces))
     written, at = [], 0
-    for token in tokenize("".join(piece.text for piece in pieces))[: MAX_TOKENS - len(given)]:
-        own = pieces[np.searchsorted(ends, at, "right") : np.searchsorted(ends, at + len(token)) + 1]
-        written.append(Position(token, 1.0, None, math.prod(piece.probability for piece in own), own[0].candidates))
-        at += len(token)
+    for token in typed_tokens("".join(piece.text for piece in pieces))[: MAX_TEXT_TOKENS - len(given)]:
+        own = pieces[np.searchsorted(ends, at, "right") : np.searchsorted(ends, at + len(token.typed)) + 1]
+        word = Token(token, token.before)
+        written.append(Position(word, 1.0, None, math.prod(piece.probability for piece in own), own[0].candidates))
+        at += len(token.typed)
 
     times = np.linspace(Schedule().horizon, 0, len(written) + 1).round().astype(int).tolist()
     unwritten = [Position(None, 0.0)] * len(written)
     frames = [Frame(t, (*given, *written[:count], *unwritten[count:])) for count, t in enumerate(times)]
-    tokens, flags = [str(one.word) for one in frames[-1].positions], [True] * len(given) + [False] * len(written)
+    tokens = [position.word for position in frames[-1].positions if position.word]
+    flags = [True] * len(given) + [False] * len(written)
     sample = Sample(detokenize(tokens), tokens, flags, seed, (), frames, request=asked | {"model": NAME, "seed": seed})
     return replace(sample, verdicts=tuple(judge(sample)))

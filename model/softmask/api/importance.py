@@ -21,7 +21,7 @@ from softmask.text.coverage import unspaced_notes
 from softmask.text.english import EnglishStatistics
 from softmask.text.importance import ENTROPIES, shares
 from softmask.text.statistics import UNSEEN, CorpusStatistics, Statistics
-from softmask.text.tokens import MAX_TOKENS, lookup_form, sentence_tokens
+from softmask.text.tokens import MAX_TEXT_TOKENS, MAX_TOKENS, lookup_form, sentence_tokens
 
 CORPORA: dict[str, Callable[[], Statistics]] = {
     "e2e": cache(lambda: read_words(find_model(DEFAULT_MODEL))[1]),
@@ -97,10 +97,10 @@ def importance(
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
     generator = torch.Generator().manual_seed(checked_seed(seed))
-    sentence_tokens(text)  # Before a large corpus is read.
+    sentence_tokens(text, limit=MAX_TEXT_TOKENS)  # Before a large corpus is read.
     statistics = _statistics(corpus)
     own = statistics.words if isinstance(statistics, CorpusStatistics) else ()
-    tokens = sentence_tokens(text, own.__contains__)
+    tokens = sentence_tokens(text, own.__contains__, MAX_TEXT_TOKENS)
 
     forms = [lookup_form(token) for token in tokens]
     ids = torch.tensor([[forms.index(form) for form in forms]])

@@ -11,6 +11,6 @@ def judge(sample: Sample, analyser: Analyser | None = None) -> list[Verdict]:
     """A verdict for each control that has one, and for each of its values, spans or keywords."""
     asked = {name: sample.request.get(name) for name, control in CONTROLS.items() if not control.steered}
     asked |= sample.goal.controls
-    source = [str(position.word) for frame in sample.noising[:1] for position in frame.positions]
+    source = [position.word for frame in sample.noising[:1] for position in frame.positions if position.word]
     written = Written(sample.tokens, sample.goal, analyser or Analyser(), asked, source)
     return [verdict for name in CONTROLS if asked.get(name) for verdict in CONTROLS[name].judge(asked[name], written)]

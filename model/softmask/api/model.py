@@ -39,7 +39,7 @@ class Model:
     spans. `fields` has the values that content can ask for. `statistics` are the word counts of its training texts, and
     `training` the command, data, seed and budget that made its weights. `twin` is the model with the other noise that
     its folder holds, if any. `lacks` explains each part that the folder lacks, with the command that adds it:
-    proofreader, classifiers, fields or twin. A `shipped` one came with softmask.
+    proofreader, classifiers, fields or twin. A `shipped` one came with softmask. A typed text may have `max_tokens`.
     """
 
     def __init__(self, system: System, twin: "Model | None" = None, shipped: bool = False) -> None:
@@ -49,6 +49,7 @@ class Model:
         self.noises, self.statistics, self.lacks = system.noises, system.statistics, dict(system.lacks)
         self.device = describe_device(device_of(system.network))
         self.parameters = system.parameters
+        self.max_tokens = system.max_tokens
         self.default_steps: int = system.defaults.steps
         self.default_temperature: float = system.defaults.temperature
         self.default_candidates: int = system.defaults.candidates

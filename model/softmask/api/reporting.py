@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from softmask.base.progress import Progress, Report
 from softmask.samples.sample import Frame
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 
 
 class Reporter:

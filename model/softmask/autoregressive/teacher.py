@@ -16,7 +16,7 @@ from softmask.base.errors import InputError, shown
 from softmask.base.files import ASSETS, user_path
 from softmask.base.hub import load_pretrained
 from softmask.base.tensors import read_tensors
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 
 FORMAT, SHIPPED = 1, "shipped"
 CONFIG, ADAPTER = "teacher.json", "adapter_model.safetensors"

@@ -5,10 +5,11 @@ Its key there is the keyword of `generate`, the command's flag, the key in a bat
 
 from collections.abc import Container, Mapping
 
-from softmask.base.errors import one_of
+from softmask.base.errors import InputError, one_of
 from softmask.controls import complete, content, keywords, length, pos, rewrite, span, template, tree
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
+from softmask.text.tokens import MAX_TOKENS
 
 # Each is checked against those before it.
 CONTROLS = {
@@ -25,15 +26,31 @@ CONTROLS = {
 }
 
 
-def outline_of(controls: Mapping[str, object], blank: Goal | None = None, known: Container[str] = ()) -> Outline:
+def _limit_steering(outline: Outline) -> None:
+    """The classifiers are small networks, whatever the model that they steer."""
+    tokens = outline.length or outline.shortest
+    if tokens > MAX_TOKENS:
+        steered = " and ".join(CONTROLS[name].noun for name in outline.goal.controls)
+        raise InputError(
+            f"Steering reaches {MAX_TOKENS} tokens, and this text needs {tokens}. Shorten it, or ask without {steered}."
+        )
+    outline.max_tokens = min(outline.max_tokens, MAX_TOKENS)
+
+
+def outline_of(
+    controls: Mapping[str, object], blank: Goal | None = None, known: Container[str] = (), max_tokens: int = MAX_TOKENS
+) -> Outline:
     """Check the controls and combine them. One whose value is None is not in use.
 
-    `blank` is the model's empty goal, with its fields, and `known` its corpus's words.
+    `blank` is the model's empty goal, with its fields. `known` has its corpus's words, and `max_tokens` is the length
+    of the longest text that it takes.
     """
-    outline = Outline(goal=Goal() if blank is None else blank, known=known)
+    outline = Outline(goal=Goal() if blank is None else blank, known=known, max_tokens=max_tokens)
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():
         if controls.get(name) is not None and (clean := control.apply(controls[name], outline)) not in (None, []):
             outline.asked[name] = clean
+    if outline.goal:
+        _limit_steering(outline)
     return outline

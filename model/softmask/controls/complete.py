@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, chain
-from unicodedata import normalize
+from itertools import accumulate, takewhile
 
 import numpy as np
 
+from softmask.controls.blanks import BLANK, GAP, read_gaps
 from softmask.controls.control import Control, Outline, Reader, Written
-from softmask.controls.template import BLANK, marked_tokens
 from softmask.controls.verdict import Verdict
-from softmask.text.tokens import MAX_TOKENS, Slots, checked_text, detokenize, rejoined, tokenize
+from softmask.text.retyping import Layout
+from softmask.text.tokens import Slots, checked_text, readable
 
-_GAP, _ONE = r"\.\s?\.\s?\.|…", rf"{BLANK}|(?i:\[mask\]|<mask>)"
+_NAME = "The text to complete"
+_MARK = f"{GAP}|{BLANK}"
 # The ways to size the gaps that are tried, and the most tokens that they add beyond what is needed.
 _LAYOUTS, _SPARE = 16, 12
 # The given words are scored in this many passes, each of which sees those of the passes before.
@@ -23,22 +24,24 @@ _PASSES = 3
 
 def _continued(text: str) -> str:
     """A text with neither gap nor blank gets a gap at its end."""
-    return text if re.search(f"{_GAP}|{_ONE}", text) else f"{text} …"
+    if re.search(_MARK, text):
+        return text
+    return f"{text}…"
 
 
-def beginning(text: str) -> str:
-    """What stands before the first gap or blank."""
-    return re.split(f"{_GAP}|{_ONE}", text)[0].strip()
+def beginning(text: str) -> list[str]:
+    """Return the tokens before the first gap or blank."""
+    first = read_gaps(_continued(text), _NAME)[0]
+    return [*takewhile(bool, (slot or "" for slot in first))]
 
 
-def _parts(text: str) -> list[list[str | None]]:
-    """What stands around the gaps."""
-    pieces = re.split(_GAP, _continued(text))
-    return [marked_tokens(piece, _ONE, "The text to complete") for piece in pieces]
-
-
-def _joined(parts: Sequence[Slots], sizes: Sequence[int]) -> Slots:
-    return [*chain.from_iterable([*part, *[None] * size] for part, size in zip(parts, [*sizes, 0], strict=True))]
+def _joined(parts: Sequence[Layout], sizes: Sequence[int]) -> Layout:
+    """Return the parts with gaps of these sizes between them."""
+    whole = Layout()
+    for part, size in zip(parts, [*sizes, 0], strict=True):
+        whole.breaks |= {len(whole) + at: space for at, space in part.breaks.items()}
+        whole.extend([*part, *[None] * size])
+    return whole
 
 
 def _fit(layouts: Sequence[Slots], reader: Reader) -> np.ndarray:
@@ -61,14 +64,14 @@ def _fit(layouts: Sequence[Slots], reader: Reader) -> np.ndarray:
 class _Gaps:
     """Draws the gaps' lengths by Bayes' rule: the corpus's share of the whole length, times the given words' fit."""
 
-    parts: list[list[str | None]]
+    parts: list[Layout]
     layouts: list[Slots] = field(default_factory=list)
     chances: np.ndarray = field(default_factory=lambda: np.ones(1))
 
     def _weigh(self, outline: Outline, reader: Reader) -> None:
         gaps, fixed, random = len(self.parts) - 1, sum(map(len, self.parts)), np.random.default_rng(0)
-        least = outline.length or min(MAX_TOKENS, max(outline.shortest, outline.roomy))
-        lengths = [least] if outline.length else range(least, min(MAX_TOKENS, least + _SPARE) + 1)
+        least = outline.length or min(outline.max_tokens, max(outline.shortest, outline.roomy))
+        lengths = [least] if outline.length else range(least, min(outline.max_tokens, least + _SPARE) + 1)
         sizes: dict[tuple[int, ...], None] = {}
         for length in np.resize(lengths, 20 * _LAYOUTS):
             cuts = np.sort(random.permutation(length - fixed - 1)[: gaps - 1]) + 1
@@ -87,15 +90,12 @@ class _Gaps:
 
 def _apply(value: object, outline: Outline) -> object:
     outline.exclude("complete", "template")
-    text = " ".join(checked_text("The text to complete", value).split())
-    # "cannot" is two tokens, which would come back with a space between them.
-    whole = {word for word in re.findall(r"\w+", text) if word in outline.known or " " in detokenize(tokenize(word))}
-    parts = [rejoined(part, whole.__contains__) for part in _parts(text)]
+    text = checked_text(_NAME, value)
+    parts = read_gaps(_continued(text), _NAME, outline.known)
     shortest = _joined(parts, [1] * (len(parts) - 1))
     outline.need_length(len(shortest), "text to complete")
     if len(parts) == 1:
-        outline.fix_length(len(shortest), "text to complete")
-        outline.words = outline.filled(shortest).words
+        outline.fix_words(shortest, "text to complete")
     else:
         outline.frame = _Gaps(parts)
     return text
@@ -103,9 +103,9 @@ def _apply(value: object, outline: Outline) -> object:
 
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
     """Spaces aside, the text must read as typed, with something in every gap."""
-    typed = re.split(f"{_GAP}|{_ONE}", _continued(text))
+    typed = re.split(_MARK, _continued(text))
     squeezed, own, start = "".join(written.tokens), set[int](), 0
-    for number, part in enumerate(normalize("NFC", "".join(part.split())) for part in typed):
+    for number, part in enumerate("".join(readable(part).split()) for part in typed):
         earliest = start + bool(number)
         found = len(squeezed) - len(part) if number == len(typed) - 1 else squeezed.find(part, earliest)
         if found < earliest or (found and not number) or not squeezed.startswith(part, found):

@@ -12,7 +12,8 @@ from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Tree
-from softmask.text.tokens import MAX_TOKENS, Slots
+from softmask.text.retyping import breaks_of
+from softmask.text.tokens import MAX_CHARACTERS, MAX_TOKENS, Slots, longer_model_hint
 
 
 class Reader(Protocol):
@@ -31,7 +32,8 @@ class Outline:
     `asked` has each control in its clean form, and `known` the words of the model's corpus. A length that is still
     open is at least `shortest`, and if possible `roomy`. A sentence that is rewritten starts from its `source`, noised
     to `strength`·T. Two choices can be left to the model: `frame` gives a sample its length and given words, and
-    `place` adds more of them to each of its candidates.
+    `place` adds more of them to each of its candidates. The text has at most `max_tokens`, and `breaks` has the line
+    breaks that were typed between two blanks, as in a `Layout`.
     """
 
     length: int | None = None
@@ -45,6 +47,8 @@ class Outline:
     strength: float = 1
     frame: Callable[["Outline", Reader, np.random.Generator], Slots] | None = None
     place: Callable[[Sequence[Slots], Reader, Sequence[np.random.Generator]], list[Slots]] | None = None
+    max_tokens: int = MAX_TOKENS
+    breaks: Mapping[int, str] = field(default_factory=dict)
     _fixed_by: str = ""
     _needed_by: str = ""
 
@@ -53,7 +57,21 @@ class Outline:
         return [self.words.get(position) for position in range(self.length or 0)]
 
     def filled(self, slots: Slots) -> "Outline":
-        return replace(self, length=len(slots), words={at: word for at, word in enumerate(slots) if word is not None})
+        words = {at: word for at, word in enumerate(slots) if word is not None}
+        return replace(self, length=len(slots), words=words, breaks=breaks_of(slots) or self.breaks)
+
+    def check_size(self, tokens: int, source: str) -> None:
+        """Refuse a typed text that is too long for the model."""
+        if tokens > self.max_tokens:
+            hint = longer_model_hint(tokens, self.max_tokens)
+            raise InputError(f"The {source} has {tokens} tokens; the limit is {self.max_tokens}. Shorten it.{hint}")
+
+    def fix_words(self, slots: Slots, source: str) -> None:
+        """Fix the length and the given words."""
+        self.fix_length(len(slots), source)
+        filled = self.filled(slots)
+        self.words = filled.words
+        self.breaks = filled.breaks
 
     def exclude(self, name: str, *others: str) -> None:
         for other in filter(self.asked.get, others):
@@ -69,9 +87,12 @@ class Outline:
         self.need_length(self.shortest, self._needed_by)
 
     def need_length(self, tokens: int, source: str) -> None:
-        if tokens > (self.length or MAX_TOKENS):
-            limit = f"the {self._fixed_by} asks for {self.length}" if self.length else f"the limit is {MAX_TOKENS}"
-            raise InputError(f"The {source} needs at least {tokens} tokens, but {limit}. Ask for less, or allow more.")
+        needs = f"The {source} needs at least {tokens} tokens"
+        if self.length and tokens > self.length:
+            raise InputError(f"{needs}, but the {self._fixed_by} asks for {self.length}. Ask for less, or allow more.")
+        if tokens > self.max_tokens:
+            hint = longer_model_hint(tokens, self.max_tokens)
+            raise InputError(f"{needs}, but the limit is {self.max_tokens}. Ask for less.{hint}")
         if tokens > self.shortest:
             self.shortest, self._needed_by = tokens, source
 
@@ -111,7 +132,7 @@ class Control:
     part_of: str | None = None
 
 
-def typed(name: str, value: object, example: str, limit: int = 2000) -> str:
+def typed(name: str, value: object, example: str, limit: int = MAX_CHARACTERS) -> str:
     """The text of a control, refused before any time is spent on it if it is empty or absurdly long."""
     if isinstance(value, str) and len(value) > limit:
         raise InputError(f"{name} has {len(value):,} characters; the limit is {limit:,}. Shorten it.")

@@ -9,7 +9,8 @@ import numpy as np
 from softmask.base.errors import InputError, shown
 from softmask.controls.control import Control, Outline, Reader, Written, typed
 from softmask.controls.verdict import Verdict
-from softmask.text.tokens import Slots, checked_text, typed_tokens
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import Slots, Token, as_token, checked_text, readable, typed_tokens
 
 MAX_KEYWORDS, _EXAMPLE = 5, "dog, park"
 # A sentence reads well with this many other tokens for each keyword, and as many again.
@@ -19,7 +20,10 @@ _SHARPNESS = 2
 
 
 def _capital(phrase: Sequence[str]) -> list[str]:
-    return [phrase[0].capitalize() if phrase[0].islower() else phrase[0], *phrase[1:]]
+    first = as_token(phrase[0])
+    if first.islower():
+        first = Token(first.capitalize(), first.before, first.after, first.typed.capitalize())
+    return [first, *phrase[1:]]
 
 
 def _find(phrase: Sequence[str], slots: Slots) -> range | None:
@@ -32,7 +36,12 @@ def _find(phrase: Sequence[str], slots: Slots) -> range | None:
 
 
 def _with(slots: Slots, start: int, phrase: Sequence[str]) -> Slots:
-    return [*slots[:start], *(phrase if start else _capital(phrase)), *slots[start + len(phrase) :]]
+    """Return the slots with a phrase at `start`. It keeps its own spacing, and has a soft space on each side."""
+    end = start + len(phrase)
+    tokens = [as_token(word) for word in (phrase if start else _capital(phrase))]
+    tokens[0] = tokens[0].spaced(before=" " if start else "")
+    tokens[-1] = tokens[-1].spaced(after=" " if end < len(slots) else "")
+    return [*slots[:start], *tokens, *slots[end:]]
 
 
 def _runs(slots: Slots) -> tuple[int, ...]:
@@ -48,13 +57,13 @@ def _fits(sizes: Sequence[int], runs: tuple[int, ...]) -> bool:
 def _missing(phrases: Sequence[Sequence[str]], slots: Slots) -> list[Sequence[str]]:
     missing = [phrase for phrase in phrases if not _find(phrase, slots)]
     if not _fits([*map(len, missing)], _runs(slots)):
-        listed = ", ".join(shown(" ".join(phrase)) for phrase in missing)
+        listed = ", ".join(shown(detokenize(phrase)) for phrase in missing)
         raise InputError(f"The keywords {listed} don't fit between the given words. Leave more room, or ask for fewer.")
     return missing
 
 
 def _place(
-    phrases: list[list[str]], sentences: Sequence[Slots], reader: Reader, randoms: Sequence[np.random.Generator]
+    phrases: Sequence[Sequence[str]], sentences: Sequence[Slots], reader: Reader, randoms: Sequence[np.random.Generator]
 ) -> list[Slots]:
     """One keyword after another, each where the model expects it, given those that are already there."""
     words = list(dict.fromkeys(word for phrase in phrases for word in (*phrase, *_capital(phrase))))
@@ -79,8 +88,8 @@ def _apply(value: object, outline: Outline) -> object:
     """They are typed with commas between them, or listed."""
     listed = value if isinstance(value, list | tuple) else [value]
     texts = [checked_text("The list of keywords", typed("The list of keywords", text, _EXAMPLE)) for text in listed]
-    parts = (" ".join(part.split()) for text in texts for part in re.split(r"[,;](?!\d{3}\b)|\n", text))
-    names = list(dict.fromkeys(filter(None, parts)))
+    parts = (part.strip() for text in texts for part in re.split(r"[,;](?!\d{3}\b)|\n", text))
+    names = list(dict.fromkeys(part for part in parts if readable(part).strip()))
     if len(names) > MAX_KEYWORDS or (listed and not names):
         raise InputError(f"Give from 1 to {MAX_KEYWORDS} keywords, not {len(names)}, as in {_EXAMPLE}")
     phrases = [*map(typed_tokens, names)]

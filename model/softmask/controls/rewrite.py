@@ -1,19 +1,22 @@
 """Rewrite a sentence: noise it part of the way, and denoise it. Its important words go first, and come back changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from softmask.base.errors import InputError, number
 from softmask.controls.control import Control, Outline, Written
 from softmask.controls.verdict import Verdict
-from softmask.text.tokens import checked_text, sentence_tokens
+from softmask.text.tokens import checked_text, rejoined, typed_tokens
 
 DEFAULT_STRENGTH = 0.4
 
 
 def _apply(value: object, outline: Outline) -> object:
     outline.exclude("rewrite", "template", "complete", "keywords")
-    text = " ".join(checked_text("The text to rewrite", value).split())
-    outline.source, outline.strength = sentence_tokens(text, outline.known.__contains__), DEFAULT_STRENGTH
+    text = checked_text("The text to rewrite", value)
+    tokens: Sequence[str] = typed_tokens(text)
+    outline.source = rejoined(tokens, outline.known.__contains__)
+    outline.strength = DEFAULT_STRENGTH
+    outline.check_size(len(outline.source), "text to rewrite")
     outline.fix_length(len(outline.source), "text to rewrite")
     return text
 
@@ -29,7 +32,7 @@ def _apply_strength(value: object, outline: Outline) -> object:
 
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
     """A rewrite that gives the text back is a miss, unless that was asked for."""
-    source, tokens = written.source or sentence_tokens(text), written.tokens
+    source, tokens = written.source or typed_tokens(text), written.tokens
     changed = tuple(position for position, pair in enumerate(zip(source, tokens, strict=True)) if pair[0] != pair[1])
     finding = f"{len(tokens) - len(changed)} of {len(tokens)} tokens stayed."
     met = bool(changed) == (written.asked.get("strength") != 0)

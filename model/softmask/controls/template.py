@@ -1,61 +1,50 @@
 """Fill in the blanks: given words stay, and each blank becomes one token. In a list of tokens, None is a blank."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 from softmask.base.errors import InputError, shown
+from softmask.controls.blanks import read_blanks
 from softmask.controls.control import Control, Outline
-from softmask.text.tokens import MAX_CHARACTERS, check_token_count, checked_text, rejoined, typed_tokens
+from softmask.text.retyping import Layout, as_typed, breaks_of
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import MAX_CHARACTERS, Token, checked_text, readable, rejoined
 
-BLANK = r"_{3,}|(?<!\w)_+(?!\w)"
-
-
-def marked_tokens(text: str, marks: str, name: str) -> list[str | None]:
-    """The tokens of `text`, with None for each match of the pattern `marks`."""
-    # A mark is tokenised as a word would be, so that "___-friendly" and "£___." split as usual.
-    stand_in = "blank"
-    while stand_in in text:
-        stand_in += "x"
-    tokens = typed_tokens(re.sub(marks, stand_in, text))
-    for token in tokens:
-        if stand_in in token and token != stand_in:
-            typed = shown(token.replace(stand_in, "___"))
-            raise InputError(f"{name} has a blank inside {typed}. A blank is a whole token: put spaces around it.")
-    return [None if token == stand_in else token for token in tokens]
+_NAME = "The template"
 
 
-def _typed_slots(text: str) -> list[str | None]:
-    return marked_tokens(text, BLANK, "The template")
-
-
-def _clean(slots: list[str | None]) -> str | list[str | None]:
-    """As text, unless that would be split into other tokens."""
-    text = " ".join("___" if slot is None else slot for slot in slots)
+def _clean(slots: Layout, outline: Outline) -> str | Layout:
+    """Return a list of slots as text, unless that would be split into other tokens."""
+    text = detokenize(as_typed([slot or "___" for slot in slots], (), slots.breaks))
     with suppress(InputError):
-        return text if len(text) <= MAX_CHARACTERS and _typed_slots(text) == slots else slots
+        if len(text) <= MAX_CHARACTERS and read_blanks(text, _NAME, outline.known) == slots:
+            return text
     return slots
 
 
-def _listed_slots(slots: Any) -> list[str | None]:
-    words = [None if slot is None else checked_text("A word of the template", slot) for slot in slots]
-    checked_text("The template", "".join(filter(None, words)) or "_")
-    for word in words:
-        if word is not None and word.split() != [word]:
-            raise InputError(f"{shown(word)} in the template holds a space. List each token on its own.")
-    return words
+def _listed_word(slot: object) -> str:
+    word = checked_text("A word of the template", slot)
+    if word.split() != [word]:
+        raise InputError(f"{shown(word)} in the template holds a space. List each token on its own.")
+    return word if word == readable(word) else Token(readable(word), typed=word)
+
+
+def _listed_slots(listed: Any, outline: Outline) -> Layout:
+    slots = [None if slot is None else _listed_word(slot) for slot in listed]
+    checked_text(_NAME, "".join(filter(None, slots)) or "_")
+    breaks = breaks_of(listed)
+    # Breaks are counted by position, so no words may be joined before them.
+    return Layout(slots, breaks) if breaks else Layout(rejoined(slots, outline.known.__contains__))
 
 
 def _apply(value: object, outline: Outline) -> object:
     listed = isinstance(value, list | tuple)
-    slots = _listed_slots(value) if listed else _typed_slots(checked_text("The template", value))
-    check_token_count("The template", len(slots))
+    slots = _listed_slots(value, outline) if listed else read_blanks(checked_text(_NAME, value), _NAME, outline.known)
+    outline.check_size(len(slots), "template")
     if None not in slots:
         raise InputError("The template has no blank. Write ___ for each token that the model should fill in.")
-    slots = rejoined(slots, outline.known.__contains__)
-    outline.fix_length(len(slots), "template")
-    outline.words.update({position: word for position, word in enumerate(slots) if word is not None})
-    return _clean(slots)
+    outline.fix_words(slots, "template")
+    return _clean(slots, outline) if listed else value
 
 
-CONTROL = Control("Fill in the blanks", "blanks", "each blank is one token", "The ___ serves ___ food .", _apply)
+CONTROL = Control("Fill in the blanks", "blanks", "each blank is one token", "The ___ serves ___ food.", _apply)

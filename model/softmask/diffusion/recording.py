@@ -1,6 +1,6 @@
 """Keeping every step of a run, as the frames that the player shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
@@ -9,7 +9,9 @@ import torch
 
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.samples.sample import Candidate, Frame, Position
-from softmask.text.tokens import Slots, detokenize
+from softmask.text.retyping import as_typed
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import Slots
 
 TOP = 5
 
@@ -24,11 +26,18 @@ class Recording(Sequence[Frame]):
     arrays: Sequence[np.ndarray] = field(repr=False)
     # A rewrite doesn't start from pure noise.
     first: Frame | None = None
+    # What was typed in the places of the written words: see `as_typed`.
+    source: Sequence[str] = field(default=(), repr=False)
+    breaks: Mapping[int, str] = field(default_factory=dict, repr=False)
 
     @property
     def tokens(self) -> list[str]:
         """The finished sentence."""
-        return [given or self.vocabulary[word] for given, word in zip(self.slots, self.arrays[0][-1], strict=True)]
+        return self._words(-1)
+
+    def _words(self, step: int) -> list[str]:
+        held = zip(self.slots, self.arrays[0][step], strict=True)
+        return as_typed([given or self.vocabulary[word] for given, word in held], self.source, self.breaks)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -50,15 +59,16 @@ class Recording(Sequence[Frame]):
         if self.first and number == 0:
             return self.first
         positions = []
-        columns = zip(*(array[max(number - 1, 0)].tolist() for array in self.arrays), strict=True)
+        step = max(number - 1, 0)
+        columns = zip(self._words(step), *(array[step].tolist() for array in self.arrays[1:]), strict=True)
         for given, (word, signal, bucket, confidence, top_p, top_ids) in zip(self.slots, columns, strict=True):
             if given:
-                positions.append(Position(given, 1.0, bucket + 1 if number else None))
+                positions.append(Position(word, 1.0, bucket + 1 if number else None))
             elif number == 0:
                 positions.append(Position(None, 0.0))
             else:
                 top = tuple(Candidate(self.vocabulary[i], p) for i, p in zip(top_ids, top_p, strict=True))
-                positions.append(Position(self.vocabulary[word], signal, bucket + 1, confidence, top))
+                positions.append(Position(word, signal, bucket + 1, confidence, top))
         return Frame(self.times[number], tuple(positions))
 
 

@@ -27,7 +27,8 @@ from softmask.syntax.analyser import Analyser
 from softmask.systems.folders import DIFFUSION
 from softmask.systems.system import System
 from softmask.text.records import read_pairs
-from softmask.text.tokens import detokenize, tokenize
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import tokenize
 
 _CHUNK_RUNS, _CHUNK_MARKS, _EXAMPLES = 250, 100, 5
 _e2e_judge = cache(Judge)

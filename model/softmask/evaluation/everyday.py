@@ -26,7 +26,7 @@ from softmask.samples.sample import Sample
 from softmask.syntax.analyser import Analyser
 from softmask.systems.system import System
 from softmask.text.corpus.reader import Corpus
-from softmask.text.tokens import detokenize
+from softmask.text.spacing import detokenize
 from softmask.training.labelling import labelling_order
 
 EVERYDAY_TASKS = ("free", "complete", "keywords", "rewrite")

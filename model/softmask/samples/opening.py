@@ -1,6 +1,7 @@
 """Opening a sample that was saved as JSON. The file may come from anyone, so all of it is checked."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,10 +16,15 @@ from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 from softmask.samples.sample import FORMAT, KIND, Candidate, Frame, Hypothesis, Position, Rival, Sample
 from softmask.syntax.trees import Span, Tree
-from softmask.text.tokens import MAX_TOKENS
+from softmask.text.tokens import MAX_CHARACTERS, MAX_TEXT_TOKENS, MAX_TOKENS, Token, readable
 
 MAX_SAVED_BYTES = 30 * 10**6
 Line = Annotated[str, Field(max_length=20_000, pattern=r"^\P{Cc}*$")]
+# Typed text may also hold the control characters that are white space, such as tabs and line breaks.
+Text = Annotated[str, Field(max_length=20_000, pattern=r"^[\P{Cc}\s\x1c-\x1f]*$")]
+Word = Annotated[Line, Field(min_length=1)]
+Space = Annotated[str, Field(max_length=MAX_CHARACTERS, pattern=r"^[\s\x1c-\x1f\u200b\u2060\u00ad\ufeff]*$")]
+Spacing = tuple[Space | None, Space | None] | tuple[Space | None, Space | None, Word] | None
 Share = Annotated[float, Field(ge=0, le=1.001)]
 Bucket = Annotated[int, Field(ge=1, le=MAX_TOKENS)]
 Brackets = Annotated[Line, AfterValidator(Tree.read)]
@@ -27,17 +33,21 @@ Candidates = Annotated[list[tuple[Line, Share]], Field(max_length=20)]
 
 
 def _plain_rival(rival: Rival) -> Rival:
-    return rival._replace(text=TypeAdapter(Line).validate_python(rival.text))
+    return rival._replace(text=TypeAdapter(Text).validate_python(rival.text))
 
 
 class _Frame(BaseModel):
     t: int = Field(ge=0, le=10**6)
-    positions: list[tuple[Line | None, Share, Bucket | None, Share | None, Candidates]]
+    positions: list[
+        tuple[Line | None, Share, Bucket | None, Share | None, Candidates]
+        | tuple[Line | None, Share, Bucket | None, Share | None, Candidates, Line]
+    ]
+    note: Line = ""
     hypotheses: list[tuple[Line, Annotated[float, Field(ge=-1e6, le=0)], bool]] = Field([], max_length=100)
 
     def frame(self) -> Frame:
-        positions = (Position(*row[:4], tuple(Candidate(*pair) for pair in row[4])) for row in self.positions)
-        return Frame(self.t, tuple(positions), tuple(Hypothesis(*parts) for parts in self.hypotheses))
+        positions = (Position(*row[:4], tuple(Candidate(*pair) for pair in row[4]), *row[5:]) for row in self.positions)
+        return Frame(self.t, tuple(positions), tuple(Hypothesis(*parts) for parts in self.hypotheses), self.note)
 
 
 class _Goal(BaseModel):
@@ -49,7 +59,7 @@ class _Goal(BaseModel):
 
 class _Verdict(BaseModel):
     control: ControlName
-    wanted: Line
+    wanted: Text
     judge: Line
     score: Share
     finding: Line
@@ -60,8 +70,10 @@ class _Verdict(BaseModel):
 
 
 class _Sample(BaseModel):
-    text: Line
-    tokens: list[Line] = Field(min_length=1, max_length=MAX_TOKENS)
+    text: Text
+    tokens: list[Word] = Field(min_length=1, max_length=MAX_TEXT_TOKENS)
+    spacing: list[Spacing] = []
+    source_spacing: list[Spacing] = []
     given: list[bool]
     seed: int = Field(ge=0, le=2**63)
     notes: tuple[Line, ...] = Field(max_length=20)
@@ -71,11 +83,45 @@ class _Sample(BaseModel):
     rivals: tuple[Annotated[Rival, AfterValidator(_plain_rival)], ...] = Field(max_length=1000)
     confidence: dict[ControlName, list[Share]]
     verdicts: tuple[Annotated[_Verdict, AfterValidator(lambda one: Verdict(**dict(one)))], ...] = Field(max_length=500)
-    request: dict[Line, bool | int | float | Line | list[Line | None] | None]
+    request: dict[Line, bool | int | float | Text | list[Line | None] | None]
+
+
+def _spaced(words: Sequence[str | None], spacing: Sequence[Spacing]) -> list[Any]:
+    """Return the words as tokens that have their saved spacing. Format 1 saved none."""
+    if spacing and len(spacing) != len(words):
+        raise ValueError("its spacing doesn't fit its sentence")
+    tokens = list(words)
+    for at, (word, row) in enumerate(zip(words, spacing, strict=False)):
+        if word and row:
+            tokens[at] = token = Token(word, *row)
+            if token.typed != word and readable(token.typed) != word:
+                raise ValueError("a word's typed form is another word")
+    return tokens
+
+
+def _with_tokens(frame: Frame, tokens: Sequence[str]) -> Frame:
+    """Return the frame with spacing on each word that is the token of its position."""
+    positions = list(frame.positions)
+    for at, (position, token) in enumerate(zip(frame.positions, tokens, strict=False)):
+        if position.word == token:
+            positions[at] = position._replace(word=token)
+    return replace(frame, positions=tuple(positions))
+
+
+def _read(saved: Any) -> Sample:
+    """Check each part on its own, and give the words their spacing."""
+    parts = dict(_Sample.model_validate(saved))
+    parts["tokens"] = _spaced(parts["tokens"], parts.pop("spacing"))
+    parts["trajectory"] = [_with_tokens(frame, parts["tokens"]) for frame in parts["trajectory"]]
+
+    words = [position.word for frame in parts["noising"][:1] for position in frame.positions]
+    source = _spaced(words, parts.pop("source_spacing"))
+    parts["noising"] = tuple(_with_tokens(frame, source) for frame in parts["noising"])
+    return Sample(**parts)
 
 
 def _sample(saved: Any) -> Sample:
-    sample = Sample(**dict(_Sample.model_validate(saved)))
+    sample = _read(saved)
     frames, length, goal = sample.trajectory, len(sample.tokens), sample.goal
     times, last = [frame.t for frame in frames], [position.word for position in frames[-1].positions]
     if times[-1] or times != sorted(set(times), reverse=True) or last != sample.tokens:

@@ -12,8 +12,10 @@ from softmask.base.errors import InputError, one_of, whole_number
 from softmask.base.files import user_path, write_whole
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
+from softmask.text.retyping import blanked
+from softmask.text.tokens import Token
 
-KIND, FORMAT = "softmask trajectory", 1
+KIND, FORMAT = "softmask trajectory", 2
 CLEAR_SIGNAL, SURE = 0.3, 0.5
 MASK_RULE = (
     f"A position shows its word when its signal level is at least {CLEAR_SIGNAL:.0%}, or when it has any "
@@ -94,6 +96,7 @@ class Rival(NamedTuple):
 class Sample:
     """A generated sentence. `given` marks the words that a control fixed; `notes` are for the user.
 
+    Each of its `tokens` that was typed is a `Token`, which remembers its spacing.
     `rivals` are all its candidates, itself first and then by risk. `confidence` has the classifier's belief in
     each part of the `goal` (content, pos, tree or span) at each frame. `unsteered` is the same run without steering.
     It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
@@ -143,9 +146,9 @@ class Sample:
         return f'<iframe title="Trajectory player" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def template(self, positions: Sequence[int]) -> list[str | None]:
-        """The tokens with those at `positions` (from 0) blanked: a `template` that regenerates only them."""
-        blanked = {whole_number("A position", position, 0, len(self.tokens) - 1) for position in positions}
-        return [None if position in blanked else token for position, token in enumerate(self.tokens)]
+        """The tokens with those at `positions` (from 0) blanked: a `template` that keeps the rest as it is."""
+        chosen = {whole_number("A position", position, 0, len(self.tokens) - 1) for position in positions}
+        return blanked(self.tokens, chosen)
 
 
 def _rounded(value: object) -> object:
@@ -155,9 +158,32 @@ def _rounded(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
+def _position_as_json(position: Position) -> object:
+    """A position is a row of its fields, without the last one where that note is empty."""
+    return _rounded(position if position.note else position[:-1])
+
+
 def _frame_as_json(frame: Frame) -> dict[str, Any]:
-    beam = {"hypotheses": _rounded(frame.hypotheses)} if frame.hypotheses else {}
-    return {"t": frame.t, "positions": [_rounded(position[:5]) for position in frame.positions]} | beam
+    saved: dict[str, Any] = {"t": frame.t, "positions": [*map(_position_as_json, frame.positions)]}
+    if frame.hypotheses:
+        saved["hypotheses"] = _rounded(frame.hypotheses)
+    if frame.note:
+        saved["note"] = frame.note
+    return saved
+
+
+def _spacing_as_json(word: str | None) -> list[str | None] | None:
+    """A token's row has the space before and after it, and then its typed form if that differs."""
+    if not isinstance(word, Token):
+        return None
+    return [word.before, word.after] if word.typed == word else [word.before, word.after, word.typed]
+
+
+def _spacings_as_json(sample: Sample) -> dict[str, Any]:
+    """Return the spacing of the tokens and of a rewrite's source, each only if any of it is known."""
+    source = [position.word for frame in sample.noising[:1] for position in frame.positions]
+    rows = {"spacing": [*map(_spacing_as_json, sample.tokens)], "source_spacing": [*map(_spacing_as_json, source)]}
+    return {name: own for name, own in rows.items() if any(own)}
 
 
 def _verdict_as_json(verdict: Verdict) -> dict[str, Any]:
@@ -169,6 +195,7 @@ def _as_json(sample: Sample) -> dict[str, Any]:
     goal = sample.goal
     return {
         **{name: getattr(sample, name) for name in ("text", "tokens", "given", "seed", "notes", "request")},
+        **_spacings_as_json(sample),
         "goal": {"content": goal.content, "tags": goal.tags, "tree": goal.tree and str(goal.tree), "spans": goal.spans},
         "verdicts": [*map(_verdict_as_json, sample.verdicts)],
         "rivals": [rival._asdict() for rival in sample.rivals],

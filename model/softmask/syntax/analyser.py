@@ -9,7 +9,7 @@ from typing import Protocol
 from softmask.base.errors import InputError, shown
 from softmask.base.files import ASSETS, user_path
 from softmask.syntax.trees import Tree
-from softmask.text.tokens import sentence_tokens, sentences
+from softmask.text.tokens import MAX_TOKENS, sentence_tokens, sentences
 
 SHIPPED = "shipped"
 
@@ -39,6 +39,18 @@ def _parser(name: str) -> Parser:
     from softmask.syntax import bllip, chart
 
     return bllip.Bllip(name != "bllip") if name in ("bllip", "bllip-fast") else chart.load_chart_parser(_place(name))
+
+
+def _plain(tokens: Sequence[str]) -> list[str]:
+    """Return the tokens as plain strings, since compiled taggers and parsers refuse a subclass."""
+    return [str(token) for token in tokens]
+
+
+def _stretches(tokens: list[str]) -> list[list[str]]:
+    """Cut a text that is too long for a tagger into its sentences, and those again if they are still too long."""
+    if len(tokens) <= MAX_TOKENS:
+        return [tokens]
+    return [part[at : at + MAX_TOKENS] for part in sentences(tokens) for at in range(0, len(part), MAX_TOKENS)]
 
 
 @dataclass(frozen=True)
@@ -75,11 +87,13 @@ class Analyser:
 
     def tags(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
         """The Universal POS tags of each list of tokens."""
-        return _tagger(self.tagger).tag(texts)
+        split = [_stretches(_plain(text)) for text in texts]
+        tagged = iter(_tagger(self.tagger).tag([stretch for text in split for stretch in text]))
+        return [[tag for tags in islice(tagged, len(text)) for tag in tags] for text in split]
 
     def trees(self, texts: Sequence[Sequence[str]]) -> list[Tree]:
         """The tree of each list of tokens. Several sentences parse badly as one, so each is parsed alone."""
-        split = [sentences(text) for text in texts]
+        split = [sentences(_plain(text)) for text in texts]
         parsed = iter(_parser(self.parser).parse([sentence for text in split for sentence in text]))
         return [Tree.joined(islice(parsed, len(text))) for text in split]
 

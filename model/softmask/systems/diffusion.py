@@ -31,7 +31,8 @@ from softmask.systems.folders import DIFFUSION
 from softmask.systems.reversal import Reversal
 from softmask.systems.system import Attempt, Job, Request, System
 from softmask.text.coverage import unspaced_notes
-from softmask.text.tokens import MAX_TOKENS, detokenize, sentence_tokens
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import MAX_TOKENS, sentence_tokens
 
 # Every step of a round of runs stays in memory until its samples are chosen.
 _ROUND_RUNS, _ROUND_STEPS = 256, 16_000
@@ -131,7 +132,10 @@ class DiffusionSystem(System):
                 guide = Guide(self.steering, prompt, goals, request.steering, request.lambda_)
             generators = [job.generator() for job in jobs]
             run = Run(self.model, prompt, settings, generators, guide, start, how.schedule, how.order)
-            recordings = record(run, reported(run), sentences)
+            recordings = [
+                replace(recording, source=job.outline.source, breaks=job.outline.breaks)
+                for job, recording in zip(jobs, record(run, reported(run), sentences), strict=True)
+            ]
             texts = [recording.tokens for recording in recordings]
             opinions = guide.conclude([*map(self.model.vocabulary.encode, texts)]) if guide else [None] * len(jobs)
 

@@ -22,7 +22,8 @@ from softmask.diffusion.schedule import Schedule
 from softmask.samples.sample import Candidate, Frame, Hypothesis, Position, Sample
 from softmask.systems.left_to_right_folder import StoredBaseline
 from softmask.systems.system import Attempt, Job, Request, System
-from softmask.text.tokens import MAX_TOKENS, detokenize
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import UNKNOWN
 
 MAX_BEAM = 32

@@ -26,8 +26,9 @@ from softmask.diffusion.samplers.settings import SAMPLER_SETTINGS
 from softmask.diffusion.schedule import NOISES
 from softmask.samples.sample import Frame, Sample
 from softmask.steering.selection import choose, disagreements, rank
+from softmask.text.spacing import detokenize
 from softmask.text.statistics import CorpusStatistics
-from softmask.text.tokens import detokenize
+from softmask.text.tokens import MAX_TOKENS
 
 MAX_SAMPLES, MAX_CANDIDATES, MAX_TEMPERATURE = 10_000, 64, 3
 # Two cores' seconds for one token to pass through a network, and what each of its parameters adds.
@@ -117,6 +118,8 @@ class System(ABC):
     lacks: dict[str, str]
     defaults: Request
     most_steps: int
+    # The longest text that it completes, fills in or rewrites.
+    max_tokens: int = MAX_TOKENS
 
     @abstractmethod
     def refusal(self, control: str) -> str:
@@ -160,7 +163,7 @@ class System(ABC):
         for name in CONTROLS:
             if name not in self.controls and controls.get(name) not in (None, [], (), {}):
                 raise InputError(self.refusal(name))
-        return outline_of(controls, self.blank, self.statistics.words)
+        return outline_of(controls, self.blank, self.statistics.words, self.max_tokens)
 
     def request(self, **settings: Any) -> Request:
         """Check the settings. None stands for this system's default, or for a new seed."""

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from softmask.base.errors import InputError
 from softmask.text.records import read_pairs
-from softmask.text.tokens import detokenize, tokenize
+from softmask.text.spacing import detokenize
+from softmask.text.tokens import tokenize
 
 MAX_FIELDS, MAX_VALUES = 32, 2000
 # A column that nobody named counts as labels if it has few values, each of them short and in several texts.

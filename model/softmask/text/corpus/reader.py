@@ -18,6 +18,7 @@ from softmask.text.corpus.fields import FieldTable, record_pairs
 from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet, unwrapped
 from softmask.text.corpus.splitting import Splitter, looks_english, tidy
 from softmask.text.coverage import Coverage, coverage
+from softmask.text.spacing import detokenize
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 
@@ -157,11 +158,11 @@ def read_corpus(
             table.add(len(corpus.texts), cells.items(), recorded=False)
             corpus.texts.append(tokens)
             lines = "\n".join(map(tidy, cell.strip().splitlines()))
-            corpus.written.append(tokenising.detokenize(tokens) if sentences else lines)
+            corpus.written.append(detokenize(tokens) if sentences else lines)
             if len(tokens) > MAX_TOKENS:
                 corpus.too_long.add(row.line)
             if len(corpus.sample) < _SAMPLE:
-                corpus.sample.append((tokenising.detokenize(tokens) if sentences else text)[:_SAMPLE_LENGTH])
+                corpus.sample.append((detokenize(tokens) if sentences else text)[:_SAMPLE_LENGTH])
         if len(corpus.texts) > MAX_TEXTS or split.words > MAX_WORDS:
             raise InputError(
                 f"By line {row.line:,}, {source.name} is past the limit of {MAX_TEXTS:,} texts or {MAX_WORDS:,} "
