@@ -1,5 +1,6 @@
 from .api.bases import download_base as download_base
 from .api.batch import read_batch as read_batch
+from .api.cleaning import clean as clean
 from .api.gpt2 import complete_with_gpt2 as complete_with_gpt2
 from .api.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
 from .api.judging import judge as judge

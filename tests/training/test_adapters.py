@@ -53,7 +53,7 @@ def test_it_learns_agreement_and_its_folder_holds_only_the_adapter(adapter, toy_
     assert len(grammatical) >= 32
     assert len(set(grammatical)) >= 12
     assert not [name for name in read_model(adapter).diffusion.state_dict() if "frozen" in name or "word_emb" in name]
-    assert json.loads((adapter / "config.json").read_bytes())["format"] == 3
+    assert json.loads((adapter / "config.json").read_bytes())["format"] == 4
 
 
 def test_the_same_weights_undo_gaussian_noise(adapter, toy_sentences, capsys):
@@ -140,6 +140,7 @@ def test_it_goes_on_with_other_texts_and_resumes_exactly(adapter, tmp_path, monk
     assert {sample.tokens[1] for sample in mine.generate(5, seed=0)} == {"red"}
     assert mine.training["from"]["training"]["steps"] == 1500
     weights = shutil.move(tmp_path / "broken", tmp_path / "resumed") / "weights.safetensors"
+    shutil.copytree(adapter, adapter.name)  # The command names no path, so it is run beside its folders.
     assert main([*shlex.split(mine.training["command"])[1:], "--device", "cpu"]) == 0
     assert (tmp_path / "broken" / "weights.safetensors").read_bytes() == weights.read_bytes()
 

@@ -10,6 +10,7 @@ from softmask import InputError
 from softmask_app.cli import (
     bench,
     check,
+    clean,
     corpus,
     download,
     download_base,
@@ -35,6 +36,7 @@ COMMANDS = {
     "corpus": corpus,
     "train": train,
     "ensemble": ensemble,
+    "clean": clean,
     "label": label,
     "train-steering": train_steering,
     "train-parser": train_parser,

@@ -34,7 +34,10 @@ def _notices(ranked: softmask.Importance, corpus: str, analyser: softmask.Analys
         notes.append(f"Nouns first, then verbs, then the rest. Tags by {analyser.tagger_name}.")
     elif unseen := dict.fromkeys(word.word for word in ranked.words if not word.known):
         advice = " For a sentence that isn't about restaurants, try General English." if corpus == "e2e" else ""
-        notes.append(f"Unseen in this corpus: {', '.join(unseen)}. Each counts as occurring once.{advice}")
+        counting = "Each counts as occurring once."
+        if corpus not in ("english", FILE):
+            counting += " A model's counts also leave out the words of only one text."
+        notes.append(f"Unseen in this corpus: {', '.join(unseen)}. {counting}{advice}")
     return data.blocks(*map(data.message, notes))
 
 

@@ -51,6 +51,11 @@ def _fingerprint(folder: Path) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 
 
+def folder_name(name: str, fingerprint: str = "") -> str:
+    """Return the stored name of a model that was a local folder. Without a fingerprint, any folder may stand for it."""
+    return f"{_FOLDER}{name}:{fingerprint}"
+
+
 def _bookmark(name: str) -> Path:
     """Return the file in which this machine notes where the model `folder:name:fingerprint` lies."""
     return cache_folder("bases") / hashlib.sha256(name.encode()).hexdigest()
@@ -75,7 +80,7 @@ def remember_folder(name: str, folder: str | Path) -> None:
     folder = user_path(folder)
     if not name.startswith(_FOLDER):
         raise InputError(f"The base {shown(name, 200)} was not a folder of the trainer's own. Leave out --folder.")
-    if not folder.is_dir() or _fingerprint(folder) != name.rpartition(":")[2]:
+    if not folder.is_dir() or name.rpartition(":")[2] not in ("", _fingerprint(folder)):
         raise InputError(f"{folder} doesn't hold the weights of {shown(_plain_name(name))}, which this model needs.")
     _remember(name, folder)
 
@@ -103,7 +108,7 @@ def lasting_name(name: str) -> str:
     """Return the name to store for a model: it holds no path of this machine, and keeps meaning the same weights."""
     if _is_path(name):
         folder = user_path(name).resolve()
-        stored = f"{_FOLDER}{folder.name}:{_fingerprint(folder)}"
+        stored = folder_name(folder.name, _fingerprint(folder))
         _remember(stored, folder)
         return stored
     if name.startswith(_FOLDER) or name in PINNED or not (snapshot := local_folder(name)):

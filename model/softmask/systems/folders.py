@@ -75,7 +75,9 @@ def system_in(folder: Path) -> str:
 
 
 def write_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatistics) -> None:
-    words = {"vocabulary": vocabulary.words[1:], "occurrences": statistics.words, "lengths": statistics.lengths}
+    """Store the vocabulary and the counts. Outside the vocabulary, a word of only one text is left out."""
+    counts = statistics.shareable(keep=set(vocabulary.words)).words
+    words = {"vocabulary": vocabulary.words[1:], "occurrences": counts, "lengths": statistics.lengths}
     write_json(folder / WORDS, words, indent=None)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from softmask.base.errors import shown, whole_number
-from softmask.text.statistics import CorpusStatistics
+from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 
 DEFAULT_MAX_WORDS = 8000
 _MIN_COUNTS, _TOLERATED, _MANY = (5, 4, 3, 2), 0.05, 0.3
@@ -16,7 +16,10 @@ _UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u
 
 @dataclass(frozen=True)
 class Coverage:
-    """`words` are those seen `min_count` times or more. The share `unknown_rate` of the tokens is none of them."""
+    """`words` are those seen `min_count` times or more, in more than one text.
+
+    The share `unknown_rate` of the tokens is none of them.
+    """
 
     words: list[str]
     min_count: int
@@ -24,7 +27,9 @@ class Coverage:
     warnings: list[str]
 
     def summary(self) -> list[str]:
-        vocabulary = f"Vocabulary: {len(self.words):,} words, each seen at least {self.min_count} times."
+        vocabulary = (
+            f"Vocabulary: {len(self.words):,} words, each seen at least {self.min_count} times, in more than one text."
+        )
         rate = f"Unknown-word rate: {self.unknown_rate:.1%} of the tokens."
         return [f"{vocabulary} {rate}", *(f"Warning: {warning}" for warning in self.warnings)]
 
@@ -60,11 +65,20 @@ def _warnings(statistics: CorpusStatistics, unknown_rate: float, full: bool) -> 
     return warnings
 
 
-def coverage(statistics: CorpusStatistics, min_count: int | None = None, max_words: int | None = None) -> Coverage:
-    """By default a word must be seen five times, or as few as two where over 5% of the text would be unknown."""
+def coverage(
+    statistics: CorpusStatistics,
+    min_count: int | None = None,
+    max_words: int | None = None,
+    least_texts: int = LEAST_TEXTS,
+) -> Coverage:
+    """By default a word must be seen five times, or as few as two where over 5% of the text would be unknown.
+
+    Whatever its count, it must stand in `least_texts` texts.
+    """
     max_words = whole_number("The most words", DEFAULT_MAX_WORDS if max_words is None else max_words, 2, 100_000)
     counts = _MIN_COUNTS if min_count is None else [whole_number("The least count", min_count, 1, 10**9)]
-    commonest = [(word, seen.times) for word, seen in islice(statistics.words.items(), max_words)]
+    listable = ((word, seen.times) for word, seen in statistics.words.items() if seen.texts >= least_texts)
+    commonest = list(islice(listable, max_words))
     for least in counts:
         kept = {word: times for word, times in commonest if times >= least}
         unknown_rate = 1 - sum(kept.values()) / statistics.tokens
@@ -72,4 +86,4 @@ def coverage(statistics: CorpusStatistics, min_count: int | None = None, max_wor
             break
     full = len(kept) == max_words
     warnings = _warnings(statistics, unknown_rate, full)
-    return Coverage(list(kept), min(kept.values()) if full else least, unknown_rate, warnings)
+    return Coverage(list(kept), min(kept.values()) if full else max(least, least_texts), unknown_rate, warnings)

@@ -1,7 +1,7 @@
 """How often words occur: what Eq. 6 and Eq. 7 need to know of a corpus."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -17,6 +17,13 @@ class Occurrences(NamedTuple):
 
 
 UNSEEN = Occurrences(times=1, texts=0)
+# A trained folder lists a word or a field's value only if this many texts hold it, so that it gives no text away.
+LEAST_TEXTS = 2
+
+
+def _commonest_first(words: Mapping[str, Occurrences]) -> dict[str, Occurrences]:
+    """Ties go by the alphabet. In the corpus's own order, the rare words would spell its sentences."""
+    return {word: words[word] for word in sorted(words, key=lambda word: (-words[word].times, word))}
 
 
 class Statistics(Protocol):
@@ -47,8 +54,16 @@ class CorpusStatistics:
             times.update(forms)
             holders.update(set(forms))
             lengths[len(forms)] += 1
-        words = {word: Occurrences(count, holders[word]) for word, count in times.most_common()}
-        return cls(words, dict(sorted(lengths.items())))
+        words = {word: Occurrences(count, holders[word]) for word, count in times.items()}
+        return cls(_commonest_first(words), dict(sorted(lengths.items())))
+
+    def shareable(self, keep: Container[str] = ()) -> "CorpusStatistics":
+        """Return the counts without the words that only one text holds, unless they are in `keep`.
+
+        The totals stay. A word that is left out counts as `UNSEEN`, and so is still rarer than every listed one.
+        """
+        words = {word: seen for word, seen in self.words.items() if seen.texts >= LEAST_TEXTS or word in keep}
+        return CorpusStatistics(_commonest_first(words), self.lengths)
 
     @property
     def texts(self) -> int:

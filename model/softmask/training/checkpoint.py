@@ -9,10 +9,12 @@ from torch import Tensor
 from softmask.base.config import Json, check_format, reading
 from softmask.base.errors import InputError
 from softmask.base.tensors import read_tensors, write_tensors
-from softmask.systems.folders import CHECKPOINT
+from softmask.systems.folders import CHECKPOINT, CONFIG
+from softmask.text.statistics import LEAST_TEXTS
 from softmask.training.loop import Trainer
 
-FORMAT = 1
+# In format 1, the words of the vocabulary stood in another order. The record of format 2 has `least_texts`.
+FORMAT = 2
 _ADVICE = "Train anew in another folder"
 
 
@@ -42,6 +44,18 @@ def save_checkpoint(folder: Path, trainer: Trainer, record: Json) -> None:
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
     write_tensors(folder / CHECKPOINT, tensors, {"format": str(FORMAT), "record": json.dumps(record)})
+
+
+def least_texts_of(folder: Path) -> int:
+    """Return how many texts must hold a word for the run in `folder` to list it. A resumed run keeps its rule."""
+    if (folder / CHECKPOINT).is_file():
+        record = read_checkpoint(folder).record
+    elif (folder / CONFIG).is_file():
+        with reading(folder / CONFIG):
+            record = dict(json.loads((folder / CONFIG).read_bytes())["training"])
+    else:
+        return LEAST_TEXTS
+    return int(record.get("least_texts", 1))
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:

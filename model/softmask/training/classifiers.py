@@ -1,9 +1,11 @@
 """`softmask train --classifiers`: label some of the corpus, and give a finished model its steering in place."""
 
+import hashlib
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from softmask.base.files import cache_folder
 from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import STEERING, read_model, write_steering
 from softmask.systems.folders import CHECKPOINT
@@ -13,8 +15,8 @@ from softmask.training.labelling import label, read_labels
 from softmask.training.runs import RunOptions
 from softmask.training.steering import DEFAULT_STEPS, SteeringRun
 
-# The labels hold the corpus's own texts, so this folder goes when the classifiers are done.
-_WORK, _LABELS = "unfinished-steering", "labels.jsonl"
+# It holds the classifiers' checkpoints until they are done.
+_WORK = "unfinished-steering"
 _FEWEST_LABELLED, _MOST_LABELLED, _LABELLED_A_STEP = 100, 20_000, 8
 
 
@@ -30,13 +32,21 @@ def lacking_classifiers(folders: list[Path]) -> list[Path]:
     return [folder for folder in folders if not (folder / STEERING).exists()]
 
 
+def _labels_file(run: RunOptions, corpus: Corpus, analyser: Analyser) -> Path:
+    """Return where a run keeps its labels. They hold the corpus's texts, so they stay out of the model's folder."""
+    key = repr((run.folder.resolve(), corpus.sha256, corpus.options, analyser))
+    return cache_folder("labels") / f"{hashlib.sha256(key.encode()).hexdigest()}.jsonl"
+
+
 def add_classifiers(run: RunOptions, folders: list[Path], corpus: Corpus, analyser: Analyser, command: str) -> None:
     """One set of labels serves a model and its twin. A folder gets its steering files only when they are whole."""
     work, steps = run.folder / _WORK, run.steps or 1
+    labels = _labels_file(run, corpus, analyser)
     for folder in lacking_classifiers(folders):
-        label(corpus, work / _LABELS, analyser=analyser, limit=texts_to_label(steps), on_progress=run.report)
-        steering = SteeringRun(read_model(folder), corpus, read_labels(work / _LABELS), run.seed, run.device)
+        label(corpus, labels, analyser=analyser, limit=texts_to_label(steps), on_progress=run.report)
+        steering = SteeringRun(read_model(folder), corpus, read_labels(labels), run.seed, run.device)
         own = replace(run, folder=work / str(folders.index(folder)), steps=classifier_steps(steps), group=ONE_PROCESS)
         steering.finish(replace(own, resume=(own.folder / CHECKPOINT).exists()), folder, command)
         write_steering(folder, steering.steering)
+    labels.unlink(missing_ok=True)
     shutil.rmtree(work, ignore_errors=True)

@@ -9,8 +9,8 @@ from torch import Tensor
 from softmask.base.errors import InputError
 from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.text.coverage import coverage
-from softmask.text.statistics import CorpusStatistics
-from softmask.text.tokens import MAX_TOKENS
+from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
+from softmask.text.tokens import MAX_TOKENS, lookup_form
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
 from softmask.training.encodings import Encodings
@@ -58,16 +58,32 @@ def split_numbers(corpus: Corpus, dev: Corpus | None) -> tuple[list[int], list[i
     return [index for index in range(len(corpus.texts)) if dev or index not in held], sorted(held)
 
 
+def _in_order_of_appearance(statistics: CorpusStatistics, texts: list[list[str]]) -> CorpusStatistics:
+    """Order the words as a checkpoint of format 1 numbers them: by their count, and then as the texts bring them."""
+    appearing = dict.fromkeys(lookup_form(token) for text in texts for token in text)
+    ordered = sorted(appearing, key=lambda word: -statistics.words[word].times)
+    return CorpusStatistics({word: statistics.words[word] for word in ordered}, statistics.lengths)
+
+
 def vocabulary_of(
     corpus: Corpus, numbers: list[int], min_count: int | None, max_words: int | None
 ) -> tuple[Vocabulary, CorpusStatistics, list[str]]:
-    """Of the training texts, with a summary for people."""
-    statistics = CorpusStatistics.count(corpus.texts[number] for number in numbers)
-    covered = coverage(statistics, min_count, max_words)
+    """Return the vocabulary and the counts of the training texts, with a summary for people.
+
+    Neither lists a word that only one text holds, so a folder that stores them gives no text away.
+    """
+    texts = [corpus.texts[number] for number in numbers]
+    statistics = CorpusStatistics.count(texts)
+    if corpus.least_texts < LEAST_TEXTS:
+        statistics = _in_order_of_appearance(statistics, texts)
+    covered = coverage(statistics, min_count, max_words, corpus.least_texts)
     if len(covered.words) < 2:
-        few = f"{corpus.name} has under 2 words that occur {covered.min_count} times, so there is nothing to learn."
+        few = (
+            f"{corpus.name} has under 2 words that occur {covered.min_count} times and in more than one text, "
+            "so there is nothing to learn."
+        )
         raise InputError(" ".join([few, *covered.warnings]))
-    return Vocabulary(covered.words), statistics, covered.summary()
+    return Vocabulary(covered.words), statistics.shareable(keep=set(covered.words)), covered.summary()
 
 
 def prepare(

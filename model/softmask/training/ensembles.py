@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from softmask.autoregressive.systems import LeftToRight
+from softmask.base.config import Json
 from softmask.base.devices import seeded
 from softmask.base.errors import InputError
 from softmask.base.files import user_path
+from softmask.systems.cleaning import clean_folder
 from softmask.systems.folders import DIFFUSION, find_model, system_in
 from softmask.systems.left_to_right_folder import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
 from softmask.training.runs import require_new_folder
@@ -39,6 +41,8 @@ def ensemble(models: Sequence[str | Path], out: str | Path) -> Path:
     for joined, member in zip(network.writer.members, members, strict=True):
         joined.load_state_dict(member.state_dict())
     command = shlex.join(["softmask", "ensemble", *(source.name for source in sources), "--out", folder.resolve().name])
-    record = {"command": command, "members": [part.training for part in parts]}
+    record: Json = {"command": command, "members": [part.training for part in parts]}
+    record["least_texts"] = min(part.training.get("least_texts", 1) for part in parts)
     write_baseline(folder, replace(parts[0], network=network, training=record))
+    clean_folder(folder)
     return folder

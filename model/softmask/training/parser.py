@@ -1,5 +1,6 @@
 """`softmask train-parser`: a small benepar chart parser with its tag head, from files of labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -18,6 +19,7 @@ from softmask.base.progress import Report, ignore, news
 from softmask.syntax.analyser import Analysis
 from softmask.syntax.chart import CHAIN, Sentence, build_network, write_parser
 from softmask.syntax.labels import TAGS
+from softmask.systems.paths import without_paths
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentences
 from softmask.training.batches import Examples
 from softmask.training.fitting import fit
@@ -126,7 +128,9 @@ def train_parser(
     parts = [held_out(_sentences([*own.texts.values()]), file) for file, own in zip(files, labelled, strict=True)]
     examples, dev = ([*chain.from_iterable(part)] for part in zip(*parts, strict=True))
     chains = [label for sentence in examples for label in _chains(sentence).values()]
-    characters = {character for sentence in examples for token in sentence.tokens for character in token}
+    # One character can be a whole word or number, so characters are listed by the rule for words.
+    holders = Counter(character for sentence in examples for character in set("".join(sentence.tokens)))
+    characters = {character for character, count in holders.items() if count >= run.least_texts}
     config: dict[str, Any] = {
         "architecture": _architecture(encoder),
         "tags": list(TAGS),
@@ -135,6 +139,7 @@ def train_parser(
     }
     with seeded(run.seed):
         network = build_network(config).to(run.device)
+    config = without_paths(config)  # From here on, the folder describes the encoder itself.
     torch.nn.init.constant_(network.f_label[-1].bias, -6.0)  # Most spans are no phrase.
     batches, checks = (Examples(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev))
     loss, write = partial(_loss, network), partial(write_parser, run.folder, network, config)

@@ -16,6 +16,7 @@ from softmask.diffusion.variant import PLAIN, Variant
 from softmask.syntax.analyser import Analyser
 from softmask.systems.diffusion_folder import TWIN
 from softmask.systems.folders import DIFFUSION
+from softmask.systems.paths import without_path
 from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.training.adapting import AdapterOptions, train_adapter
 from softmask.training.baselines import Options, train_baseline
@@ -98,30 +99,36 @@ def train(
         if value is not None:
             one_of(name, value, choices)
     batch_tokens = None if batch_tokens is None else whole_number("Tokens a batch", batch_tokens, 64, 10**6)
-    analyser, variant = analyser or Analyser(), Variant(order, entropy, loss == L2, encoder)
+    analyser = analyser or Analyser()
+    variant = Variant(order, entropy, loss == L2, encoder)
+    variant = replace(variant, encoder=encoder and without_path(encoder))
     varied = {name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(PLAIN)[name]}
     if one_of("The system", system, [DIFFUSION, *SYSTEMS]) != DIFFUSION:
         _refuse(f"The system {system}", noise=noise != "soft-mask", loss=loss, from_=from_, **varied)
         _refuse(f"The system {system}", preset=preset, twin=twin, classifiers=classifiers)
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError(f"{system} trains in one process. Leave out torchrun.")
-        options, corpus = Options(system, reverse, base, labels, batch_tokens, min_count, max_words), as_corpus(file)
+        options = Options(system, reverse, base, labels, batch_tokens, min_count, max_words)
+        corpus = as_corpus(file, run.least_texts)
         return train_baseline(run, corpus, read_dev(dev, corpus), options, budget)
     _refuse(f"The system {system}", reverse=reverse, labels=labels)
 
+    least_texts = run.least_texts  # Only the first machine has the folder to read it from.
     with process_group(run.device) as group:
         run = replace(run, group=group, report=on_progress if group.is_main else ignore)
+        run = replace(run, least_texts=group.broadcast(lambda: least_texts))
         run.require_new_folder()
         if base or from_:
             _refuse("An adapter", noise=noise != "soft-mask", loss=loss, **varied)
             _refuse("An adapter", preset=preset, twin=twin, classifiers=classifiers)
-            adapter, corpus = AdapterOptions(base, from_, batch_tokens, min_count, max_words), as_corpus(file)
+            adapter = AdapterOptions(base, from_, batch_tokens, min_count, max_words)
+            corpus = as_corpus(file, run.least_texts)
             run.say(*corpus.summary())
             return train_adapter(run, corpus, read_dev(dev, corpus), adapter, began + 60 * budget)
         begun = group.broadcast(lambda: _begun_with(run.folder)) if resume else []
         twin, classifiers = twin or "--twin" in begun, classifiers or "--classifiers" in begun
         noises |= {run.folder / TWIN: "soft-mask" if noise == "gaussian" else "gaussian"} if twin else {}
-        corpus = as_corpus(file)
+        corpus = as_corpus(file, run.least_texts)
         dev_corpus = read_dev(dev, corpus)
         if group.broadcast(lambda: corpus.sha256) != corpus.sha256:
             raise InputError(f"{corpus.name} differs between the machines. Give each the same file.")

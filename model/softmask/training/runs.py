@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -12,8 +12,11 @@ from softmask.base.devices import choose_device, describe_device
 from softmask.base.errors import InputError, checked_seed, whole_number
 from softmask.base.files import PARTIAL, user_path
 from softmask.base.progress import Report, news
+from softmask.systems.cleaning import clean_folder
 from softmask.systems.folders import CHECKPOINT
-from softmask.training.checkpoint import read_checkpoint, save_checkpoint
+from softmask.systems.paths import command_without_paths, without_paths
+from softmask.text.statistics import LEAST_TEXTS
+from softmask.training.checkpoint import least_texts_of, read_checkpoint, save_checkpoint
 from softmask.training.distributed import ONE_PROCESS, ProcessGroup
 from softmask.training.loop import Trainer
 
@@ -44,13 +47,19 @@ def flags(options: Mapping[str, object]) -> list[str]:
 def _agrees(recorded: object, given: object) -> bool:
     """An earlier release's record lacks the settings that came later."""
     if isinstance(recorded, dict) and isinstance(given, dict):
-        return all(_agrees(recorded[key], given[key]) for key in recorded.keys() & given.keys())
+        shared = recorded.keys() & given.keys()
+        if "checksum" in shared:  # A base is known by its weights, whatever it is called.
+            shared.discard("base")
+        return all(_agrees(recorded[key], given[key]) for key in shared)
     return recorded == given
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What every training command takes. Without `steps`, a resumed run keeps its own."""
+    """What every training command takes. Without `steps`, a resumed run keeps its own.
+
+    The folder lists only the words that `least_texts` texts hold.
+    """
 
     folder: Path
     steps: int | None
@@ -59,6 +68,7 @@ class RunOptions:
     device: torch.device
     report: Report
     group: ProcessGroup = ONE_PROCESS
+    least_texts: int = LEAST_TEXTS
 
     def say(self, *lines: str) -> None:
         self.report(news("\n".join(lines)))
@@ -68,13 +78,16 @@ class RunOptions:
             self.group.broadcast(lambda: require_new_folder(self.folder))
 
     def command(self, name: str, files: str | list[str], options: Mapping[str, object]) -> str:
-        """The one that makes the same weights again."""
+        """Return the command that makes the same weights again, when it is run beside its files and folders."""
         named = [files] if isinstance(files, str) else files
-        return shlex.join(["softmask", name, *named, *flags({**options, "steps": self.steps, "seed": self.seed})])
+        words = ["softmask", name, *named, *flags({**options, "steps": self.steps, "seed": self.seed})]
+        return command_without_paths(shlex.join(words))
 
     def require_same_run(self, record: Json, setup: Json) -> None:
-        for key, value in (setup | {"seed": self.seed} | ({"steps": self.steps} if self.steps else {})).items():
-            if not _agrees(record.get(key), value):
+        recorded = without_paths(record)
+        wanted = without_paths(setup) | {"seed": self.seed} | ({"steps": self.steps} if self.steps else {})
+        for key, value in wanted.items():
+            if not _agrees(recorded.get(key), value):
                 command = record.get("command", "the command that began it")
                 raise InputError(f"The run in {self.folder} differs in its {key}. Resume it with: {command} --resume")
 
@@ -86,12 +99,18 @@ class RunOptions:
             checkpoint.restore(trainer)
             return checkpoint.record
         device = {"name": describe_device(self.device), "threads": torch.get_num_threads()}
-        record = {"command": command, **setup, "seed": self.seed, "steps": self.steps, "step": 0, "seconds": 0}
+        record: Json = {"command": command, **without_paths(setup), "least_texts": self.least_texts}
+        record |= {"seed": self.seed, "steps": self.steps, "step": 0, "seconds": 0}
         record |= {"dev_loss": [], "device": device | {"processes": self.group.world_size}}
         self.group.broadcast(lambda: save_checkpoint(self.folder, trainer, record))
         return record
 
     def finished(self) -> Path:
+        """End the run. A model that it copied or built on may have brought words and paths that must not be shared."""
+        if self.least_texts == LEAST_TEXTS:
+            clean_folder(self.folder)
+        else:
+            self.say("This folder lists words of single texts. To share it, make a copy with `softmask clean`.")
         (self.folder / CHECKPOINT).unlink()
         return self.folder
 
@@ -101,4 +120,5 @@ def run_options(
 ) -> RunOptions:
     """Check a training command's arguments. A new run without `steps` takes the `default`."""
     steps = whole_number("Steps", steps, 1, MAX_STEPS) if steps is not None else None if resume else default
-    return RunOptions(user_path(out), steps, checked_seed(seed), resume, choose_device(device), report)
+    run = RunOptions(user_path(out), steps, checked_seed(seed), resume, choose_device(device), report)
+    return replace(run, least_texts=least_texts_of(run.folder)) if resume else run

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from softmask.autoregressive.teacher import ADAPTER, CONFIG, FORMAT, Teacher
 from softmask.base.config import write_json
 from softmask.base.devices import mixed_precision, seeded
-from softmask.base.hub import GPT2
+from softmask.base.hub import GPT2, lasting_name
 from softmask.base.progress import Report, ignore
 from softmask.base.tensors import write_tensors
+from softmask.systems.paths import without_path
 from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.batches import Batches
@@ -41,6 +42,7 @@ def train_teacher(
     """Adapt the causal language model `base` to the texts of `file`. The new folder `out` is `evaluate`'s `teacher`."""
     run = run_options(out, steps, DEFAULT_STEPS, seed, resume, device, on_progress)
     run.require_new_folder()
+    base = str(base)
     corpus = as_corpus(file)
     dev_corpus = read_dev(dev, corpus)
     kept, held = split_numbers(corpus, dev_corpus)
@@ -71,8 +73,8 @@ def train_teacher(
     fit(run, trainer, record, dev_loss)
     write_tensors(run.folder / ADAPTER, {name: value.half() for name, value in teacher.adapter().items()})
     # With this file, peft itself opens the folder.
-    lora = {"peft_type": "LORA", "base_model_name_or_path": base, "target_modules": "all-linear"}
+    lora = {"peft_type": "LORA", "base_model_name_or_path": without_path(base), "target_modules": "all-linear"}
     lora |= {name: getattr(teacher.lora, name) for name in ("r", "lora_alpha", "fan_in_fan_out")}
     write_json(run.folder / "adapter_config.json", lora)
-    write_json(run.folder / CONFIG, {"format": FORMAT, "base": base, "rank": _RANK, "training": record})
+    write_json(run.folder / CONFIG, {"format": FORMAT, "base": lasting_name(base), "rank": _RANK, "training": record})
     return run.finished()

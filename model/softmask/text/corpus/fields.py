@@ -1,14 +1,17 @@
 """What a corpus says about each of its texts: its label columns, or the fields of its records."""
 
+import copy
 import re
 import unicodedata
 from array import array
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from softmask.base.errors import InputError
 from softmask.text.records import read_pairs
 from softmask.text.spacing import detokenize
+from softmask.text.statistics import LEAST_TEXTS
 from softmask.text.tokens import tokenize
 
 MAX_FIELDS, MAX_VALUES = 32, 2000
@@ -45,13 +48,23 @@ class _Field:
     def __init__(self) -> None:
         self.values, self.codes = [""], array("H")
         self._known = {"": 0}
+        # For each value's number, how many rows of the file have it.
+        self.rows: Counter[int] = Counter()
 
-    def put(self, text: int, value: str) -> None:
+    def put(self, texts: range, value: str) -> None:
+        """Give a value to the `texts` of one row."""
         code = self._known.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), len(self.values))
         if code == len(self.values):
             self.values.append(value)
-        self.codes.extend([0] * (text + 1 - len(self.codes)))
-        self.codes[text] = code
+        self.codes.extend([0] * (texts.stop - len(self.codes)))
+        self.rows[code] += self.codes[texts.start] != code
+        self.codes[texts.start : texts.stop] = array("H", [code] * len(texts))
+
+    def shareable(self) -> "_Field":
+        """Return a copy in which a value of only one row is empty."""
+        shared = copy.copy(self)
+        shared.values = [value if self.rows[code] >= LEAST_TEXTS else "" for code, value in enumerate(self.values)]
+        return shared
 
 
 class FieldTable:
@@ -64,8 +77,8 @@ class FieldTable:
         self._recorded: set[str] = set()
         self.dropped: set[str] = set()
 
-    def add(self, text: int, pairs: Iterable[tuple[str, str]], recorded: bool) -> None:
-        """A field that is `recorded` comes from a record, so it is no guess."""
+    def add(self, texts: range, pairs: Iterable[tuple[str, str]], recorded: bool) -> None:
+        """Note the values of one row, which gave the `texts`. `recorded` ones come from a record, and are no guess."""
         for typed, value in pairs:
             name = _typable(typed)
             if name in self.dropped or not name or (self._wanted is not None and name not in self._wanted):
@@ -76,7 +89,7 @@ class FieldTable:
                 self._fields[name] = _Field()
                 self._recorded.update([name] if recorded or self._wanted else [])
             field = self._fields[name]
-            field.put(text, _typable(value[: _MAX_LENGTH + 1]))
+            field.put(texts, _typable(value[: _MAX_LENGTH + 1]))
             limit = MAX_VALUES if name in self._recorded else _USUAL_VALUES
             if len(field.values) > limit + 1 or len(field.values[-1]) > _MAX_LENGTH:
                 self.dropped.add(name)
@@ -93,10 +106,18 @@ class FieldTable:
                 del self._fields[name]
         self.dropped &= self._recorded
 
+    def shareable(self) -> "FieldTable":
+        """Return a copy without the values that only one row has, such as a person's name."""
+        shared = copy.copy(self)
+        shared._fields = {name: field.shareable() for name, field in self._fields.items()}
+        return shared
+
     @property
     def values(self) -> dict[str, list[str]]:
-        return {name: sorted(field.values[1:]) for name, field in self._fields.items() if field.values[1:]}
+        return {name: sorted(filter(None, field.values)) for name, field in self._fields.items() if any(field.values)}
 
     def record(self, text: int) -> dict[str, str]:
-        codes = ((name, field, field.codes[text : text + 1]) for name, field in self._fields.items())
-        return {name: field.values[code[0]] for name, field, code in codes if any(code)}
+        values = {
+            name: field.values[field.codes[text]] for name, field in self._fields.items() if text < len(field.codes)
+        }
+        return {name: value for name, value in values.items() if value}

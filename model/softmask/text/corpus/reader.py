@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet, unwrapped
 from softmask.text.corpus.splitting import Splitter, looks_english, tidy
 from softmask.text.coverage import Coverage, coverage
 from softmask.text.spacing import detokenize
-from softmask.text.statistics import CorpusStatistics
+from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 
 MAX_TEXTS, MAX_WORDS = 3_000_000, 2_000_000
@@ -51,6 +51,7 @@ class Corpus:
 
     `skipped` gives the rows without a text, by their fault. The texts that are `too_long` to train on are in
     `texts`. `options` are the keywords that it was read with, and `seconds` is how long that took.
+    A model that is trained on it lists only the words and values that `least_texts` of its texts hold.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Corpus:
     too_long: Tally = field(default_factory=Tally)
     bad_records: Tally = field(default_factory=Tally)
     seconds: float = 0
+    least_texts: int = LEAST_TEXTS
 
     @property
     def tokens(self) -> int:
@@ -81,6 +83,10 @@ class Corpus:
 
     def record(self, text: int) -> dict[str, str]:
         return self._table.record(text)
+
+    def shareable(self) -> "Corpus":
+        """Return the corpus without the values of its fields that a model's folder must not list."""
+        return replace(self, _table=self._table.shareable()) if self.least_texts > 1 else self
 
     @cached_property
     def statistics(self) -> CorpusStatistics:
@@ -153,9 +159,8 @@ def read_corpus(
         pairs = record_pairs(cells.pop(recorded, "") if recorded else "", sheet.layout == RECORDS)
         if pairs is None:
             corpus.bad_records.add(row.line)
+        first = len(corpus.texts)
         for tokens in tokenising.sentences(split(text)) if sentences else [split(text)]:
-            table.add(len(corpus.texts), pairs or (), recorded=True)
-            table.add(len(corpus.texts), cells.items(), recorded=False)
             corpus.texts.append(tokens)
             lines = "\n".join(map(tidy, cell.strip().splitlines()))
             corpus.written.append(detokenize(tokens) if sentences else lines)
@@ -163,6 +168,8 @@ def read_corpus(
                 corpus.too_long.add(row.line)
             if len(corpus.sample) < _SAMPLE:
                 corpus.sample.append((detokenize(tokens) if sentences else text)[:_SAMPLE_LENGTH])
+        table.add(range(first, len(corpus.texts)), pairs or (), recorded=True)
+        table.add(range(first, len(corpus.texts)), cells.items(), recorded=False)
         if len(corpus.texts) > MAX_TEXTS or split.words > MAX_WORDS:
             raise InputError(
                 f"By line {row.line:,}, {source.name} is past the limit of {MAX_TEXTS:,} texts or {MAX_WORDS:,} "
@@ -175,5 +182,7 @@ def read_corpus(
     return corpus
 
 
-def as_corpus(source: str | Path | Corpus) -> Corpus:
-    return source if isinstance(source, Corpus) else read_corpus(source)
+def as_corpus(source: str | Path | Corpus, least_texts: int | None = None) -> Corpus:
+    """Return a corpus to train on. A resumed run gives the `least_texts` that it began with."""
+    corpus = source if isinstance(source, Corpus) else read_corpus(source)
+    return replace(corpus, least_texts=least_texts or corpus.least_texts).shareable()
