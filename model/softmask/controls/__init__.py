@@ -3,12 +3,13 @@
 Its key there is the keyword of `generate`, the command's flag, the key in a batch line and the parameter of a link.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 
 from softmask.base.errors import InputError, one_of
 from softmask.controls import complete, content, keywords, length, pos, rewrite, span, template, tree
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
+from softmask.text.statistics import Occurrences
 from softmask.text.tokens import MAX_TOKENS
 
 # Each is checked against those before it.
@@ -38,14 +39,17 @@ def _limit_steering(outline: Outline) -> None:
 
 
 def outline_of(
-    controls: Mapping[str, object], blank: Goal | None = None, known: Container[str] = (), max_tokens: int = MAX_TOKENS
+    controls: Mapping[str, object],
+    blank: Goal | None = None,
+    known: Mapping[str, Occurrences] | None = None,
+    max_tokens: int = MAX_TOKENS,
 ) -> Outline:
     """Check the controls and combine them. One whose value is None is not in use.
 
-    `blank` is the model's empty goal, with its fields. `known` has its corpus's words, and `max_tokens` is the length
-    of the longest text that it takes.
+    `blank` is the model's empty goal, with its fields. `known` has its corpus's word counts, and `max_tokens` is the
+    length of the longest text that it takes.
     """
-    outline = Outline(goal=Goal() if blank is None else blank, known=known, max_tokens=max_tokens)
+    outline = Outline(goal=Goal() if blank is None else blank, known=known or {}, max_tokens=max_tokens)
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():

@@ -10,11 +10,12 @@ from softmask.text.retyping import Layout, blanked
 from softmask.text.spacing import clinging
 from softmask.text.tokens import Token, as_token, rejoined, typed_tokens
 
-_UNDERSCORES = r"_{3,}|(?<!\w)_+(?!\w)"
+# Text that was copied from Markdown has a backslash before each underscore.
+_UNDERSCORES = r"(?:\\_){3,}|[_＿]{3,}|(?<!\w)_+(?!\w)"
 # The masks of other models, such as BERT's [MASK], RoBERTa's <mask> and LLaDA's <|mdm_mask|>.
-_MASK = r"(?i:\[ ?g?mask ?\]|< ?mask ?>|<\|(?:mdm_)?mask\|>)"
-# T5's mark for a missing span.
-_SENTINEL = r"(?i:<extra_id_\d+>)"
+_MASK = r"(?i:\[ ?(?:mask|blank)_?\d* ?\]|< ?(?:mask|blank)_?\d* ?>|<\|(?:mdm_)?mask\|>)"
+# The marks for a missing span: T5's, GLM's, and an editor's […].
+_SENTINEL = r"(?i:<extra_id_\d+>|\[[gs]mask\]|\[(?:\.{3}|…)\])"
 _ELLIPSIS = "|".join(
     [
         # Of four dots after a word, the first is a full stop: "home...." and "home. . . ." keep theirs.
@@ -26,7 +27,8 @@ _ELLIPSIS = "|".join(
 )
 BLANK = f"{_MASK}|{_SENTINEL}|{_UNDERSCORES}"
 GAP = f"{_SENTINEL}|{_ELLIPSIS}"
-_PART_OF_A_WORD = regex.compile(r"\p{Cased}+_{3,}\p{Cased}*|_{3,}\p{Cased}+")
+# A mask may follow a word closely, since to RoBERTa it brings its own space.
+_PART_OF_A_WORD = regex.compile(rf"\p{{Cased}}+_{{3,}}\p{{Cased}}*|(?:_{{3,}}|{_MASK})\p{{Cased}}+")
 
 
 def _cut(token: Token, stand_in: str) -> list[Token]:

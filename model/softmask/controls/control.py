@@ -1,6 +1,6 @@
 """What a control is."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -13,6 +13,7 @@ from softmask.controls.verdict import Verdict
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Tree
 from softmask.text.retyping import breaks_of
+from softmask.text.statistics import Occurrences
 from softmask.text.tokens import MAX_CHARACTERS, MAX_TOKENS, Slots, longer_model_hint
 
 
@@ -29,7 +30,7 @@ class Reader(Protocol):
 class Outline:
     """The controls together: the length, given words by position (from 0), and the goal.
 
-    `asked` has each control in its clean form, and `known` the words of the model's corpus. A length that is still
+    `asked` has each control in its clean form, and `known` the corpus's word counts. A length that is still
     open is at least `shortest`, and if possible `roomy`. A sentence that is rewritten starts from its `source`, noised
     to `strength`·T. Two choices can be left to the model: `frame` gives a sample its length and given words, and
     `place` adds more of them to each of its candidates. The text has at most `max_tokens`, and `breaks` has the line
@@ -40,7 +41,7 @@ class Outline:
     shortest: int = 1
     words: dict[int, str] = field(default_factory=dict)
     goal: Goal = field(default_factory=Goal)
-    known: Container[str] = ()
+    known: Mapping[str, Occurrences] = field(default_factory=dict)
     asked: dict[str, object] = field(default_factory=dict)
     roomy: int = 1
     source: Sequence[str] = ()

@@ -1,16 +1,18 @@
 """Words or phrases that must all stand in the text. The model chooses where."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from softmask.base.errors import InputError, shown
+from softmask.controls.capitals import without_stray_capitals
 from softmask.controls.control import Control, Outline, Reader, Written, typed
+from softmask.controls.lists import read_list
 from softmask.controls.verdict import Verdict
 from softmask.text.spacing import detokenize
-from softmask.text.tokens import Slots, Token, as_token, checked_text, readable, typed_tokens
+from softmask.text.statistics import Occurrences
+from softmask.text.tokens import Slots, Token, as_token, checked_text, typed_tokens
 
 MAX_KEYWORDS, _EXAMPLE = 5, "dog, park"
 # A sentence reads well with this many other tokens for each keyword, and as many again.
@@ -84,12 +86,23 @@ def _place(
     return placed
 
 
+def _read(texts: Sequence[str], words: Mapping[str, Occurrences]) -> list[str]:
+    """Return the keywords that the texts list, each once."""
+    return list(dict.fromkeys(without_stray_capitals(read_list(texts), words)))
+
+
+def _clean(names: list[str], words: Mapping[str, Occurrences]) -> list[str]:
+    """Return the keywords in a form that is read as the same ones again, also from a link: in quotes, if need be."""
+    if _read(names, words) == _read([", ".join(names)], words) == names:
+        return names
+    return [f'"{name}"' for name in names]
+
+
 def _apply(value: object, outline: Outline) -> object:
     """They are typed with commas between them, or listed."""
     listed = value if isinstance(value, list | tuple) else [value]
     texts = [checked_text("The list of keywords", typed("The list of keywords", text, _EXAMPLE)) for text in listed]
-    parts = (part.strip() for text in texts for part in re.split(r"[,;](?!\d{3}\b)|\n", text))
-    names = list(dict.fromkeys(part for part in parts if readable(part).strip()))
+    names = _read(texts, outline.known)
     if len(names) > MAX_KEYWORDS or (listed and not names):
         raise InputError(f"Give from 1 to {MAX_KEYWORDS} keywords, not {len(names)}, as in {_EXAMPLE}")
     phrases = [*map(typed_tokens, names)]
@@ -101,11 +114,11 @@ def _apply(value: object, outline: Outline) -> object:
         outline.need_length(around + sum(map(len, phrases)), "list of keywords")
         outline.roomy = outline.shortest + _TOKENS_BETWEEN * (len(phrases) + (not outline.frame))
     outline.place = partial(_place, phrases) if phrases else None
-    return names
+    return _clean(names, outline.known)
 
 
-def _judge(names: Sequence[str], written: Written) -> Iterator[Verdict]:
-    for name in names:
+def _judge(clean: Sequence[str], written: Written) -> Iterator[Verdict]:
+    for name, _ in read_list(clean):
         place = _find(typed_tokens(name), written.tokens)
         finding = f"It starts at token {place.start + 1}." if place else "It is not there."
         yield Verdict("keywords", name, "whole-word matching", float(bool(place)), finding, tuple(place or ()))
