@@ -11,10 +11,12 @@ from hypothesis import assume, example, given, settings, strategies as st
 
 import softmask
 from softmask import InputError
+from softmask.autoregressive.records import Records
 from softmask.controls import outline_of
 from softmask.text.retyping import as_typed
 from softmask.text.spacing import detokenize, space_between
 from softmask.text.tokens import MAX_TEXT_TOKENS, Token, readable, typed_tokens
+from softmask.text.vocabulary import Vocabulary
 
 QUICK = {"seed": 0, "steps": 4, "candidates": 1}
 TYPED = [
@@ -127,13 +129,17 @@ def test_written_words_take_their_places(typed, words, text):
     assert filled("complete", typed, *words) == text
 
 
-@pytest.mark.parametrize("blank", ["___", "[MASK]", "[mask]", "<MASK>", "<|mask|>", "<extra_id_1>"])
+@pytest.mark.parametrize(
+    "blank", ["___", "[MASK]", "[mask]", "<MASK>", "<|mask|>", "<extra_id_1>", "[BLANK]", r"\_\_\_", "＿＿＿"]
+)
 def test_a_template_takes_every_kind_of_blank(blank):
     assert filled("template", f"Wait... {blank}% at {blank}:30", "9", "5") == "Wait... 9% at 5:30"
 
 
 def test_a_sentinel_is_a_gap_and_a_mask_is_a_blank():
-    assert outline_of({"complete": "It <extra_id_0> here"}).length is None
+    for gap in ("<extra_id_0>", "[gMASK]", "[...]", "[…]"):
+        assert outline_of({"complete": f"It {gap} here"}).length is None
+        assert filled("complete", f"It {gap} here", "is") == "It is here"
     assert outline_of({"complete": "It <|mask|> here"}).length == 3
 
 
@@ -191,3 +197,26 @@ def test_steering_stays_within_the_small_limit():
 def test_importance_takes_a_long_text_in_the_order_that_needs_tags():
     words = softmask.importance(STORY, order="pos").words
     assert [word.tag for word in words if word.word == "station"] == ["NOUN"] * 16
+
+
+@pytest.mark.parametrize("text", [*TYPED, 'She said, "I want', "I went home.", "It was a giraf"])
+def test_gpt2_keeps_what_was_typed_and_starts_a_new_word(distilgpt2, text):
+    sample = softmask.complete_with_gpt2(f"{text} ...")
+    assert re.match(rf"{re.escape(text)}\W", sample.text)
+    first = sample.trajectory[-1].positions[sample.given.index(False)]
+    assert first.word.before == " " or not first.word[0].isalnum()
+    assert detokenize(softmask.open_sample(sample.export("json")).tokens) == sample.text
+    assert [verdict.met for verdict in sample.verdicts] == [True]
+
+
+@pytest.mark.parametrize("name", ["C# 4U", "-5°C Bar", "The Boys' Club", "Open 3pm - late"])
+def test_a_left_to_right_system_copies_a_name_with_its_spacing(name):
+    records = Records(Vocabulary(["a"]), {"name": [name]}, ["name"])
+    spelled = records.spell(records.slots["name"], {"name": name})
+    assert detokenize([*spelled, "is", *spelled, "."]) == f"{name} is {name}."
+
+
+def test_a_blank_inside_a_word_is_refused():
+    for text in ("They are ___ing", "They are [MASK]ing", "un___"):
+        with pytest.raises(InputError, match="has a blank inside"):
+            outline_of({"complete": text})

@@ -7,8 +7,11 @@ from itertools import accumulate
 import numpy as np
 
 from softmask.api.judging import judge
+from softmask.api.reporting import Reporter
 from softmask.autoregressive.gpt2 import NAME, continuation
 from softmask.base.errors import checked_seed
+from softmask.base.passes import current_watcher, watched_by
+from softmask.base.progress import Report
 from softmask.controls import outline_of
 from softmask.controls.complete import beginning
 from softmask.diffusion.schedule import Schedule
@@ -17,15 +20,17 @@ from softmask.text.spacing import detokenize
 from softmask.text.tokens import MAX_TEXT_TOKENS, Token, typed_tokens
 
 
-def complete_with_gpt2(text: str, seed: int = 0) -> Sample:
+def complete_with_gpt2(text: str, seed: int = 0, on_progress: Report | None = None) -> Sample:
     """DistilGPT2 continues what stands before the first gap or blank of `text`, and is judged on all of it.
 
     Its words are spread over a diffusion model's times, and have no buckets. It runs on the CPU.
+    `on_progress` is called at every pass, and stops the work by raising.
     """
     asked = outline_of({"complete": text}, max_tokens=MAX_TEXT_TOKENS).asked
     start = beginning(text)
     prompt = detokenize(start).rstrip(" ")  # A piece brings the space before it.
-    pieces = list(continuation(prompt, np.random.default_rng(checked_seed(seed))))
+    with watched_by(Reporter(1, on_progress).passing if on_progress else current_watcher()):
+        pieces = list(continuation(prompt, np.random.default_rng(checked_seed(seed))))
     given = [Position(token, 1.0) for token in start]
 
     # A token takes the probability of the pieces that spell it, and the candidates of the first.

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from softmask.autoregressive.search import Plain
 from softmask.base.devices import send
+from softmask.base.passes import one_pass
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import Inventory, encode_goals
@@ -77,6 +78,11 @@ class Discriminators(nn.Module):
         return (values / 2 + remaining + tags / 2 + phrases / 6) / ids.numel()
 
 
+def guide_tokens(end: int) -> int:
+    """Return how many tokens the guide reads for one row's step: the last word, the candidates, and the `end`."""
+    return 1 + min(_CANDIDATES, end) + 1
+
+
 def _counts(spans: Tensor, tree: Tensor, at: int) -> Tensor:
     """Which of the `spans` (row, span, 3) matter at a position. Those of a row without a `tree` do from the start."""
     first, last, label = spans.unbind(-1)
@@ -129,15 +135,20 @@ class Fudge:
             total += weights[:, span, None] * functional.logsigmoid(logits[..., 0])
         return total
 
+    def _read(self, words: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the guide's output and its next state, after each of the `states` has read one of the `words`."""
+        embedded = self._guide.embeddings(words.reshape(-1, 1))  # (word, 1, embedding)
+        return one_pass(self._guide.reader.forward, embedded, states, tokens=words.numel())
+
     def next(self, last: Tensor) -> Tensor:
-        logs, guide = self._writer.next(last), self._guide
+        logs = self._writer.next(last)
         if self._position >= 0:
-            self._state = guide.reader(guide.embeddings(last[:, None]), self._state)[1]
+            self._state = self._read(last, self._state)[1]
         self._position += 1
         # The end is always a candidate, since a length may call for it.
         words = functional.pad(logs[:, : self._end].topk(min(_CANDIDATES, self._end)).indices, (0, 1), value=self._end)
         states = self._state.repeat_interleave(words.shape[1], 1)
-        hidden = guide.reader(guide.embeddings(words.view(-1, 1)), states)[0].view(*words.shape, -1)
+        hidden = self._read(words, states)[0].view(*words.shape, -1)
         reweighted = logs.gather(1, words) + self._evidence(hidden)
         return torch.full_like(logs, -torch.inf).scatter(1, words, reweighted).log_softmax(-1)
 

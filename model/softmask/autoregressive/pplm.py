@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from softmask.autoregressive.records import Encoded
 from softmask.autoregressive.transformer import Transformer
+from softmask.base.passes import one_pass
 
 
 def attribute_model(width: int, values: int) -> nn.Linear:
@@ -26,6 +27,11 @@ def attribute_loss(head: nn.Module, hidden: Tensor, values: Tensor) -> Tensor:
     return errors.sum(-1).mean()
 
 
+def passes_a_step(strengths: Mapping[str, float]) -> int:
+    """Return the passes that one word takes: an unmoved one, a moved one, and two each way for every update."""
+    return 2 + 4 * round(strengths["updates"])
+
+
 class Pplm:
     """A stepper. `values` (row, value) marks the content that is wanted.
 
@@ -40,28 +46,33 @@ class Pplm:
         self._moved = self._unmoved = network.begin(records)
         self._sum = values.new_zeros(len(values), 1, network.exit.in_features)
 
+    def _read(self, word: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        return one_pass(self._network.read, word, past, tokens=len(word))
+
     def _gradient(self, word: Tensor, past: Tensor, unmoved: Tensor) -> Tensor:
         """The attribute model also sees one word ahead: the mean embedding of the moved distribution."""
         network, past = self._network, past.detach().requires_grad_()
         with torch.enable_grad():
-            hidden, after = network.read(word, past)
+            hidden, after = self._read(word, past)
             logs = network.logits(hidden).log_softmax(-1)
-            ahead = network.read(3 * logs.exp() @ network.embeddings, after)[0]
+            ahead = self._read(3 * logs.exp() @ network.embeddings, after)[0]
             mean = (self._sum + hidden + ahead)[:, 0] / (past.shape[-2] + 2)
             likelihood = (functional.logsigmoid(self._head(mean)) * self._values).sum()
             divergence = (logs.exp() * (logs - unmoved)).sum()
-            return torch.autograd.grad(likelihood - self._strengths["kl"] * divergence, past)[0]
+            objective = likelihood - self._strengths["kl"] * divergence
+            # The way back goes through both words that were read.
+            return one_pass(torch.autograd.grad, objective, past, tokens=2 * len(word))[0]
 
     def next(self, last: Tensor) -> Tensor:
         network, strengths, word = self._network, self._strengths, self._network.embed(last[:, None])
-        plain, self._unmoved = network.read(word, self._unmoved)
+        plain, self._unmoved = self._read(word, self._unmoved)
         unmoved, past = network.logits(plain).log_softmax(-1), self._moved
         for _ in range(round(strengths["updates"]) if past.numel() else 0):
             gradient = self._gradient(word, past, unmoved)
             norms = torch.linalg.vector_norm(gradient, dim=(2, 3, 4, 5), keepdim=True)  # One for each row and layer.
             wanted = self._values.any(-1).view(-1, 1, 1, 1, 1, 1)
             past = past + strengths["content"] * wanted * gradient / (norms + 1e-12)
-        hidden, self._moved = network.read(word, past)
+        hidden, self._moved = self._read(word, past)
         self._sum = self._sum + plain  # Moved states would satisfy the attribute model without the value's words.
         fused: Tensor = unmoved.lerp(network.logits(hidden).log_softmax(-1), strengths["fusion"])
         return fused[:, 0].log_softmax(-1)

@@ -9,8 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.base.devices import send
+from softmask.base.passes import one_pass
 from softmask.text.statistics import UNSEEN, Statistics
 from softmask.text.vocabulary import Vocabulary
+
+# This many of the longest texts take a fraction of a second on a CPU.
+_TEXTS_A_PASS = 128
 
 
 @dataclass(frozen=True)
@@ -46,5 +50,8 @@ class Proofreader(nn.Module):
 
         Plain likelihood would also count against every rare word that is in its right place.
         """
-        in_context, alone = self.forward(torch.tensor(texts))
-        return (in_context - alone + 1).clamp_min(0).sum(-1).tolist()
+        scores: list[float] = []
+        for ids in torch.tensor(texts).split(_TEXTS_A_PASS):
+            in_context, alone = one_pass(self.forward, ids, tokens=ids.numel())
+            scores += (in_context - alone + 1).clamp_min(0).sum(-1).tolist()
+        return scores

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from softmask.base.devices import send
 from softmask.controls.goal import Fields
-from softmask.text.tokens import tokenize
+from softmask.text.tokens import Token, tokenize, typed_tokens
 from softmask.text.vocabulary import Vocabulary
 
 Record = Mapping[str, str]
@@ -21,6 +21,14 @@ class Encoded(NamedTuple):
 
     sequence: Tensor
     vector: Tensor
+
+
+def _spelled(value: str) -> list[str]:
+    """Return the tokens of a copied value, which keep the spacing within it, as in "C# 4U"."""
+    first, *others = typed_tokens(value)
+    # Ordinary spacing would join a value such as "-5" to the word before it.
+    opening = str(first) if first[0].isalnum() else Token(first, before=" ")
+    return [opening, *(Token(token, before=token.before) for token in others)]
 
 
 class Records:
@@ -38,6 +46,7 @@ class Records:
         self._symbols = {pair: number for number, pair in enumerate(pairs, start=1)}
         self.symbols = len(pairs) + 1
         self._words = cache(tokenize)
+        self._spelled = cache(_spelled)
 
     def encode(self, records: Sequence[Record], reverse: bool, device: torch.device) -> Encoded:
         sequence = np.zeros((len(records), self.length), np.int64)
@@ -64,4 +73,4 @@ class Records:
         """The tokens of one id. The end has none."""
         if word <= self.end:
             return list(self.vocabulary.words[word : word + 1])
-        return self._words(record[list(self.slots)[word - self.end - 1]])
+        return self._spelled(record[list(self.slots)[word - self.end - 1]])

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from softmask.autoregressive.networks import Ensemble
 from softmask.autoregressive.records import Encoded
+from softmask.base.passes import one_pass
 from softmask.base.randomness import draw
 
 SEARCHES = ("sample", "greedy", "beam")
@@ -33,7 +34,7 @@ class Plain:
         self._network, self._state = network, network.begin(records)
 
     def next(self, last: Tensor) -> Tensor:
-        logs, self._state = self._network.forward(last[:, None], self._state)
+        logs, self._state = one_pass(self._network.forward, last[:, None], self._state, tokens=len(last))
         return logs[:, 0]
 
     def keep(self, rows: Tensor) -> None:

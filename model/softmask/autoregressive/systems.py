@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.autoregressive.fudge import Discriminators, Fudge
+from softmask.autoregressive.fudge import Discriminators, Fudge, guide_tokens
 from softmask.autoregressive.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
-from softmask.autoregressive.pplm import Pplm, attribute_model
+from softmask.autoregressive.pplm import Pplm, attribute_model, passes_a_step
 from softmask.autoregressive.records import Record, Records
 from softmask.autoregressive.search import Plain, Stepper
 from softmask.autoregressive.transformer import Transformer
@@ -79,6 +79,13 @@ class Design:
     phrases: Sequence[str] = tuple(PHRASES)
 
 
+class StepWork(NamedTuple):
+    """What one row's step takes: the language model's `passes`, and the tokens that FUDGE's small guide reads."""
+
+    passes: int = 1
+    guide_tokens: int = 0
+
+
 class LeftToRight(nn.Module):
     """A language model, and the `guide` of a system that steers it."""
 
@@ -107,13 +114,27 @@ class LeftToRight(nn.Module):
         logs = self.writer(ids[:, :-1].clamp_min(0), state)[0]
         return nn.functional.nll_loss(logs.flatten(0, 1), ids[:, 1:].flatten(), ignore_index=-1, reduction="sum")
 
+    def _steers(self, outline: Outline) -> bool:
+        """Whether the guide has anything to do. Only FUDGE's knows of lengths."""
+        by_length = isinstance(self.guide, Discriminators) and outline.length
+        return self.guide is not None and bool(outline.goal or by_length)
+
+    def step_work(self, outline: Outline, strengths: Mapping[str, float]) -> StepWork:
+        """Return the work of a step of the `stepper` for this outline."""
+        if not self._steers(outline):
+            return StepWork()
+        if isinstance(self.guide, Discriminators):
+            return StepWork(guide_tokens=guide_tokens(self.records.end))
+        return StepWork(passes=passes_a_step(strengths))
+
     def stepper(self, outlines: Sequence[Outline], strengths: Mapping[str, float]) -> Stepper:
         """With a row for each outline."""
         goals = [outline.goal for outline in outlines]
         records = self.records.encode([goal.content for goal in goals], self.design.reverse, self.device)
-        if isinstance(self.guide, Discriminators) and any(outline.goal or outline.length for outline in outlines):
+        steered = any(map(self._steers, outlines))
+        if steered and isinstance(self.guide, Discriminators):
             return Fudge(Plain(self.writer, records), self.guide, outlines, strengths, self.records.end)
-        if self.guide and any(goals):
+        if steered and self.guide:
             values = encode_goals(goals, 1, self.inventory, self.device).values
             return Pplm(cast(Transformer, self.writer.members[0]), self.guide, records, values, strengths)
         return Plain(self.writer, records)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from softmask.base.errors import InputError
+from softmask.base.passes import one_pass
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import lookup_form
 
@@ -60,7 +61,8 @@ class Bllip:
         self._engine.set_parser_options(**self._search)
         trees = []
         for sentence in sentences:
-            parses = self._engine.parse([lookup_form(token).replace("*", "x") for token in sentence])
+            words = [lookup_form(token).replace("*", "x") for token in sentence]
+            parses = one_pass(self._engine.parse, words, tokens=len(words))
             best = _SLIPS.sub("(TOP ", str(parses[0].ptb_parse)) if len(parses) else None
             trees.append(Tree.read(best) if best else Tree(len(sentence), ()))
         return trees

@@ -5,9 +5,9 @@ Ours are folders with a JSON file and safetensors. benepar's own models are load
 
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ import numpy as np
 from softmask.base.config import reading_config, write_json
 from softmask.base.errors import InputError, shown
 from softmask.base.files import user_path
+from softmask.base.passes import one_pass
 from softmask.base.tensors import read_network, write_network
 from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
@@ -26,7 +27,8 @@ from softmask.text.tokens import lookup_form, sentences
 FORMAT, ENCODER_FORMAT = 1, 2
 CONFIG, WEIGHTS, _ENCODER = "parser.json", "parser.safetensors", "encoder"
 CHAIN = "::"  # benepar's way to write phrases over the same tokens as one label.
-_BATCH = 32
+# A batch has at most this many sentences, and this many tokens with its padding. So a pass is soon over.
+_BATCH, _BATCH_TOKENS = 32, 768
 _loading = threading.Lock()
 
 
@@ -78,6 +80,19 @@ def mend_retokenizer() -> None:
         setattr(PreTrainedTokenizerFast, "build_inputs_with_special_tokens", with_special_tokens)  # noqa: B010
 
 
+def _batches(sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
+    """Yield the sentences' numbers in batches, from the shortest sentence to the longest."""
+    batch: list[int] = []
+    for number in sorted(range(len(sentences)), key=lambda number: len(sentences[number])):
+        padded = (len(batch) + 1) * len(sentences[number])
+        if batch and (len(batch) == _BATCH or padded > _BATCH_TOKENS):
+            yield batch
+            batch = []
+        batch.append(number)
+    if batch:
+        yield batch
+
+
 class ChartParser:
     """It runs on the CPU, where it takes a few milliseconds a sentence."""
 
@@ -86,12 +101,11 @@ class ChartParser:
 
     def analyse(self, sentences: Sequence[Sequence[str]]) -> list[tuple[list[str], Tree]]:
         found: dict[int, tuple[list[str], Tree]] = {}
-        order = sorted(range(len(sentences)), key=lambda number: len(sentences[number]))
-        for start in range(0, len(order), _BATCH):
-            numbers = order[start : start + _BATCH]
+        parse = partial(self._network.parse, return_compressed=True)
+        for numbers in _batches(sentences):
             batch = [Sentence([lookup_form(token) for token in sentences[number]]) for number in numbers]
             with warnings.catch_warnings(action="ignore"):  # Its decoder trips one of PyTorch's on every call.
-                outputs = self._network.parse(batch, return_compressed=True)
+                outputs = one_pass(parse, batch, tokens=sum(len(sentence.words) for sentence in batch))
             found |= {number: self._read(output) for number, output in zip(numbers, outputs, strict=True)}
         return [found[number] for number in range(len(sentences))]
 

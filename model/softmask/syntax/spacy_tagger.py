@@ -6,7 +6,11 @@ import spacy
 from spacy.tokens import Doc
 
 from softmask.base.errors import InputError, shown
+from softmask.base.passes import one_pass
 from softmask.syntax.labels import TAGS
+
+# The texts of one pass, which take a fraction of a second.
+_BATCH = 64
 
 
 class SpacyTagger:
@@ -21,6 +25,9 @@ class SpacyTagger:
             raise InputError(f"The spaCy pipeline {shown(name, 200)} gives no POS tags. Try en_core_web_sm.")
 
     def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        return [tags for batch in batches for tags in one_pass(self._tag, batch, tokens=sum(map(len, batch)))]
 
+    def _tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
         documents = self._pipeline.pipe(Doc(self._pipeline.vocab, words=list(text)) for text in texts)
         return [[token.pos_ if token.pos_ in TAGS else "X" for token in document] for document in documents]

@@ -11,6 +11,7 @@ import torch
 
 from softmask.autoregressive.records import Record
 from softmask.autoregressive.search import Limits, Step, search
+from softmask.autoregressive.systems import StepWork
 from softmask.base.devices import send, without_denormals
 from softmask.base.errors import InputError, whole_number
 from softmask.controls import CONTROLS
@@ -30,6 +31,12 @@ MAX_BEAM = 32
 # Hypotheses in a batch.
 _CPU_ROWS, _GPU_ROWS = 64, 512
 _IMPOSSIBLE = -1e6
+# A CPU's seconds for the language model to read one token of one row, and what each of its parameters adds.
+_TOKEN_SECONDS, _PARAMETER_SECONDS = 1e-4, 1e-10
+# A pass of one word a row is so small that starting it costs as much as this many more rows.
+_OVERHEAD_ROWS = 8
+# FUDGE's guide is small, and reads hundreds of candidates at once.
+_GUIDE_TOKEN_SECONDS = 8e-6
 
 
 class _Text(NamedTuple):
@@ -41,7 +48,7 @@ class _Text(NamedTuple):
 
     @property
     def tokens(self) -> list[str]:
-        return [str(position.word) for position in self.positions]
+        return [position.word for position in self.positions if position.word]
 
 
 class LeftToRightSystem(System):
@@ -75,6 +82,38 @@ class LeftToRightSystem(System):
 
     def runs_at_once(self, request: Request) -> int:
         return (_CPU_ROWS if self.model.device.type == "cpu" else _GPU_ROWS) // (request.beam or 1)
+
+    def _expected_steps(self, outline: Outline, request: Request) -> float:
+        """Return how many steps a batch takes. It goes on until its longest text has ended."""
+        rows = min(request.n * request.candidates * (request.beam or 1), _CPU_ROWS)
+        lengths = self.statistics.lengths
+        longest = np.quantile([*lengths], rows / (rows + 1), weights=[*lengths.values()], method="inverted_cdf")
+        length = max(outline.shortest, longest)
+        if outline.length and (request.steering != "none" or outline.goal.tags or outline.goal.tree):
+            length = outline.length
+        return float(min(length, request.steps) + 1)
+
+    def _batches(self, outline: Outline, request: Request) -> Iterator[tuple[int, float, StepWork]]:
+        """Yield the rows, the steps and a step's work: for a request's own runs, and for their unsteered twins."""
+        told = Outline() if request.steering == "none" else outline
+        rows = request.n * request.candidates * (request.beam or 1)
+        yield rows, self._expected_steps(outline, request), self.model.step_work(told, self.stored.strengths)
+        if request.compare and outline.goal:
+            yield from self._batches(outline, replace(request, steering="none", candidates=1, compare=False))
+
+    def tokens_read(self, outline: Outline, request: Request) -> float:
+        """Estimate how many tokens the networks read for a request, as `Progress.tokens` counts them."""
+        batches = self._batches(outline, request)
+        return sum(rows * steps * (work.passes + work.guide_tokens) for rows, steps, work in batches)
+
+    def cost(self, outline: Outline, request: Request) -> float:
+        token_seconds = _TOKEN_SECONDS + _PARAMETER_SECONDS * self.parameters
+        seconds = 0.0
+        for rows, steps, work in self._batches(outline, request):
+            overhead = _OVERHEAD_ROWS * math.ceil(rows / _CPU_ROWS)
+            seconds += steps * work.passes * (rows + overhead) * token_seconds
+            seconds += steps * work.guide_tokens * rows * _GUIDE_TOKEN_SECONDS
+        return seconds
 
     def run(self, outlines: Sequence[Outline], request: Request) -> Iterator[tuple[int, Sample]]:
         if (needed := max((outline.length or outline.shortest for outline in outlines), default=0)) > request.steps:
