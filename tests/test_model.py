@@ -178,8 +178,8 @@ def test_a_gpu_that_cannot_compute_is_passed_over_with_a_note(monkeypatch):
 
 
 def test_a_listed_template_has_the_limit_of_a_typed_one(model):
-    with pytest.raises(InputError, match="template has 3,000 characters"):
-        model.generate(template=["a" * 1500, "b" * 1500, None])
+    with pytest.raises(InputError, match="template has 4,000 characters"):
+        model.generate(template=["a" * 2000, "b" * 2000, None])
 
 
 def test_a_card_that_this_build_cannot_use_is_pointed_out(monkeypatch):
