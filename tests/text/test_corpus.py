@@ -11,7 +11,7 @@ import softmask
 from softmask import InputError, read_corpus
 from softmask.systems.folders import find_model, read_words
 from softmask.text.corpus import decoding, reader as corpora
-from softmask.text.corpus.splitting import Splitter
+from softmask.text.corpus.splitting import Splitter, texts_in
 from softmask.text.spacing import detokenize
 from softmask.text.tokens import tokenize
 from softmask.training.examples import label_judges
@@ -43,7 +43,7 @@ LAYOUTS = {
     "one-column.csv": "My reviews\n" + table(["Text"], [[text] for text in TEXTS]),
     "one-unquoted-column.csv": "\n".join(["text", *TEXTS]),
     "just-lines.csv": "\n".join(TEXTS),
-    "e2e.csv": table(["mr", "ref"], [(f"name[Café], mood[{mood}]", text) for _, text, mood in ROWS]),
+    "e2e.csv": table(["mr", "ref"], [(f"name[The Mill], mood[{mood}]", text) for _, text, mood in ROWS]),
     "records.txt": "".join(f"name : Café | mood : {mood}||{text}\n" for _, text, mood in ROWS),
     "lines.jsonl": "".join(json.dumps({"Text": text, "mood": m}, ensure_ascii=False) + "\n" for _, text, m in ROWS),
     "nested.txt": "".join(json.dumps({"post": {"body": text}, "mood": mood}) + "\n" for _, text, mood in ROWS),
@@ -94,6 +94,25 @@ def test_many_accents_are_no_reason_to_refuse_a_file(tmp_path, text, encoding):
     assert read_corpus(saved(tmp_path, "a.txt", f"{text}\n{text}\n".encode(encoding))).sample == [text] * 2
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zupa była świetna, a kelner już czekał przy stole.", "cp1250"),
+        ("Очень вкусный суп стоит на столе.", "cp1251"),
+        ("Çorba çok güzeldi, ışıklar da öyle.", "cp1254"),
+        ("The soup is good. " + "哈" * 12, "utf-8"),
+    ],
+)
+def test_other_alphabets_need_no_flag(tmp_path, text, encoding):
+    content = table(["id", "text"], [(number, text) for number in range(5)]).encode(encoding)
+    assert read_corpus(saved(tmp_path, "a.csv", content)).sample == [text] * 5
+
+
+def test_the_encoding_is_found_from_the_whole_file(tmp_path):
+    content = "The soup is good.\n" * 12_000 + "The café is shut."
+    assert read_corpus(saved(tmp_path, "a.txt", content)).written[-1] == "The café is shut."
+
+
 def test_a_byte_that_the_named_encoding_lacks_is_found_by_its_line(tmp_path):
     with pytest.raises(InputError, match="line 4, holds bytes that are not UTF-8"):
         read_corpus(saved(tmp_path, "a.txt", "text\rA café\rA thé\r".encode() + b"A caf\xe9"), encoding="UTF-8")
@@ -113,10 +132,9 @@ def test_the_fast_splitter_agrees_with_spacy():
         (b"a,b\n1,2", "no text"),
         (b"id,opinion,mood\n" + b"1,,glad\n" * 9, "no text"),
         (bytes(range(256)) * 4, "binary"),
-        (b"PK\3\4 and so on", "Office file"),
-        ("text\nA café\nA thé\n".encode() + b"A caf\xe9\n", "damaged UTF-8"),
-        (b"text\nFine.\nA \0 here.", "line 3, holds bytes that are not UTF-8"),
-        ("text\nОчень вкусный суп\n".encode("cp1251"), "--encoding cp1251"),
+        (b"PK\3\4 and so on", "application/zip.*Office file"),
+        (b"{\\rtf1 Some words in bold.}", "rich text"),
+        (b"text\nFine.\nA \0 here.", "line 3, holds bytes that are not"),
         (b'id,text\n1,Fine.\n2,"Open\n3,Lost.', "line 3, has a quote"),
         (b"question,answer\nIs it far away?,No it is near.", "question .*answer .*--column"),
     ],
@@ -145,6 +163,28 @@ def test_a_file_as_other_tools_write_it_gives_its_texts(tmp_path, name, content,
     assert read_corpus(saved(tmp_path, name, content)).texts == [*map(tokenize, texts)]
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("between", ["\n<|endoftext|>\n", "<|endoftext|>", " <|endoftext|>\n<|startoftext|>"])
+def test_an_end_marker_separates_texts_and_is_none(tmp_path, name, between):
+    corpus = read_corpus(saved(tmp_path, name, between.join(STORY) + between))
+    assert (corpus.written, corpus.skipped) == (STORY, {})
+
+
+def test_sentences_keep_their_quotes_and_their_rows_labels(tmp_path):
+    said = ['She said, "Wait."', "Then Mr. Lee left.", '"Is it far?" asked the boy.', "He ran... and then he fell."]
+    corpus = read_corpus(saved(tmp_path, "a.txt", " ".join(said)), sentences=True)
+    assert (corpus.written, corpus.texts) == (said, [*map(tokenize, said)])
+    content = table(["text", "mood"], [("A title\n\nIt breaks\nhere. Good.", "glad"), ("Bad.", "cross")])
+    corpus = read_corpus(saved(tmp_path, "a.csv", content), sentences=True, fields=["mood"])
+    assert corpus.written == ["A title", "It breaks here.", "Good.", "Bad."]
+    assert [corpus.record(number)["mood"] for number in range(4)] == ["glad", "glad", "glad", "cross"]
+
+
+@given(st.text("aB .!?\"'(\n…é。", min_size=1), st.booleans())
+def test_splitting_a_cell_loses_and_adds_nothing(cell, sentences):
+    assert "".join("".join(texts_in(cell, sentences)).split()) == "".join(cell.split())
+
+
 def test_a_wrapped_book_gives_whole_sentences_and_a_poem_its_lines(tmp_path):
     book = "\n\n".join([textwrap.fill(" ".join(STORY), 60)] * 2)
     assert read_corpus(saved(tmp_path, "a.txt", book), sentences=True).texts == [*map(tokenize, STORY * 2)]
@@ -159,8 +199,8 @@ def test_a_wrapped_book_gives_whole_sentences_and_a_poem_its_lines(tmp_path):
         ("a.conllu", "# text = Go.\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\n", "CoNLL"),
         ("a.txt", "1\n00:00:00,000 --> 00:00:02,500\nGo on.\n", "subtitles"),
         ("a.txt", "(3 (2 (2 The) (2 plot)) (3 (2 is) (4 warm)))\n", "trees"),
-        ("a.csv", "id,label\n1,good\n2,bad\n3,good\n4,bad\n", "only labels"),
-        ("a.csv", "label\ngood\nbad\ngood\nbad\n", "only labels"),
+        ("a.csv", "id,label\n1,good\n2,bad\n3,good\n4,bad\n", r"no column of sentences.*id \('1'\), label \('good'\)"),
+        ("a.csv", "label\ngood\nbad\ngood\nbad\n", "no column of sentences"),
     ],
 )
 def test_what_would_be_misread_is_refused_by_its_name(tmp_path, name, content, cause):

@@ -57,12 +57,14 @@ def add_run(parser: ArgumentParser) -> None:
 
 
 def add_encoding(parser: _ActionsContainer) -> None:
-    parser.add_argument("--encoding", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252, as found)")
+    parser.add_argument("--encoding", help="such as cp1251 (default: as found)")
 
 
 def add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading the corpus")
-    group.add_argument("--column", help="the texts' column, by name or number (default: the only one that can be)")
+    group.add_argument(
+        "--column", help="the texts' column, by name or number (default: text, or the only one of sentences)"
+    )
     group.add_argument("--fields", nargs="*", metavar="NAME", help="the label columns (default: all with few values)")
     group.add_argument("--sentences", action="store_true", help="make a text of each sentence")
     group.add_argument("--format", help="lines, table, json or records (default: as found)")

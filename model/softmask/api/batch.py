@@ -1,5 +1,6 @@
 """The `--batch` file: the controls of one target a row."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,8 +8,11 @@ from softmask.base.errors import InputError, as_meant
 from softmask.controls import CONTROLS
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.layouts import read_sheet
+from softmask.text.corpus.tables import ABOVE_TABLE, REPEATED_HEADER
 
 MAX_BATCH_BYTES = 10 * 10**6
+# Braces, a blank, or a control's name before its value.
+_TARGET_MARKS = re.compile(rf"[{{}}]|___|\b({'|'.join(CONTROLS)})\W?\s*[:=]", re.IGNORECASE)
 _ADVICE = 'Write one object a line, such as {"length": 7}, or a table with a control\'s name above each column.'
 
 
@@ -21,6 +25,11 @@ def _as_number(cell: str, example: object) -> object:
         with suppress(ValueError):
             return float(cell.replace(",", "."))
     return cell
+
+
+def _is_like_a_target(line: str) -> bool:
+    """Return whether a line above a table's header may be a target, and so must not be passed over as a title."""
+    return bool(_TARGET_MARKS.search(line)) or not any(map(str.isalpha, line))
 
 
 def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
@@ -38,7 +47,8 @@ def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
 def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[str, object]]:
     """The targets for `Model.generate_batch`, each under its line's number from 0.
 
-    The file is JSON Lines, a JSON list or a table. Empty lines and a title are passed over, but keep their numbers.
+    The file is JSON Lines, a JSON list or a table. Empty lines, comments and a table's title are passed over, but keep
+    their numbers.
     """
     text = open_text(file, encoding, limit=MAX_BATCH_BYTES)
     sheet = read_sheet(text, CONTROLS, otherwise="json")
@@ -47,10 +57,10 @@ def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[
     for row in sheet.rows():
         place, typed = f"{text.name}, line {row.line}", lines[row.line - 1]
         if row.fault:
-            title = not targets and not any(mark in typed for mark in "{}") and any(map(str.isalpha, typed))
-            if title or typed.startswith(("#", "//")) or row.fault == "repeats the header":
+            title = row.fault == ABOVE_TABLE and not _is_like_a_target(typed)
+            if title or typed.startswith(("#", "//")) or row.fault == REPEATED_HEADER:
                 continue
-            raise InputError(f"{place}, {row.fault}. {_ADVICE}")
+            raise InputError(f"{place}, {row.fault}. {_ADVICE} A comment starts with #.")
         number = max(row.line - 1, next(reversed(targets), -1) + 1)  # A list on one line takes those that follow.
         try:
             targets[number] = _controls(dict(row.cells), bool(sheet.columns))

@@ -13,18 +13,22 @@ _GAP = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def _row(line: int, value: object) -> Row:
+def json_row(line: int, value: object) -> Row:
+    """Return a JSON value as a row. A string or a list of tokens is a text, and any other list has numbered cells."""
     if isinstance(value, str):
         return Row(line, {"text": value})
-    if isinstance(value, list) and all(isinstance(cell, str) for cell in value):
-        tokens = not any(" " in cell for cell in value)
-        return Row(line, {"text": " ".join(value)} if tokens else {str(n): cell for n, cell in enumerate(value, 1)})
+    if isinstance(value, list):
+        if all(isinstance(cell, str) and " " not in cell for cell in value):
+            return Row(line, {"text": " ".join(value)})
+        if all(isinstance(cell, dict) for cell in value):  # Such as the messages of one chat.
+            return Row(line, {"items": value})
+        return Row(line, {str(number): cell for number, cell in enumerate(value, 1)})
     return Row(line, value) if isinstance(value, dict) else Row(line, {}, "is not a JSON object")
 
 
 def json_line(number: int, line: str) -> Row:
     try:
-        return _row(number, _DECODER.decode(line.strip().removesuffix(",")))
+        return json_row(number, _DECODER.decode(line.strip().removesuffix(",")))
     except (ValueError, RecursionError):
         return Row(number, {}, "is not JSON")
 
@@ -46,15 +50,15 @@ def _values(file: TextFile) -> Iterator[Row]:
         except (ValueError, RecursionError) as error:
             place = getattr(error, "lineno", line)
             raise InputError(f"{file.name}, line {place}, is not JSON. Mend it, or write one object a line.") from error
-        yield _row(line, value)
+        yield json_row(line, value)
 
 
 def read_json(file: TextFile) -> Sheet:
     top = (line.strip() for line in file.lines() if line.strip())
     first, second = next(top), next(top, "")
     a_list_a_line = bool(second) and not json_line(0, first).fault
-    if (first.startswith("[") and not a_list_a_line) or (
-        first.startswith("{") and "}" not in first and second.startswith('"')
-    ):
+    one_list = first.startswith("[") and not a_list_a_line
+    spread_object = first.startswith("{") and "}" not in first and (second.startswith('"') or first[-1] in "[{")
+    if one_list or spread_object:
         return Sheet("JSON", lambda: _values(file))
     return Sheet("JSON Lines", lambda: _lines(file))

@@ -19,6 +19,7 @@ _SAMPLE_LINES = 100
 _UNREAD = {
     "CoNLL, with a line for each word": re.compile(r"1\t(?:[^\t]+\t){5}\d+\t[^\t]+\t[^\t]+\t[^\t]+$"),
     "subtitles with their times": re.compile(r"[\d:]+[,.]\d{3} --> "),
+    "rich text": re.compile(r"\{\\rtf"),
     "trees in brackets": re.compile(r"\(\S* ?(?:\(\S+ )+[^\s()]+\).*\)\)$"),
 }
 # Lines are wrapped at a width in this range, and not always at the last word that would fit.
@@ -75,7 +76,7 @@ def _evident_format(file: TextFile) -> str | None:
         return "json"
     if sum("||" in line and any(mark in line.partition("||")[0] for mark in ":[=") for line in top) > len(top) / 2:
         return "records"
-    return "json" if top[0] == "[" or top[0].startswith("[{") else None
+    return "json" if top[0] in ("[", "{") or top[0].startswith("[{") else None
 
 
 def read_sheet(file: TextFile, names: Collection[str], format: str | None = None, otherwise: str = "lines") -> Sheet:

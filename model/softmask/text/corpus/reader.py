@@ -6,19 +6,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from softmask.base.errors import InputError, plain
-from softmask.text import tokens as tokenising
 from softmask.text.corpus.columns import HEADER_NAMES, Columns
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.fields import FieldTable, record_pairs
 from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet, unwrapped
-from softmask.text.corpus.splitting import Splitter, looks_english, tidy
+from softmask.text.corpus.nesting import opened_up, values_in
+from softmask.text.corpus.splitting import TEXT_MARKER, Splitter, looks_english, texts_in
 from softmask.text.coverage import Coverage, coverage
-from softmask.text.spacing import detokenize
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 
@@ -84,6 +82,19 @@ class Corpus:
     def record(self, text: int) -> dict[str, str]:
         return self._table.record(text)
 
+    def add(self, line: int, text: str, tokens: list[str]) -> None:
+        """Append a text from the row at `line`."""
+        self.texts.append(tokens)
+        self.written.append(text)
+        if len(tokens) > MAX_TOKENS:
+            self.too_long.add(line)
+        if len(self.sample) < _SAMPLE:
+            self.sample.append(" ".join(text.split())[:_SAMPLE_LENGTH])
+
+    def skip(self, line: int, fault: str) -> None:
+        """Count the row at `line` as one that gave no text."""
+        self.skipped.setdefault(fault, Tally()).add(line)
+
     def shareable(self) -> "Corpus":
         """Return the corpus without the values of its fields that a model's folder must not list."""
         return replace(self, _table=self._table.shareable()) if self.least_texts > 1 else self
@@ -136,13 +147,14 @@ def read_corpus(
     column = None if column is None else str(column)
     source = open_text(file, encoding, name)
     expected = HEADER_NAMES | {plain(typed) for typed in [column, *(fields or [])] if typed and not typed.isdecimal()}
-    sheet = read_sheet(source, expected, format)
+    sheet = opened_up(read_sheet(source, expected, format))
     sheet = unwrapped(sheet, source) if sentences and not format else sheet
     columns = Columns(sheet, source.name)
-    chosen, recorded = columns.named(column) if column and columns.names else columns.text(), columns.record()
+    chosen = columns.named(column) if column and columns.names else columns.text()
+    recorded = columns.record()
     spellings = {plain(known): known for known in columns.names}
     table = FieldTable(fields and [spellings.get(plain(typed), typed) for typed in fields])
-    english = looks_english(columns.cells(row).get(chosen, "") for row in islice(sheet.rows(), 2000))
+    english = looks_english(columns.sample(chosen))
     given = {"column": column, "fields": fields, "sentences": sentences, "format": format, "encoding": encoding}
     options = {option: value for option, value in given.items() if value not in (None, False)}
     name, checksum = name or Path(file).name, hashlib.sha256(source.content).hexdigest()
@@ -150,26 +162,24 @@ def read_corpus(
     split = Splitter(english)
     for row in sheet.rows():
         cells = columns.cells(row)
-        cell = cells.pop(chosen, "")
-        text = tidy(cell)
-        fault = row.fault or (not text and "has no text") or (_SURROGATE.search(text) and "has half a character")
-        if fault:
-            corpus.skipped.setdefault(fault, Tally()).add(row.line)
+        values = values_in(cells.pop(chosen, ""))
+        if fault := row.fault or (any(map(_SURROGATE.search, values)) and "has half a character"):
+            corpus.skip(row.line, fault)
             continue
-        pairs = record_pairs(cells.pop(recorded, "") if recorded else "", sheet.layout == RECORDS)
+        texts = [text for value in values for text in texts_in(value, sentences)]
+        if not texts:
+            if not any(map(TEXT_MARKER.search, values)):  # A marker alone is as good as an empty line.
+                corpus.skip(row.line, "has no text")
+            continue
+        numbers = range(len(corpus.texts), len(corpus.texts) + len(texts))
+        for text in texts:
+            corpus.add(row.line, text, split(text))
+        labels = {name: cell for name, cell in cells.items() if isinstance(cell, str)}
+        pairs = record_pairs(labels.pop(recorded, "") if recorded else "", sheet.layout == RECORDS)
         if pairs is None:
             corpus.bad_records.add(row.line)
-        first = len(corpus.texts)
-        for tokens in tokenising.sentences(split(text)) if sentences else [split(text)]:
-            corpus.texts.append(tokens)
-            lines = "\n".join(map(tidy, cell.strip().splitlines()))
-            corpus.written.append(detokenize(tokens) if sentences else lines)
-            if len(tokens) > MAX_TOKENS:
-                corpus.too_long.add(row.line)
-            if len(corpus.sample) < _SAMPLE:
-                corpus.sample.append((detokenize(tokens) if sentences else text)[:_SAMPLE_LENGTH])
-        table.add(range(first, len(corpus.texts)), pairs or (), recorded=True)
-        table.add(range(first, len(corpus.texts)), cells.items(), recorded=False)
+        table.add(numbers, pairs or (), recorded=True)
+        table.add(numbers, labels.items(), recorded=False)
         if len(corpus.texts) > MAX_TEXTS or split.words > MAX_WORDS:
             raise InputError(
                 f"By line {row.line:,}, {source.name} is past the limit of {MAX_TEXTS:,} texts or {MAX_WORDS:,} "

@@ -4,10 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+import sentencex
+
 from softmask.text.tokens import INVISIBLE, rejoined, tokenize
 
 _INVISIBLE = re.compile(INVISIBLE.pattern + r"|\x1b\[[\d;]*m")
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f]")
+# What stands between the texts that a language model such as GPT-2 is trained on.
+TEXT_MARKER = re.compile(r"<\|(?:end|start|begin)_?of_?text\|>", re.IGNORECASE)
 _ENGLISH = {"the", "and", "with", "this", "that", "it", "you"}
 # spaCy takes quadratic time on a long run of punctuation, and nothing this long is a word.
 _LONGEST_CHUNK, _MAX_REMEMBERED = 200, 1_000_000
@@ -18,6 +22,16 @@ def tidy(text: str) -> str:
     if not text.isprintable():
         text = _UNPRINTABLE.sub(" ", _INVISIBLE.sub("", text))
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def texts_in(cell: str, sentences: bool) -> list[str]:
+    """Return the texts of a cell, tidy but with their line breaks. With `sentences`, each sentence is one."""
+    texts = ["\n".join(map(tidy, part.splitlines())).strip() for part in TEXT_MARKER.split(cell)]
+    if sentences:
+        # An empty line ends a sentence, and a single line break doesn't.
+        paragraphs = (tidy(paragraph) for text in texts for paragraph in text.split("\n\n"))
+        texts = [sentence.strip() for paragraph in paragraphs for sentence in sentencex.segment("en", paragraph)]
+    return [text for text in texts if text]
 
 
 def looks_english(texts: Iterable[str]) -> bool:

@@ -12,7 +12,10 @@ from typing import Any
 from softmask.base.errors import InputError, plain
 from softmask.text.corpus.decoding import MAX_FILE_BYTES, TextFile
 from softmask.text.corpus.rows import Row, Sheet
+from softmask.text.corpus.splitting import TEXT_MARKER
 
+ABOVE_TABLE = "stands above the table"
+REPEATED_HEADER = "repeats the header"
 # No text holds a NUL, so that separator gives one column.
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", "\0": ""}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
@@ -124,7 +127,9 @@ def _columns(shape: _Shape) -> list[str]:
 def read_table(file: TextFile, names: Collection[str], certain: bool) -> Sheet | None:
     """A header probably has one of `names`. Unless it is `certain` that the file is a table, it must look like one."""
     declared = _DECLARATION.fullmatch(next(file.lines()).rstrip("\n"))
-    separators = [declared[1], "\0"] if declared and declared[1] not in '" ' else _SEPARATORS
+    separators = [declared[1], "\0"] if declared and declared[1] not in '" ' else list(_SEPARATORS)
+    if any(map(TEXT_MARKER.search, islice(file.lines(), _SAMPLE_ROWS))):  # Its bars would pass for separators.
+        separators = [separator for separator in separators if separator != "|"]
     shapes = [shape for separator in separators for shape in _shapes(file, separator, names)]
     if not shapes:
         raise InputError(f"{file.name} is empty: it has only separators.")
@@ -138,9 +143,9 @@ def read_table(file: TextFile, names: Collection[str], certain: bool) -> Sheet |
     def rows() -> Iterator[Row]:
         for line, cells in _cells(file, shape.separator, shape.quoted):
             if line < shape.first:
-                yield Row(line, {}, "stands above the table")
+                yield Row(line, {}, ABOVE_TABLE)
             elif cells == shape.header:
-                yield from [Row(line, {}, "repeats the header")] if line > shape.first else []
+                yield from [Row(line, {}, REPEATED_HEADER)] if line > shape.first else []
             elif any(cells[shape.width :]):
                 yield Row(line, {}, f"has more cells than the table's {shape.width}, perhaps for want of quotes")
             else:
