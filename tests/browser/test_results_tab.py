@@ -51,7 +51,10 @@ def test_the_plots_show_the_results_files(results):
     results.get_by_role("tab", name="Ablations").click()
     expect(results.locator("#ablations-plot .legend")).to_contain_text("Random order")
     results.get_by_label("L2", exact=True).check()
-    expect(results.locator("#ablations-samples td:last-child")).to_have_text(examples("l2", "content"))
+    expect(results.locator("#ablations-samples td:last-child")).to_have_text(examples("l2", "pos"))
+    results.get_by_label("Content", exact=True).last.check()
+    expect(results.locator("#ablations-samples")).to_contain_text("no figure for accuracy")
+    expect(results.locator("#ablations-plot .legend")).not_to_contain_text("Random order")
 
 
 def test_the_orders_have_verdicts_and_a_curve_for_each_system(results):

@@ -79,6 +79,7 @@ def test_tgens_outputs_get_their_published_bleu(e2e, tmp_path):
         pytest.skip(f"TGen's outputs from the E2E challenge are not at {outputs}")
     (row,) = softmask.evaluate(outputs=outputs, out=tmp_path / "tgen.json", e2e=e2e, split="test")["rows"]
     assert row["bleu"] == 65.93
+    assert row["fields"] == RESULTS["tgen"]["rows"][0]["fields"]
 
 
 def test_the_lstm_writes_dev_records_well(e2e, device):

@@ -35,9 +35,10 @@ def _bars(row: Mapping[str, Any], measure: str) -> dict[str, Any]:
 def tradeoff(systems: Mapping[str, Mapping[str, Any] | None]) -> go.Figure:
     """Each system's row of one task, by label. Pointing at one shows its first samples.
 
-    A system that can't take the task has None, so that the others keep their colours and shapes.
+    A system that can't take the task has None, so that the others keep their colours and shapes. A row without an
+    accuracy has no point either.
     """
-    figure, rows = go.Figure(), {name: row for name, row in systems.items() if row}
+    figure, rows = go.Figure(), {name: row for name, row in systems.items() if row and "accuracy" in row}
     for name, row in rows.items():
         number = list(systems).index(name)
         texts = (

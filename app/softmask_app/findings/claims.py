@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from softmask_app.findings.costs import cost_of, quality
-from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasured, measured, on_test_records, rescored
+from softmask_app.findings.rows import LABELS, OURS, SEEDS, TASKS, Json, Unmeasured, measured, on_test_records
 
 HELD, FAILED, UNTOLD, UNTESTED = "Held", "Failed", "Can't be told", "Not tested"
 RULE = (
@@ -16,7 +16,7 @@ RULE = (
     "training seeds. Half-widths a and b combine to √(a² + b²), and perplexities are compared on a log scale. "
     "Where the Masked-Diffuse LM is compared, that must be so for each of its seeds, and the "
     "figures are seed 0's. A lower perplexity doesn't count if it comes with over 5% less variety. Nor does content "
-    "accuracy between a system that ships and one that doesn't, whose judge was more lenient. A claim held if "
+    "accuracy, since the three seeds have no figure for it, and so no range. A claim held if "
     "some differences count for it and none against it, and failed in the opposite case. Otherwise it can't be told."
 )
 _DULLER = 0.95
@@ -48,6 +48,8 @@ def verdict_of(signs: Iterable[int]) -> str:
 
 def _lead(measure: str, ours: Json, theirs: Json, repeats: Sequence[Json]) -> int:
     """1 if `ours` is clearly ahead, −1 if it is clearly behind. Perplexities are compared by their ratio."""
+    if any(measure not in row for row in (ours, theirs, *repeats)):
+        return 0
 
     def scaled(value: float) -> float:
         return -math.log(value) if measure == "perplexity" else value
@@ -72,8 +74,6 @@ def _agreed(sign: Callable[[str, Json, Json, Sequence[Json]], int], ours: str, t
         runs = (repeats if name == OURS else [measured(name, task)] for name in (ours, theirs))
         found = {sign(measure, one, other, repeats) for one, other in product(*runs)}
         signs[task, measure] = found.pop() if len(found) == 1 else 0
-    if rescored(ours) != rescored(theirs):
-        signs["content", "accuracy"] = 0
     return signs
 
 

@@ -46,11 +46,6 @@ def shipped() -> Json:
     return softmask.published_results()
 
 
-def rescored(name: str) -> bool:
-    """Whether its content was judged by today's rules. That takes its weights, so only systems that ship can be."""
-    return name in (*softmask.shipped_models(), *softmask.shipped_baselines())
-
-
 def row_of(name: str, task: str, **setting: object) -> Json | None:
     """The row in the paper's steering mode on dev targets, unless `setting` says otherwise."""
     wanted = _PROTOCOL | setting

@@ -36,6 +36,8 @@ OBJECTIVES = ("l2", "l2-bert", OURS, "soft-mask-bert", "two-term")
 
 
 def accuracy_of(row: Json) -> str:
+    if "accuracy" not in row:
+        return _NONE
     low, high = (100 * end for end in row["accuracy_interval"])
     return f"{100 * row['accuracy']:.1f} ({low:.1f}–{high:.1f})"
 
@@ -99,8 +101,8 @@ def table_1() -> Table:
         "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
         "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. Unless a row says otherwise, all steer in "
         "the paper's way, without the prior and the best of eight that the default mode adds. "
-        "In every table, most systems that don't ship had a more lenient judge of familyFriendly, which is worth up to "
-        "three points of content accuracy."
+        "One judge scored every content figure in these tables. A variant whose weights and samples aren't kept "
+        "can't be put before it, and has a dash for content accuracy."
     )
     return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)
 
@@ -174,7 +176,8 @@ def table_4() -> Table:
     labels = {name: LABELS[name] for name in NOISES} | {OURS: "By entropy and relevance"}
     tasks = ("content", "pos", "length")
     note = (
-        "The paper has content alone. Gaussian noise has its own sampler settings, and all the orders have "
+        "The paper has content alone, where these variants have a perplexity but no accuracy. "
+        "Gaussian noise has its own sampler settings, and all the orders have "
         "those that were tuned for entropy and relevance together. So read each perplexity beside its row in "
         "“Variety and copies”: the lower ones come with duller text."
     )
@@ -204,13 +207,15 @@ def seeds() -> Table:
 
 def record_to_text() -> Table:
     def line(label: str, source: str, *rows: Json) -> list[str]:
-        figures = [f"{fmean(row[metric] for row in rows):.1f}" for metric in _TEXT_METRICS]
+        figures = [
+            f"{fmean(row[metric] for row in rows):.1f}" if metric in rows[0] else _NONE for metric in _TEXT_METRICS
+        ]
         figures[0] += " ({:.1f}–{:.1f})".format(*rows[0]["bleu_interval"]) if len(rows) == 1 else ""
         return [
             label,
             source,
             f"{fmean(row['perplexity'] for row in rows):.2f}" if rows[0].get("perplexity") else _NONE,
-            *(Figure(figure, *rows) for figure in figures),
+            *(_NONE if figure == _NONE else Figure(figure, *rows) for figure in figures),
         ]
 
     rows = [line("TGen's published outputs", "beam, reranked", on_test_records("tgen"))]
@@ -231,6 +236,7 @@ def record_to_text() -> Table:
         f"All measured, on the {row['targets']} records of E2E's test set. TGen's published BLEU is 65.93, and here "
         f"{row['bleu']}. Perplexity is of the references, under the system itself. soft-mask samples in its default "
         "mode, which selects by MBR, its classifier and its proofreader. The LSTMs below it had a third of the steps. "
+        "Rows whose outputs the judge of fields hasn't read have a dash there. "
     )
     note += " ".join(f"{label} is {row['variants'][metric]}." for metric, label in _TEXT_METRICS.items())
     return Table("From a record to a text", note, ("System", "Decoding", "Perplexity", *_TEXT_METRICS.values()), rows)

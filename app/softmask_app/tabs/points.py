@@ -18,17 +18,20 @@ Points = Mapping[str, tuple[str, Json]]
 
 
 def _samples(row: Json) -> list[data.Json]:
-    return [
-        data.message(f"Accuracy {accuracy_of(row)}, perplexity {row['perplexity']:.2f}.", "text"),
-        views.samples(row),
-    ]
+    figures = f"Perplexity {row['perplexity']:.2f}. It has no figure for accuracy on this task, and so no point."
+    if "accuracy" in row:
+        figures = f"Accuracy {accuracy_of(row)}, perplexity {row['perplexity']:.2f}."
+    return [data.message(figures, "text"), views.samples(row)]
 
 
 class PointsPanel:
-    def __init__(self, name: str, points: Points, first: str, opened: Any) -> None:
-        """It is drawn at the event `opened`, with the samples of the point `first`. `name` begins its elements' ids."""
+    def __init__(self, name: str, points: Points, first: str, task_first: str, opened: Any) -> None:
+        """It is drawn at the event `opened`, for `task_first` and with the samples of the point `first`.
+
+        `name` begins its elements' ids.
+        """
         self.points = points
-        task = gr.Radio([(label, task) for task, label in TASKS.items()], value="content", label="Task to plot")
+        task = gr.Radio([(label, task) for task, label in TASKS.items()], value=task_first, label="Task to plot")
         notices = report(None, f"{name}-notices")
         with gr.Row():
             self.plot = gr.Plot(show_label=False, min_width=290, elem_id=f"{name}-plot")

@@ -66,7 +66,7 @@ def claim_blocks() -> list[data.Json]:
 
 class ResultsTab:
     def __init__(self, tab: gr.Tab, models: Mapping[str, Model], store: gr.BrowserState) -> None:
-        """`models` are those that a visitor can rank, and `store` keeps the ranks."""
+        """`models` are those that a visitor can rank, and `store` reads ranks of format 1."""
         gr.Markdown(
             "We tested the paper's claims on restaurant texts, with systems a fiftieth of the size of its own, and its "
             "order and noise on english. Rows "
@@ -78,9 +78,9 @@ class ResultsTab:
             with gr.Tab("Claims", id="results"), result("claims") as notices:
                 self.claims = component("mountClaims(root)", _TEMPLATE, None, "claims", ["findings"])
             with gr.Tab("Systems, plotted") as systems:
-                PointsPanel("systems", _SYSTEMS, LABELS[LONG], systems.select)
+                PointsPanel("systems", _SYSTEMS, LABELS[LONG], "content", systems.select)
             with gr.Tab("Ablations, plotted") as ablations:
-                PointsPanel("ablations", _ABLATIONS, LABELS[OURS], ablations.select)
+                PointsPanel("ablations", _ABLATIONS, LABELS[OURS], "pos", ablations.select)
             with gr.Tab("Orders, plotted", id="orders") as orders:
                 self.linked["orders"] = SweepsPanel(orders).linked
             with gr.Tab("Rank them yourself", id="ranking") as ranking:
