@@ -14,7 +14,7 @@ from softmask_app.findings import rows
 from softmask_app.findings.claims import FAILED, HELD, UNTESTED, UNTOLD, conditional_claims, paper_claims, sign_of
 from softmask_app.findings.costs import cost_of, steps_to_reach
 from softmask_app.findings.tables import sections
-from softmask_app.ranking import Round, checked_ranks, mean_ranks, packed, unpacked
+from softmask_app.ranking import Round, checked_ranks, mean_ranks, unpacked
 from softmask_app.tabs.evidence import evidence_table
 from softmask_app.tabs.results import claim_blocks
 
@@ -82,10 +82,11 @@ def test_the_verdicts_follow_the_results(results):
     assert verdicts()[3] == UNTOLD
 
 
-def test_content_accuracy_counts_only_under_one_judge(results):
-    for name in ("diffusion-lm", "noise-random"):
-        results["evaluations"][name]["rows"][0] = row("content", accuracy=0.5)
-    assert (verdicts()[0], verdicts()[2]) == (UNTOLD, HELD)
+def test_an_accuracy_counts_only_if_both_rows_and_all_seeds_have_one(results):
+    results["evaluations"]["noise-random"]["rows"][0] = row("content", accuracy=0.5)
+    assert verdicts()[2] == HELD
+    del results["evaluations"]["short-seed-2"]["rows"][0]["accuracy"]
+    assert verdicts()[2] == UNTOLD
 
 
 def test_one_lucky_seed_decides_nothing(results):
@@ -175,6 +176,6 @@ def test_stored_ranks_of_format_1_open_and_later_ones_are_refused():
     one = '{"task": "length", "target": {"length": 3}, "seed": 0, "texts": {"a": "A.", "b": "B."}, "ranks": [2, 1]}'
     rounds = unpacked(f'{{"format": 1, "rounds": [{one}]}}')
     assert mean_ranks(rounds) == {"b": 1, "a": 2}
-    assert unpacked(packed(rounds)) == rounds
+    assert [one.id for one in rounds] == ["0-0"]
     with pytest.raises(InputError, match="later softmask"):
-        unpacked('{"format": 2}')
+        unpacked('{"format": 3}')

@@ -6,6 +6,7 @@ from softmask_app.palette import bucket_css
 
 PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
 REPORT_SCRIPTS = ("syntax.js", "report.js")
+_PAGE_SCRIPTS = ("takeaway.js", "stage.js", "claims.js", "rounds.js", "walkthrough.js", "page.js")
 
 
 def read(*names: str) -> str:
@@ -18,4 +19,4 @@ def stylesheet() -> str:
 
 def page_script() -> str:
     """The functions that the page's components call."""
-    return read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS, "takeaway.js", "stage.js", "claims.js", "walkthrough.js", "page.js")
+    return read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS, *_PAGE_SCRIPTS)

@@ -32,4 +32,7 @@ function reveal(id) {
 watchTheServer();
 // Gradio would turn a number beyond a slider's ends into the nearest end, without a word. The server refuses it instead.
 addEventListener("blur", (event) => event.target.matches?.("[data-testid=number-input]") && event.stopPropagation(), true);
-window.softmask = { mountPlayer, mountReport, mountTakeaway, mountStage, mountClaims, mountWalkthrough, reveal };
+window.softmask = {
+  ...{ mountPlayer, mountReport, mountTakeaway, mountStage, mountClaims, mountRounds, mountWalkthrough },
+  ...{ reveal, heldRounds, chooseRanks, forgetRounds },
+};

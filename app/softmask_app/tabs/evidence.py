@@ -1,6 +1,7 @@
 """The Noise tab's evidence: when each bucket's words settle, over many samples."""
 
 import json
+import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
@@ -44,13 +45,15 @@ def _timing(saved: data.Json) -> Timing:
     return Timing(means, curves, saved["lead"])
 
 
-def _fresh_results(fresh: str, label: str) -> dict[str, Settling]:
-    """What was last measured, if it was with this model."""
+def _fresh_results(fresh: str, label: str) -> tuple[dict[str, Settling], int | None]:
+    """Return what was last measured and its seed, if it was with this model."""
     with readable():
-        saved = json.loads(fresh).get(label, {})
-        return {
-            noise: Settling(one["samples"], _timing(one["shown"]), _timing(one["raw"])) for noise, one in saved.items()
+        saved = json.loads(fresh).get(label, {"results": {}, "seed": None})
+        results = {
+            noise: Settling(one["samples"], _timing(one["shown"]), _timing(one["raw"]))
+            for noise, one in saved["results"].items()
         }
+        return results, saved["seed"]
 
 
 class EvidencePanel:
@@ -75,17 +78,23 @@ class EvidencePanel:
             self.table, self.link = report(None, "evidence-table"), takeaway("evidence-takeaway")
         # A check fills this in and draws nothing, so that the curves follow whichever measure is chosen by its end.
         self.fresh = gr.Textbox("{}", elem_classes="unseen")
-        self.linked: dict[str, Any] = {"measure": measure, "model": models.choice}
-        outputs = [self.table, *self.curves.values(), self.link, self.fresh]
+        self.linked_seed = gr.Number(None, visible=False)
+        self.linked: dict[str, Any] = {"measure": measure, "model": models.choice, "seed": self.linked_seed}
+        outputs = [self.table, *self.curves.values(), self.link, self.fresh, self.linked_seed]
         drawn = [tab.select, measure.input, self.fresh.change]
-        listen(drawn, self.show_evidence, [measure, models.choice, self.fresh], outputs, self.notices)
-        listen([button.click], self.measure_anew, [models.choice], [self.curves["gaussian"], self.fresh], checking)
+        listen(drawn, self.show_evidence, [*self.linked.values(), self.fresh], outputs, self.notices)
+        checked = [self.curves["gaussian"], self.fresh, self.linked_seed]
+        listen([button.click], self.measure_anew, [models.choice], checked, checking)
 
-    def show_evidence(self, measure: str, label: str, fresh: str) -> Updates:
+    def show_evidence(self, measure: str, label: str, linked_seed: int | None, fresh: str) -> Updates:
+        """Draw the latest check, or else the shipped figures. A link to a check has its seed, and runs it again."""
         if measure not in _MEASURES:
             raise InputError("Choose what to measure on.")
+        if linked_seed is not None:
+            return self.measure_anew(label, linked_seed)
         pair, notes = self.models.pair(label)
-        results, origin = _fresh_results(fresh, label), "generated just now"
+        results, seed = _fresh_results(fresh, label)
+        origin = f"generated just now with seed {seed}"
         if not results:
             if not pair["soft-mask"].shipped:  # Nothing is published of a user's own models.
                 return self.measure_anew(label)
@@ -94,7 +103,8 @@ class EvidencePanel:
             origin = "measured with the shipped weights"
         names = " and ".join(dict.fromkeys(pair[noise].name for noise in NOISES))
         counts = " and ".join(dict.fromkeys(f"{results[noise].samples:,}" for noise in NOISES))
-        query = links.query({"tab": "evidence", "measure": measure, "model": self.models.named(label).name})
+        parameters = {"tab": "evidence", "measure": measure, "model": self.models.named(label).name}
+        query = links.query(parameters if seed is None else parameters | {"seed": seed})
         return {
             **{
                 self.curves[noise]: settling_curves(NOISES[noise], getattr(results[noise], measure)) for noise in NOISES
@@ -104,10 +114,12 @@ class EvidencePanel:
             self.notices: data.blocks(*map(data.message, notes)),
         }
 
-    def measure_anew(self, label: str) -> Updates:
-        pair, results = self.models.pair(label)[0], {}
+    def measure_anew(self, label: str, seed: int | None = None) -> Updates:
+        pair, _ = self.models.pair(label)
+        seed = secrets.randbelow(10**6) if seed is None else seed
+        results = {}
         for noise in NOISES:
-            how: dict[str, Any] = {"n": _FRESH_SAMPLES, "noise": noise, "candidates": 1}
+            how: dict[str, Any] = {"n": _FRESH_SAMPLES, "noise": noise, "candidates": 1, "seed": seed}
             samples = in_line(partial(pair[noise].generate, on_progress=checkpoint, **how), pair[noise].cost(**how))
             results[noise] = asdict(softmask.settling(samples))
-        return {self.fresh: json.dumps({label: results})}
+        return {self.fresh: json.dumps({label: {"results": results, "seed": seed}}), self.linked_seed: None}

@@ -75,7 +75,7 @@ class RacePanel:
         }
         advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then
         asked = [button.click, text.submit, keywords.submit, seed.submit, advanced, steps.input]
-        chosen = [lane.select for lane in lanes.values()]
+        chosen = [lane.change for lane in lanes.values()]  # `select` misses a choice that is made with the keys.
         listen([tab.select, *asked, *chosen], self.race, [*self.linked.values()], [self.stage], notices)
         reveal(asked, "race")
 

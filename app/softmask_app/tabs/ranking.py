@@ -1,7 +1,9 @@
 """The Results tab's blind ranking. A visitor's ranks are stored in their browser, and never on the server."""
 
+import secrets
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import gradio as gr
 
@@ -9,12 +11,13 @@ from softmask import InputError, Model, Tree
 from softmask_app.export.spreadsheet import ranking_csv
 from softmask_app.findings.rows import TASKS
 from softmask_app.player import data, views
-from softmask_app.player.components import report, takeaway
+from softmask_app.player.components import component, report, takeaway
 from softmask_app.player.stage import readable
-from softmask_app.ranking import LETTERS, MAX_ROUNDS, Round, checked_ranks, mean_ranks, new_round, packed, unpacked
+from softmask_app.ranking import LETTERS, MAX_ROUNDS, Ledger, Round, checked_ranks, mean_ranks, new_round
 from softmask_app.tabs.wiring import Updates, listen, stop_button
 from softmask_app.worker import on_worker
 
+_REPORT = '<div class="sm sm-report"></div>'
 _WANTED = {
     "content": "this value",
     "pos": "these parts of speech",
@@ -46,21 +49,19 @@ def _standings(rounds: list[Round]) -> str:
     )
 
 
-def _split(stored: str | None) -> tuple[list[Round], Round | None]:
-    """The ranked rounds, and the open one."""
+def _ledger(held: str) -> Ledger:
     with readable():
-        rounds = unpacked(stored)
-    return [one for one in rounds if one.ranks], next((one for one in rounds if not one.ranks), None)
+        return Ledger.read(held)
 
 
 def browser_store() -> gr.BrowserState:
-    """Gradio's own key would be new at every start. This one guards nothing but the blindness of a round."""
+    """Return the component that reads ranks of format 1, which only Gradio can decrypt."""
     return gr.BrowserState(None, storage_key="softmask-ranks", secret="softmask-ranks")
 
 
 class RankingPanel:
     def __init__(self, tab: gr.Tab, models: Mapping[str, Model], store: gr.BrowserState) -> None:
-        self.models, self.store = models, store
+        self.models = models
         gr.Markdown(
             "The paper's Table 3 is a ranking by people, and we have none. Make your own: each system writes for one "
             "target, and you rank the texts by fluency and by how well they meet it. You learn who wrote what "
@@ -79,45 +80,72 @@ class RankingPanel:
                 submit, skip = gr.Button("Keep these ranks", variant="primary"), gr.Button("Skip this round")
         self.standings, self.takeaway = report(None, "ranking-standings"), takeaway("ranking-takeaway")
         forget = gr.Button("Forget my ranks", size="sm", elem_id="forget-ranks")
-        outputs = [self.form, self.question, *self.ranks, self.standings, self.takeaway, store]
-        listen([start.click], self.begin, [task, store], [task, *outputs], notices)
-        listen([tab.select], self.restore, [store], outputs, notices)
-        listen([submit.click], self.keep, [store, *self.ranks], outputs, notices)
-        listen([skip.click], self.skip, [store], outputs, notices)
-        script = "stored => confirm('Forget all the ranks that this browser holds?') ? '' : stored"
-        forgotten = forget.click(None, store, store, js=script, api_visibility="private").then
-        listen([forgotten], self.restore, [store], outputs, notices)
+        self.storage = component("mountRounds(root)", _REPORT, None, "ranking-storage", ["report"])
+        held = gr.Textbox("", visible=False)
 
-    def _show(self, ranked: list[Round], current: Round | None, **reset: None) -> Updates:
-        texts = zip(self.ranks, LETTERS, current.texts.values() if current else (), strict=False)
+        def after_reading(trigger: Any) -> list[Any]:
+            """Return the event that follows a fresh look at the storage, which another tab may have changed."""
+            return [trigger(None, store, held, js="first => softmask.heldRounds(first)", api_visibility="private").then]
+
+        outputs = [self.form, self.question, *self.ranks, self.standings, self.takeaway, self.storage]
+        listen(after_reading(start.click), self.begin, [task, held], [task, *outputs], notices)
+        listen(after_reading(tab.select), self.restore, [held], outputs, notices)
+        listen(after_reading(submit.click), self.keep, [held, *self.ranks], outputs, notices)
+        listen(after_reading(skip.click), self.skip, [held], outputs, notices)
+        forgotten = forget.click(None, js="() => softmask.forgetRounds()", api_visibility="private").then
+        listen(after_reading(forgotten), self.restore, [held], outputs, notices)
+        for field in self.ranks:
+            field.input(None, self.ranks, js="(...ranks) => softmask.chooseRanks(...ranks)", api_visibility="private")
+
+    def _show(self, ledger: Ledger, shown: Round | None, new: Round | None = None, skipped: str = "") -> Updates:
+        """Show the standings and the open round, and have the browser store a `new` round or drop a `skipped` one."""
+        put = [*ledger.converted, new] if new else ledger.converted
+        ranked = [*ledger.ranked, new] if new and new.ranks else ledger.ranked
         files = {"CSV of your ranks": data.file("softmask-ranks.csv", ranking_csv(ranked))} if ranked else {}
-        return {
-            **{field: gr.update(label=f"{letter}. {text}", **reset) for field, letter, text in texts},
-            self.form: gr.Column(visible=bool(current)),
-            self.question: _question(current) if current else data.blocks(),
+        changes = {
+            "put": [asdict(one) for one in put],
+            "skipped": skipped,
+            "shown": shown and asdict(shown),
+            "id": secrets.token_hex(4),  # The browser would pass over a value that it has had already.
+        }
+        updates: Updates = {
+            self.form: gr.Column(visible=bool(shown)),
+            self.question: _question(shown) if shown else data.blocks(),
             self.standings: _standings(ranked) if ranked else data.blocks(),
             self.takeaway: data.takeaway("tab=ranking", files),
-            self.store: packed([*ranked, current] if current else ranked),
+            self.storage: data.packed(changes),
         }
+        if shown:
+            chosen = shown.chosen or [None] * len(self.ranks)
+            for field, letter, text, rank in zip(self.ranks, LETTERS, shown.texts.values(), chosen, strict=False):
+                updates[field] = gr.update(label=f"{letter}. {text}", value=rank)
+        return updates
 
-    def restore(self, stored: str | None) -> Updates:
-        return self._show(*_split(stored))
+    def restore(self, held: str) -> Updates:
+        ledger = _ledger(held)
+        return self._show(ledger, ledger.round_to_show())
 
-    def skip(self, stored: str | None) -> Updates:
-        return self._show(_split(stored)[0], None)
+    def skip(self, held: str) -> Updates:
+        ledger = _ledger(held)
+        if not ledger.shown or ledger.ranked_elsewhere:
+            return self._show(ledger, None)
+        return self._show(ledger, None, skipped=ledger.shown.id)
 
-    def begin(self, task: str | None, stored: str | None) -> Updates:
-        ranked, current = _split(stored)
+    def begin(self, task: str | None, held: str) -> Updates:
+        ledger = _ledger(held)
         if task not in TASKS:
             raise InputError("Choose a control.")
-        if current:
+        if ledger.shown and not ledger.ranked_elsewhere:
             raise InputError("The round below is still open. Keep its ranks, or skip it.")
-        if len(ranked) >= MAX_ROUNDS:
+        if len(ledger.ranked) >= MAX_ROUNDS:
             raise InputError(f"A browser keeps {MAX_ROUNDS} rounds. Save the CSV, and press “Forget my ranks”.")
-        return self._show(ranked, on_worker(new_round, self.models, str(task)), value=None)
+        new = on_worker(new_round, self.models, str(task))
+        return self._show(ledger, new, new)
 
-    def keep(self, stored: str | None, *ranks: object) -> Updates:
-        ranked, current = _split(stored)
-        if not current:
+    def keep(self, held: str, *ranks: object) -> Updates:
+        ledger = _ledger(held)
+        if not ledger.shown:
             raise InputError("Start a new round first.")
-        return self._show([*ranked, replace(current, ranks=checked_ranks(ranks))], None)
+        if ledger.ranked_elsewhere:
+            raise InputError("You ranked this round in another tab, and those ranks stand. Start a new round.")
+        return self._show(ledger, None, replace(ledger.shown, ranks=checked_ranks(ranks), chosen=()))
