@@ -46,7 +46,7 @@ class Student:
         """Press the Generate tab's LaTeX button."""
         stage = next(number for number, part in self._parts.items() if part.get("elem_id") == "generate-stage")
         message = {"component_id": stage, "fn_name": "export", "session_hash": self._session}
-        began, asked = time.perf_counter(), {"held": held, "kind": "tex", "t": 0}
+        began, asked = time.perf_counter(), {"held": held, "kind": "tex", "t": 0, "asked": 0}
         answer = self._http.post("/gradio_api/component_server/", json=message | {"data": asked}).json()
         self.seconds["export"].append(time.perf_counter() - began)
         return str(answer["name"])

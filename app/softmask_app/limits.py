@@ -22,6 +22,16 @@ def at_most(name: str, value: Any, limit: int) -> Any:
     return value
 
 
+def affordable(seconds: float, advice: str) -> float:
+    """Return a request's estimated `seconds`, or refuse it with `advice` if they are too many."""
+    if seconds > MAX_SECONDS:
+        raise InputError(
+            f"That would take about {seconds:.0f} seconds, and this page allows {MAX_SECONDS}, since others may be "
+            f"waiting. {advice}"
+        )
+    return seconds
+
+
 def checked_cost(model: Model, keywords: Mapping[str, Any]) -> float:
     """For the keywords of `generate`."""
     work = 1.0
@@ -38,9 +48,4 @@ def checked_cost(model: Model, keywords: Mapping[str, Any]) -> float:
         raise InputError(
             f"Samples × candidates × steps can be at most {MAX_WORK:,} on this page, not {work:,.0f}. Lower one."
         )
-    if (seconds := model.cost(**keywords)) > MAX_SECONDS:
-        raise InputError(
-            f"That would take about {seconds:.0f} seconds, and this page allows {MAX_SECONDS}, since others may be "
-            "waiting. Ask for fewer samples, candidates or steps, or for a shorter sentence."
-        )
-    return seconds
+    return affordable(model.cost(**keywords), "Ask for fewer samples, candidates or steps, or for a shorter text.")

@@ -1,12 +1,13 @@
 """Links that reproduce a result. Their parameters are named as the command line's flags, and stay so."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from softmask import CONTROLS, SAMPLER_SETTINGS, InputError, Sample
+from softmask import CONTROLS, SAMPLER_SETTINGS, InputError, Layout, Sample, Token
 from softmask_app.reel import typed
 
 _NUMERIC_SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "lambda", "compare", "beam", "plain")
@@ -15,10 +16,45 @@ SETTINGS = ("model", *_NUMERIC_SETTINGS, *SAMPLER_SETTINGS, "steering", "sampler
 _NUMBERS = {*_NUMERIC_SETTINGS, *SAMPLER_SETTINGS, "sample", "buckets", "step"}
 # A browser holds no larger whole number.
 _LARGEST = 2**53
+_SPACE = re.compile(r"[\s\u200b\u2060\u00ad\ufeff]{0,4000}")
 
 
 def query(parameters: Mapping[str, object]) -> str:
     return urlencode(parameters, safe=",:*()")
+
+
+def _slots_as_json(template: list[str | None]) -> str:
+    """Write a template as a list. A typed word is [word, before, after], and a blank after a break [null, break]."""
+    breaks = template.breaks if isinstance(template, Layout) else {}
+    rows: list[object] = []
+    for at, slot in enumerate(template):
+        if isinstance(slot, Token):
+            typed_form = [] if slot.typed == slot else [slot.typed]
+            rows.append([slot, slot.before, slot.after, *typed_form])
+        else:
+            rows.append([None, breaks[at]] if at in breaks else slot)
+    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
+
+
+def _is_space(value: object) -> bool:
+    return value is None or (isinstance(value, str) and bool(_SPACE.fullmatch(value)))
+
+
+def _slots_in(rows: list[Any]) -> Layout:
+    """Read what `_slots_as_json` wrote. The library checks the words."""
+    template = Layout()
+    for at, row in enumerate(rows):
+        match row:
+            case [None, str(space)] if _is_space(space):
+                template.breaks[at] = space
+                template.append(None)
+            case [str(word), before, after] if _is_space(before) and _is_space(after):
+                template.append(Token(word, before, after))
+            case [str(word), before, after, str(typed_form)] if _is_space(before) and _is_space(after):
+                template.append(Token(word, before, after, typed_form))
+            case _:
+                template.append(row)
+    return template
 
 
 def query_of(sample: Sample, request: Mapping[str, Any] | None = None) -> str:
@@ -26,7 +62,8 @@ def query_of(sample: Sample, request: Mapping[str, Any] | None = None) -> str:
     parameters: dict[str, object] = {}
     for name, value in (request or sample.request).items():
         if name == "template" and isinstance(value, list):  # Its tokens would be split otherwise, were they typed.
-            parameters["tokens"] = json.dumps(value, ensure_ascii=False)
+            blanks = [at for at, given in enumerate(sample.given) if not given]
+            parameters["tokens"] = _slots_as_json(sample.template(blanks))
         elif name != "target":
             parameters[name.rstrip("_")] = int(value) if isinstance(value, bool) else typed(name, value)
     if other := sample.versus:
@@ -45,4 +82,6 @@ def read(parameters: Mapping[str, str], names: tuple[str, ...]) -> dict[str, Any
             number = isinstance(found[name], int | float) and abs(found[name]) <= _LARGEST
             if not (isinstance(found[name], list) if name == "tokens" else number):
                 raise InputError(f"The link's {name} can't be {text[:40]!r}. Ask for the whole link again.")
+    if "tokens" in found:
+        found["tokens"] = _slots_in(found["tokens"])
     return found

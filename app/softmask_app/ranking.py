@@ -10,7 +10,7 @@ from typing import Any
 
 from softmask import InputError, Model
 from softmask_app.findings.rows import shipped
-from softmask_app.worker import checkpoint
+from softmask_app.results import generate
 
 LETTERS = "ABCDE"
 MAX_ROUNDS = 500
@@ -90,9 +90,9 @@ def new_round(models: Mapping[str, Model], task: str) -> Round:
     """One run of each system in the paper's steering mode, with no selection."""
     chance = random.SystemRandom()
     target, seed = chance.choice(shipped()["targets"][task]), chance.randrange(10**6)
-    settings: dict[str, Any] = {"seed": seed, "steering": "paper", "candidates": 1, "on_progress": checkpoint}
+    settings: dict[str, Any] = {"seed": seed, "steering": "paper", "candidates": 1}
     texts = {
-        name: models[name].generate(**settings, **target)[0].text for name in chance.sample(list(models), len(models))
+        name: generate(models[name], **settings, **target)[0].text for name in chance.sample(list(models), len(models))
     }
     return Round(task, target, seed, texts, id=secrets.token_hex(8))
 

@@ -1,14 +1,26 @@
 """What the player and every export show: sentences over time, side by side."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from softmask import CONTROLS, Corruption, Frame, Sample, Verdict
+from softmask import CONTROLS, Corruption, Frame, Layout, Sample, Verdict, detokenize, spaces
 from softmask_app.names import NOISES
+
+# A text of more tokens than this is shown as running text, and not as a row of large tiles.
+_LONG = 48
+_LINE_BREAK = re.compile(r"\r\n|[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+class Moment(NamedTuple):
+    """A place on the scrubber. A rewrite passes each time twice: while it is `noising`, and on its way back."""
+
+    t: int
+    noising: bool = False
 
 
 class Lane(NamedTuple):
-    """`confidence` has a value a frame for each control. `points` are a `Corruption`'s."""
+    """`confidence` has a value a frame for each control. `points` are a `Corruption`'s, and `tokens` a sample's."""
 
     frames: Sequence[Frame]
     title: str = ""
@@ -17,10 +29,29 @@ class Lane(NamedTuple):
     confidence: Mapping[str, Sequence[float]] = {}
     noising: Sequence[Frame] = ()
     points: Any = None
+    tokens: Sequence[str] = ()
 
     @property
     def forward(self) -> bool:
         return self.frames[0].t == 0
+
+    @property
+    def long(self) -> bool:
+        return len(self.frames[0].positions) > _LONG
+
+    @property
+    def words(self) -> list[str]:
+        """The words of the clean text, with their spacing. A run that is still being written may have empty ones."""
+        clean = self.frames[0 if self.forward else -1]
+        return list(self.tokens) or [position.word or "" for position in clean.positions]
+
+    @property
+    def spaces(self) -> list[str]:
+        """The white space before, between and after the words. Every kind of line break is a line feed here."""
+        return [_LINE_BREAK.sub("\n", space) for space in spaces(self.words)]
+
+    def is_given(self, at: int) -> bool:
+        return bool(self.given and self.given[at])
 
     @property
     def plain_title(self) -> str:
@@ -30,6 +61,12 @@ class Lane(NamedTuple):
     def reached(self, t: int) -> int:
         """How many frames have played by the time `t`."""
         return max(1, sum(frame.t <= t if self.forward else frame.t >= t for frame in self.frames))
+
+    def frame_at(self, moment: Moment) -> Frame:
+        """Return the frame that the player shows at this moment. A lane with no frame of that time holds its latest."""
+        if moment.noising:
+            return next((frame for frame in self.noising if frame.t == moment.t), self.frames[0])
+        return self.frames[self.reached(moment.t) - 1]
 
 
 class Reel(NamedTuple):
@@ -45,15 +82,39 @@ class Reel(NamedTuple):
         return sorted({frame.t for lane in self.lanes for frame in lane.frames}, reverse=not self.lanes[0].forward)
 
     @property
+    def moments(self) -> list[Moment]:
+        """Every place on the scrubber, in playing order."""
+        return [Moment(frame.t, True) for frame in self.lanes[0].noising] + [Moment(t) for t in self.times]
+
+    @property
+    def cells(self) -> int:
+        """The number of positions in all frames together."""
+        return sum((len(lane.frames) + len(lane.noising)) * len(lane.frames[0].positions) for lane in self.lanes)
+
+    def note(self, moment: Moment) -> str:
+        """Return what the frames of this moment have to say, each under its lane's title if there are several."""
+        frames = ((lane, lane.frame_at(moment)) for lane in self.lanes)
+        noted = [(lane, frame.note) for lane, frame in frames if frame.note and frame.t == moment.t]
+        return " ".join(f"{lane.plain_title}: {note}" if len(self.lanes) > 1 else note for lane, note in noted)
+
+    @property
     def buckets(self) -> int:
         return max(3, *(position.bucket or 0 for position in self.lanes[0].frames[-1].positions))
+
+
+def typed_template(slots: Sequence[str | None]) -> str:
+    """Return a template as one would type it, with ___ for each blank."""
+    around = dict(enumerate(spaces(slots))) | (slots.breaks if isinstance(slots, Layout) else {})
+    return "".join(around[at] + (word or "___") for at, word in enumerate(slots))
 
 
 def typed(name: str, value: object) -> str:
     """A control of a sample's `request`, as one would type it."""
     if not isinstance(value, list):
         return str(value)
-    return {"template": " ", "span": "; "}.get(name, ", ").join("___" if part is None else str(part) for part in value)
+    if name == "template":
+        return typed_template(value)
+    return ("; " if name == "span" else ", ").join(map(str, value))
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
@@ -74,13 +135,19 @@ def _titles(sample: Sample) -> list[tuple[str, Sample]]:
     return runs + ([("Same noise, not steered", sample.unsteered)] if sample.unsteered else [])
 
 
+def lane_of(sample: Sample) -> Lane:
+    """Return one run alone. The last frame of its noising is the first of its trajectory, and plays once."""
+    frames = list(sample.trajectory)
+    return Lane(frames, text=sample.text, given=sample.given, noising=sample.noising[:-1], tokens=sample.tokens)
+
+
 def reel_of(sample: Sample) -> Reel:
     """The sample, the run that it is compared with, and its unsteered run."""
     lanes = []
     for title, run in _titles(sample):
         title = ": ".join(filter(None, [title, tally(run.verdicts)]))
         confidence = {CONTROLS[name].label: course for name, course in run.confidence.items()}
-        lanes.append(Lane(list(run.trajectory), title, run.text, run.given, confidence, run.noising[:-1]))
+        lanes.append(lane_of(run)._replace(title=title, confidence=confidence))
     controls = (f"{name}: {typed(name, sample.request[name])}" for name in CONTROLS if name in sample.request)
     asked = "; ".join(controls) or "no control"
     settings = (f"{name.rstrip('_')} {value}" for name, value in sample.request.items() if name not in CONTROLS)
@@ -98,5 +165,5 @@ def race_reel(runs: Sequence[tuple[str, Sample]]) -> Reel:
 def forward_reel(runs: Mapping[str, Corruption], model: str, seed: int) -> Reel:
     """One sentence on its way to each noise."""
     lanes = [Lane(run.trajectory, f"{NOISES[noise]} noise", points=run.points) for noise, run in runs.items()]
-    text = " ".join(next(iter(runs.values())).tokens)
+    text = detokenize(next(iter(runs.values())).tokens)
     return Reel(lanes, f"corrupt: {text}", f"Made by softmask with the embeddings of {model}, and seed {seed}.")

@@ -1,13 +1,19 @@
 """What the page and the endpoints both do to answer a request."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import softmask
 from softmask import Analyser, InputError, Model, Sample
 from softmask_app.limits import checked_cost
 from softmask_app.worker import checkpoint, in_line, on_worker
+
+Result = TypeVar("Result")
+# Roughly what it takes to corrupt a text or to continue it with DistilGPT2. A longer text is refused at once.
+_LEAST_SECONDS = 0.2
+_SECONDS_A_CHARACTER = 0.003
+_MOST_CHARACTERS = 3000
 
 
 def label_of(by_label: Mapping[str, Model], name: object) -> str:
@@ -21,8 +27,16 @@ def label_of(by_label: Mapping[str, Model], name: object) -> str:
 def generate(model: Model, judge: Analyser | None = None, /, **keywords: Any) -> list[Sample]:
     """Within the server's limits, and in line by its cost."""
     cost = checked_cost(model, keywords)
-    report = partial(checkpoint, candidates=int(keywords.get("candidates") or model.default_candidates))
+    candidates = int(keywords.get("candidates") or model.default_candidates)
+    report = partial(checkpoint, candidates=candidates, samples=int(keywords.get("n") or 1))
     return in_line(partial(model.generate, judge=judge, on_progress=report, **keywords), cost)
+
+
+def work_on(text: str, work: Callable[..., Result], *arguments: object) -> Result:
+    """Do `work` that reads a text and takes `on_progress`, in line by the text's length. The work checks the text."""
+    characters = min(len(str(text)), _MOST_CHARACTERS)
+    cost = _LEAST_SECONDS + characters * _SECONDS_A_CHARACTER
+    return in_line(partial(work, text, *arguments, on_progress=checkpoint), cost)
 
 
 def importance(text: str, analyser: Analyser, **options: Any) -> "softmask.Importance":

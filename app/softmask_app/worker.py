@@ -17,12 +17,15 @@ from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
 from softmask import InputError, Progress
+from softmask_app.live import Feed
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 MAX_WAITING, MAX_EACH = 120, 6
 # Seconds between two reports to a visitor whose request runs, and to one who waits.
 _RUNNING_REPORT, _WAITING_REPORT, _SMALL_COST = 0.08, 0.25, 0.2
+# Seconds of work without a network that may be done outside the line.
+_LIGHT_COST = 0.1
 
 
 class Stopped(Exception):
@@ -31,11 +34,15 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Visitor:
-    """`show` takes the share that is done, and words. An answer is `wanted` until they stop, ask anew or leave."""
+    """`show` takes the share that is done, and words. An answer is `wanted` until they stop, ask anew or leave.
+
+    A visitor who watches a run while it is computed has a `feed`.
+    """
 
     session: str | None = None
     show: Callable[[float, str], object] = lambda share, words: None
     wanted: Callable[[], bool] = lambda: True
+    feed: Feed | None = None
 
 
 @dataclass(eq=False)
@@ -45,7 +52,6 @@ class _Turn:
     due: float
     answer: Future[Any] = field(default_factory=Future)
     done: float = 0
-    words: str = "Working"
 
 
 class _Line:
@@ -99,15 +105,20 @@ visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
 _worker, _line = ThreadPoolExecutor(1, "models"), _Line()
 
 
-def checkpoint(progress: Progress, candidates: int = 1) -> None:
-    """For work on the worker to call often. It notes how far the work is, and stops it if it is no longer wanted."""
+def reached(done: float) -> None:
+    """Note the share of the worker's work that is done, and stop the work if it is no longer wanted."""
     assert _line.running
-    _line.running.done = progress.step / progress.steps
-    if progress.draft:  # Another candidate may be kept in the end.
-        which = f" on the first of {candidates} candidates" * (candidates > 1)
-        _line.running.words = f"{progress.draft}\nWorking{which}"
+    _line.running.done = done
     if not _line.running.asker.wanted():
         raise Stopped
+
+
+def checkpoint(progress: Progress, candidates: int = 1, samples: int = 1) -> None:
+    """Take a model's report, on the worker. It may stop the work, and passes new frames on to a visitor who watches."""
+    assert _line.running
+    reached(progress.step / progress.steps if progress.steps else _line.running.done)
+    if feed := _line.running.asker.feed:
+        feed.note(progress, _line.running.done, candidates, samples)
 
 
 def in_line(work: Callable[[], Result], cost: float) -> Result:
@@ -120,11 +131,16 @@ def in_line(work: Callable[[], Result], cost: float) -> Result:
         if not asker.wanted() and _line.leave(turn):
             raise Stopped
         ahead = _line.ahead_of(turn)
-        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else turn.words)
+        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
     if not asker.wanted():  # Work without a checkpoint runs to its end.
         raise Stopped
     result: Result = turn.answer.result()
     return result
+
+
+def in_line_if_heavy(work: Callable[[], Result], cost: float) -> Result:
+    """Do `work` that needs no network: at once if it is light, and otherwise in its turn."""
+    return work() if cost <= _LIGHT_COST else in_line(work, cost)
 
 
 def on_worker(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

@@ -40,6 +40,7 @@ from .systems.folders import (
 )
 from .text.corpus.e2e import download_e2e as download_e2e
 from .text.corpus.reader import Corpus as Corpus, read_corpus as read_corpus
+from .text.retyping import Layout as Layout
 from .text.spacing import detokenize as detokenize, spaces as spaces
 from .text.statistics import CorpusStatistics as CorpusStatistics
 from .text.tokens import MAX_TEXT_TOKENS as MAX_TEXT_TOKENS, MAX_TOKENS as MAX_TOKENS, Token as Token

@@ -1,14 +1,16 @@
 """The command line, where its reader leaves, its disk is full, or a name holds a terminal's escapes."""
 
+import math
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from softmask import InputError
+from softmask import InputError, Progress
 from softmask_app import links
 from softmask_app.cli import main
+from softmask_app.cli.progress import progress_bar
 
 COMMAND = [sys.executable, "-u", "-m", "softmask_app"]
 
@@ -50,3 +52,12 @@ def test_the_home_of_an_unknown_user_is_named(capsys):
 def test_a_number_that_no_browser_holds_is_refused_in_a_link(seed):
     with pytest.raises(InputError, match="link's seed"):
         links.read({"seed": seed}, ("seed",))
+
+
+def test_the_bar_takes_reports_from_before_the_first_step(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress_bar("step", "") as show:
+        for step, seconds_left in ((0, math.nan), (0, math.nan), (1, 3.0), (1, 3.0), (4, 0.0)):
+            show(Progress(step, 4, seconds_left, None))
+    printed = capsys.readouterr().err
+    assert ("0/4" in printed, "4/4" in printed, "nan" in printed) == (True, True, False)

@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 import softmask
-from softmask_app.summary import key_frames, masked_text
+from softmask_app.reel import lane_of
+from softmask_app.summary import key_rows
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def test_it_opens_on_what_the_model_really_did(page, player, library):
     sample = library.generate(seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
     expect(page.locator("#about")).to_contain_text(f"Device: {library.device}")
     expect(player.locator(".sm-sentence")).to_have_text(sample.text)
-    rows = [f"t = {frame.t}{masked_text(frame)}" for frame in key_frames(sample.trajectory)]
+    rows = [f"t = {t}{text}" for t, text in key_rows(lane_of(sample))]
     expect(page.locator("#generate-table tbody tr")).to_have_text(rows)
     for index in (0, 15, 30, len(sample.trajectory) - 1):
         player.get_by_label("Time").fill(str(index))
@@ -93,7 +94,7 @@ def test_settings_reach_the_model_and_each_sample_can_be_played(page, player):
     expect(page.locator("#generate-samples label")).to_have_text([sample.text for sample in samples])
     page.locator("#generate-samples label").nth(3).click()
     expect(player.locator(".sm-word")).to_have_text(samples[3].tokens)
-    expect(page.locator("#generate-table td").last).to_have_text(" ".join(samples[3].tokens))
+    expect(page.locator("#generate-table td").last).to_have_text(samples[3].text)
 
 
 def test_picked_words_alone_are_regenerated(page, player):

@@ -59,6 +59,24 @@ def test_the_evidence_is_shown_and_can_be_measured_again(page):
         expect(page.locator(f"#settling-{noise} .scatterlayer .trace")).to_have_count(3)
     page.get_by_role("button", name="new samples").click()
     expect(table).to_contain_text("30 samples of each noise, generated just now")
+    checked = table.text_content()
+    page.goto(page.locator("#evidence-takeaway input").input_value())
+    expect(table).to_have_text(checked)
+
+
+def test_a_lane_that_is_chosen_with_the_keys_races(page):
+    page.get_by_role("tab", name="Race").click()
+    titles = page.locator("#race-player .sm-title")
+    expect(titles.nth(1)).to_have_text("Hard masks: confidence")
+    lane = page.get_by_label("Lane 2")
+    lane.focus()
+    lane.press("ArrowDown")
+    lane.press("Enter")
+    expect(lane).not_to_have_value("Hard masks: confidence")
+    expect(titles.nth(1)).to_have_text(lane.input_value())
+    chosen = lane.input_value()
+    page.reload()
+    expect(titles.nth(1)).to_have_text(chosen)
 
 
 def test_a_race_puts_one_request_to_each_lane_and_has_a_link_and_exports(page, model):

@@ -48,6 +48,8 @@ def test_the_plots_show_the_results_files(results):
     expect(results.locator("#systems-plot .legend")).not_to_contain_text("PPLM")
     results.get_by_label("FUDGE", exact=True).check()
     expect(results.locator("#systems-samples td:last-child")).to_have_text(examples("fudge", "span"))
+    results.reload()
+    expect(results.locator("#systems-samples td:last-child")).to_have_text(examples("fudge", "span"))
     results.get_by_role("tab", name="Ablations").click()
     expect(results.locator("#ablations-plot .legend")).to_contain_text("Random order")
     results.get_by_label("L2", exact=True).check()

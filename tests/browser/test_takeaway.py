@@ -86,8 +86,8 @@ def test_each_file_downloads_and_the_json_and_the_player_open_again(page, server
 
 def test_long_work_shows_progress_and_stops(page, server):
     page.goto(f"{server}/?length=64&steps=350&content=food=French")
-    draft = page.get_by_text(re.compile(r"___.*\sWorking on the first of 8 candidates - [1-9]"))
-    expect(draft).to_be_in_viewport(ratio=0.9)  # A clipped element would still count as visible.
+    progress = page.get_by_text(re.compile("Working - [1-9]"))  # Motion is unwelcome here, so no frames play.
+    expect(progress).to_be_in_viewport(ratio=0.9)  # A clipped element would still count as visible.
     page.get_by_role("button", name="Stop").first.click()
     expect(page.locator("#generate-notices")).to_contain_text("Stopped.")
 

@@ -89,7 +89,7 @@ def test_a_slow_ranking_does_not_overwrite_a_later_one(page, browser, server):
     page.wait_for_selector("#importance-words .sm-tile")
     with browser.new_page() as other:  # The order by tags has to wait for this visitor.
         other.goto(f"{server}/?{SLOW}")
-        expect(other.get_by_text(re.compile(r"Working.* - "))).to_be_visible()
+        expect(other.locator(".sm-live")).to_be_visible()
         page.get_by_label("Part of speech").check()
         expect(page.get_by_text("Waiting, with 1 ahead")).to_be_visible()
         page.get_by_label("Relevance", exact=True).check()

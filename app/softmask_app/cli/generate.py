@@ -10,10 +10,13 @@ import softmask
 from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_noise, add_search, choices
 from softmask_app.cli.terminal import heard_or_not
 from softmask_app.cli.unmasking import play
-from softmask_app.summary import key_frames, masked_text
+from softmask_app.reel import lane_of
+from softmask_app.summary import key_rows
 
 # In a terminal, this many samples are played before they are printed.
 _PLAYED = 3
+# A text's further lines stand under its first, to the right of the time.
+_HANGING = "\n" + " " * len("t = 500  ")
 _SAMPLING = ("sampler", "noise", "order", "plain", "search", "beam")
 _SETTINGS = ("n", "seed", "steps", "temperature", "candidates", "steering", "lambda_", *_SAMPLING)
 
@@ -73,6 +76,7 @@ def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
     if arguments.trace:
         line["trajectory"] = [
             {"t": frame.t, "tokens": frame.tokens}
+            | ({"note": frame.note} if frame.note else {})
             | ({"hypotheses": [one._asdict() for one in frame.hypotheses]} if frame.hypotheses else {})
             for frame in sample.trajectory
         ]
@@ -80,8 +84,9 @@ def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
 
 
 def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
-    frames = key_frames(sample.trajectory) if arguments.trace else []
-    rows = [*(f"t = {frame.t:>3}  {masked_text(frame)}" for frame in frames), sample.text]
+    trace = key_rows(lane_of(sample)) if arguments.trace else []
+    rows = [f"t = {t:>3}  {text}".replace("\n", _HANGING) for t, text in trace]
+    rows.append(sample.text)
     rows += [
         f"  {'Met' if v.met else 'UNTOLD' if v.untold else 'MISSED'}: {v.control} {v.wanted}. "
         f"{v.finding} Judge: {v.judge}."

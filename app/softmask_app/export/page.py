@@ -13,7 +13,7 @@ from softmask_app.verdicts import verdict_blocks
 
 _START = """
 const { playback, blocks } = JSON.parse(document.getElementById("data").textContent);
-mountPlayer(document.querySelector(".sm-player"))(playback);
+mountPlayer(document.querySelector(".sm-player")).load(playback);
 fillReport(document.querySelector(".sm-report"), blocks);
 """
 

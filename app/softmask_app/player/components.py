@@ -36,7 +36,7 @@ def component(
 
 def player(elem_id: str) -> gr.HTML:
     """Plays `data.playback(...)`."""
-    return component("mountPlayer(root)", "<player/>", None, elem_id)
+    return component("mountPlayer(root).load", "<player/>", None, elem_id)
 
 
 def report(value: str | None, elem_id: str, *classes: str) -> gr.HTML:

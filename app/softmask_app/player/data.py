@@ -16,15 +16,43 @@ def _cell(position: Position) -> list[object]:
     """The order is that of `readCell` in player.js."""
     confidence = None if position.confidence is None else round(position.confidence, 3)
     candidates = [[word, round(probability, 3)] for word, probability in position.candidates]
-    return [position.word, position.masked, round(position.signal, 3), position.bucket, confidence, candidates]
+    signal = round(position.signal, 3)
+    cell: list[object] = [position.word, position.masked, signal, position.bucket, confidence, candidates]
+    return [*cell, position.note] if position.note else cell
 
 
 def frames(course: Sequence[Frame]) -> list[Json]:
-    return [{"t": frame.t, "cells": [_cell(position) for position in frame.positions]} for frame in course]
+    """A position that is as it was in the frame before is sent as null. In a long text, most are."""
+    sent = []
+    before: Sequence[Position | None] = ()
+    for frame in course:
+        if len(before) != len(frame.positions):
+            before = [None] * len(frame.positions)
+        cells = [None if now == then else _cell(now) for now, then in zip(frame.positions, before, strict=True)]
+        sent.append({"t": frame.t, "cells": cells} | ({"note": frame.note} if frame.note else {}))
+        before = frame.positions
+    return sent
+
+
+def _layout(lane: Lane) -> Json:
+    """Return what `layOut` in words.js needs, and which words are given."""
+    return {"given": lane.given, "spaces": lane.spaces, "long": lane.long}
+
+
+def live_frames(course: Sequence[Frame], given: Sequence[Sequence[bool]]) -> list[Json]:
+    """The finished text isn't known yet, so a frame brings its own layout, unless the frame before has the same."""
+    sent = frames(course)
+    before = None
+    for entry, frame, flags in zip(sent, course, given, strict=True):
+        layout = _layout(Lane([frame], given=flags))
+        if layout != before:
+            entry["layout"] = layout
+        before = layout
+    return sent
 
 
 def _lane(lane: Lane) -> Json:
-    parts: Json = {"title": lane.title, "text": lane.text, "given": lane.given}
+    parts: Json = {"title": lane.title, "text": lane.text, "layout": _layout(lane)}
     parts |= {"frames": frames(lane.frames), "noising": frames(lane.noising)}
     if lane.confidence:
         parts["confidence"] = {name: [round(p, 3) for p in course] for name, course in lane.confidence.items()}
@@ -73,9 +101,9 @@ def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str | Json]
     return {"kind": "table", "caption": caption, "key": key, "head": head, "rows": list(rows)}
 
 
-def words(entries: Iterable[tuple[str, int, bool]], buckets: int) -> Json:
-    """A sentence of (word, bucket, known), coloured by bucket."""
-    return {"kind": "words", "words": list(entries), "legend": _legend(buckets)}
+def words(entries: Iterable[tuple[str, int, bool]], buckets: int, lane: Lane) -> Json:
+    """A text of (word, bucket, known), coloured by bucket, and laid out as the `lane` of the same words is."""
+    return {"kind": "words", "words": list(entries), "legend": _legend(buckets), **_layout(lane)}
 
 
 def aligned(columns: Iterable[Sequence[str]], states: Iterable[str], rows: Sequence[str] = ()) -> Json:

@@ -27,5 +27,5 @@ function showInspector(panel, { title, position, cell, given, pinned, forward })
       meters.append(meter(word, chance, word === cell.word ? "sm-candidate sm-held" : "sm-candidate"));
     }
   }
-  panel.replaceChildren(heading, meters);
+  panel.replaceChildren(heading, ...(cell.note ? [make("p", "sm-noted", cell.note)] : []), meters);
 }

@@ -34,5 +34,5 @@ watchTheServer();
 addEventListener("blur", (event) => event.target.matches?.("[data-testid=number-input]") && event.stopPropagation(), true);
 window.softmask = {
   ...{ mountPlayer, mountReport, mountTakeaway, mountStage, mountClaims, mountRounds, mountWalkthrough },
-  ...{ reveal, heldRounds, chooseRanks, forgetRounds },
+  ...{ reveal, follow, heldRounds, chooseRanks, forgetRounds },
 };

@@ -1,13 +1,24 @@
 // The player. Playing makes no requests.
 
 const SECONDS_A_RUN = 8;
+// A run of few steps ends sooner, rather than crawl.
+const MOST_SECONDS_A_FRAME = 1 / 3;
+// A frame with a note stays for as long as that takes to read.
+const LEAST_READING_SECONDS = 1.5;
+const CHARACTERS_A_SECOND = 25;
 
-function readCell([word, masked, signal, bucket, confidence, candidates]) {
-  return { word, masked, signal, bucket, confidence, candidates };
+function readCell([word, masked, signal, bucket, confidence, candidates, note]) {
+  return { word, masked, signal, bucket, confidence, candidates, note };
 }
 
-function readFrames(frames) {
-  return frames.map(({ t, cells }) => ({ t, cells: cells.map(readCell) }));
+// A cell is null where it is the same as in the frame before. Only a live run's frames change the `layout`.
+function readFrames(frames, layout) {
+  let cells = [];
+  return frames.map((frame) => {
+    cells = frame.cells.map((cell, position) => (cell ? readCell(cell) : cells[position]));
+    if (frame.layout && JSON.stringify(frame.layout) !== JSON.stringify(layout)) layout = frame.layout;
+    return { t: frame.t, cells, note: frame.note, layout };
+  });
 }
 
 // What is going on at this point of the run, for someone who has never seen it.
@@ -20,6 +31,7 @@ function story(fading, t, cells) {
 }
 
 // With `remask`, words can be picked, and it is given their positions.
+// It returns `load`, `extend` for more frames of a live run, and `moment`, which says what is on screen.
 function mountPlayer(root, remask) {
   const part = (name) => root.querySelector(`.sm-${name}`);
   let lanes = [];
@@ -27,7 +39,10 @@ function mountPlayer(root, remask) {
   let forward = false;
   let noising = 0; // A rewrite plays this many frames of the forward process first.
   let now = 0;
+  let live = false; // Whether more frames are to come.
+  let playing = false; // A live run that has caught up is still playing, but has no timer.
   let timer = null;
+  let shownSince = 0;
   let inspected = null;
   let pinned = false;
   let picked = null; // A set, while the visitor is picking.
@@ -37,13 +52,33 @@ function mountPlayer(root, remask) {
   const frameOf = (lane) => (now < noising ? (lane.noising[now] ?? lane.frames[0]) : lane.frames[frameIndex(lane)]);
   const isInspected = (lane, position) => inspected?.lane === lane && inspected.position === position;
 
+  // What the frames of this moment have to say, such as what a second look did.
+  function note() {
+    const noted = lanes.filter((lane) => frameOf(lane).note && frameOf(lane).t === times[now]);
+    return noted.map((lane) => (lanes.length > 1 ? `${lane.title}: ` : "") + frameOf(lane).note).join(" ");
+  }
+
+  // The length of a live run is told from its steps so far, since t falls evenly to 0.
+  function frameCount() {
+    const fallen = times[0] - times.at(-1);
+    return live && fallen ? 1 + Math.round(((times.length - 1) * times[0]) / fallen) : times.length;
+  }
+
+  function secondsToHold() {
+    if (note()) return Math.max(LEAST_READING_SECONDS, note().length / CHARACTERS_A_SECOND);
+    return Math.min(MOST_SECONDS_A_FRAME, SECONDS_A_RUN / frameCount());
+  }
+
   function renderLane(lane) {
     const index = now < noising ? 0 : frameIndex(lane);
     const fading = forward || now < noising;
-    frameOf(lane).cells.forEach((cell, position) => {
+    const { cells, layout } = frameOf(lane);
+    if (layout !== lane.layout) arrange(lane, frameOf(lane));
+    const earlier = lane.frames[index - 1]?.cells;
+    cells.forEach((cell, position) => {
       const tile = lane.tiles[position];
-      const before = lane.frames[index - 1]?.cells[position];
-      const given = Boolean(lane.given[position]);
+      const before = earlier?.length === cells.length && earlier[position];
+      const given = Boolean(layout.given[position]);
       fillCell(tile, cell, given, !fading && index > 0);
       tile.classList.toggle("sm-revised", Boolean(before) && !before.masked && !cell.masked && before.word !== cell.word);
       tile.classList.toggle("sm-inspected", isInspected(lane, position));
@@ -58,16 +93,18 @@ function mountPlayer(root, remask) {
 
   function render() {
     root.dataset.t = times[now];
+    part("scrubber").max = Math.max(frameCount() - 1, Number(live));
     part("scrubber").value = now;
     part("scrubber").setAttribute("aria-valuetext", `t = ${times[now]}`);
     part("time").textContent = `t = ${times[now]}${noising ? (now < noising ? ", noising" : ", denoising") : ""}`;
     part("time").style.width = noising ? "9.5em" : ""; // A label that grew would move the scrubber under the pointer.
-    part("play").textContent = timer === null ? "Play" : "Pause";
-    part("story").textContent = story(forward || now < noising, times[now], lanes.flatMap((lane) => frameOf(lane).cells));
+    part("play").textContent = playing ? "Pause" : "Play";
+    part("story").textContent = note() || story(forward || now < noising, times[now], lanes.flatMap((lane) => frameOf(lane).cells));
+    part("story").classList.toggle("sm-noted", Boolean(note()));
     lanes.forEach(renderLane);
     if (inspected) {
       const { lane, position } = inspected;
-      const about = { title: lane.title, position, cell: frameOf(lane).cells[position], given: lane.given[position] };
+      const about = { title: lane.title, position, cell: frameOf(lane).cells[position], given: lane.layout.given[position] };
       showInspector(part("inspector"), { ...about, pinned, forward: forward || (noising > 0 && now <= noising) });
     } else {
       part("inspector").replaceChildren(make("p", "sm-quiet", "Point at a word or a mask to look inside, and click it to keep it in view."));
@@ -78,17 +115,24 @@ function mountPlayer(root, remask) {
     part("picked").textContent = !picked ? "" : picked.size ? `${picked.size} picked; the rest stays.` : "Click the words to mask again.";
   }
 
-  function goTo(index, keepPlaying = false) {
+  function planNextFrame() {
     clearTimeout(timer);
+    if (!playing || now === times.length - 1) return;
+    const due = shownSince + (1000 * secondsToHold()) / Number(part("speed").value);
+    timer = setTimeout(() => goTo(now + 1, true), due - performance.now());
+  }
+
+  function goTo(index, keepPlaying = false) {
     now = Math.max(0, Math.min(times.length - 1, index));
-    const delay = (1000 * SECONDS_A_RUN) / times.length / Number(part("speed").value);
-    timer = keepPlaying && now < times.length - 1 ? setTimeout(() => goTo(now + 1, true), delay) : null;
+    playing = keepPlaying && (live || now < times.length - 1);
+    shownSince = performance.now();
+    planNextFrame();
     render();
   }
 
   function togglePlay() {
-    if (timer === null) goTo(now === times.length - 1 ? 0 : now, true);
-    else goTo(now);
+    const ended = !live && now === times.length - 1;
+    goTo(ended && !playing ? 0 : now, !playing);
   }
 
   function project(on) {
@@ -104,9 +148,6 @@ function mountPlayer(root, remask) {
       if (!pinned) inspected = { lane, position };
       render();
     };
-    // A tile keeps the width of its longest word, so that the sentence doesn't jump about.
-    const shown = [...lane.noising, ...lane.frames].map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
-    tile.dataset.widest = shown.reduce((a, b) => (b.length > a.length ? b : a));
     tile.type = "button";
     tile.addEventListener("pointerenter", inspect);
     tile.addEventListener("focus", inspect);
@@ -122,10 +163,30 @@ function mountPlayer(root, remask) {
     return tile;
   }
 
+  // A tile keeps the width of its longest word, so that the sentence doesn't jump about.
+  function widenTiles(lane) {
+    const alike = [...lane.noising, ...lane.frames].filter(({ cells }) => cells.length === lane.tiles.length);
+    lane.tiles.forEach((tile, position) => {
+      const shown = alike.map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
+      tile.dataset.widest = shown.reduce((a, b) => (b.length > a.length ? b : a));
+    });
+  }
+
+  // Give a lane the tiles of this frame. Their number changes in a live run, as pieces join into words.
+  function arrange(lane, { cells, layout }) {
+    if (inspected?.lane === lane && cells.length !== lane.tiles.length) [inspected, pinned] = [null, false];
+    lane.layout = layout;
+    lane.tiles = cells.map((_, position) => lane.tiles[position] ?? buildTile(lane, position));
+    widenTiles(lane);
+    lane.row.replaceChildren();
+    layOut(lane.row, lane.tiles, layout);
+  }
+
   function buildLane(lane) {
     const [section, words, figures, row] = ["lane", "words", "figures", "tiles"].map((name) => make("div", `sm-${name}`));
-    lane.tiles = lane.frames[0].cells.map((_, position) => buildTile(lane, position));
-    row.append(...lane.tiles);
+    lane.row = row;
+    lane.tiles = [];
+    arrange(lane, lane.frames[0]);
     lane.sentence = make("p", "sm-sentence", lane.text);
     row.dir = lane.sentence.dir = directionOf(lane.frames.at(-1).cells.map(({ word }) => word));
     words.append(...(lane.title ? [make("p", "sm-title", lane.title)] : []), row, lane.sentence);
@@ -158,9 +219,12 @@ function mountPlayer(root, remask) {
     event.preventDefault();
   });
 
-  return (data) => {
-    lanes = data.lanes.map((lane) => ({ ...lane, frames: readFrames(lane.frames), noising: readFrames(lane.noising) }));
-    forward = lanes[0].frames[0].t === 0;
+  // With `resume`, the data takes the place of a live run, and goes on from its time, playing or paused as that was.
+  function load(data) {
+    const reached = times[now];
+    live = Boolean(data.live);
+    lanes = data.lanes.map((lane) => ({ ...lane, frames: readFrames(lane.frames, lane.layout), noising: readFrames(lane.noising, lane.layout) }));
+    forward = !live && lanes[0].frames[0].t === 0;
     times = [...new Set(lanes.flatMap((lane) => lane.frames.map(({ t }) => t)))].sort((a, b) => (forward ? a - b : b - a));
     noising = lanes[0].noising.length;
     times.unshift(...lanes[0].noising.map(({ t }) => t));
@@ -172,9 +236,22 @@ function mountPlayer(root, remask) {
     root.style.setProperty("--crowd", Math.sqrt(24 + 2 * lanes.length * lanes[0].frames[0].cells.length));
     part("key").replaceChildren(makeLegend(data.legend, bar));
     part("rule").textContent = data.rule;
-    part("scrubber").max = times.length - 1;
     part("picking").hidden = !remask;
+    part("pick").disabled = live;
+    const indexAt = (time) => times.findIndex((t, index) => index >= noising && t <= time);
     const autoplay = data.autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-    goTo(autoplay ? 0 : times.findIndex((t, index) => index >= noising && t <= data.start), autoplay);
-  };
+    if (data.resume) goTo(indexAt(reached), playing);
+    else goTo(autoplay ? 0 : indexAt(data.start), autoplay);
+  }
+
+  function extend(frames) {
+    const added = readFrames(frames, lanes[0].frames.at(-1).layout);
+    lanes[0].frames.push(...added);
+    times.push(...added.map(({ t }) => t));
+    widenTiles(lanes[0]);
+    planNextFrame();
+    render();
+  }
+
+  return { load, extend, moment: () => ({ t: times[now], noising: now < noising }) };
 }

@@ -6,14 +6,15 @@ function makeMessage({ kind, text }) {
   return message;
 }
 
-function makeWords({ words, legend }) {
+function makeWords({ words, legend, spaces, long }) {
   const row = make("div", "sm-tiles");
-  for (const [word, bucket, known] of words) {
+  const tiles = words.map(([word, bucket, known]) => {
     const tile = makeTile("span");
     fillTile(tile, word, bucket);
     if (!known) tile.append(make("span", "sm-flag", "unseen"));
-    row.append(tile);
-  }
+    return tile;
+  });
+  layOut(row, tiles, { spaces, long });
   row.dir = directionOf(words.map(([word]) => word));
   const section = make("div", "sm-words");
   section.append(row, makeLegend(legend, "Bucket 1 is masked first, and generated last."));

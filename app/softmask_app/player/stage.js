@@ -1,11 +1,33 @@
 // A whole result. It holds every sample, and asks the server only to draw or export the one that it sends.
+// While a run is being computed, its frames take the player, and all that belongs to the held result is put away.
+
+// Milliseconds between an answer with frames and the next question.
+const FRAMES_PAUSE = 80;
+
+// The time of the Generate tab's latest request, and its stage's function that follows one. Either may come first.
+let latestRequest = null;
+let followRequest = null;
+
+function follow(asked) {
+  latestRequest = asked;
+  followRequest?.(asked);
+  return asked;
+}
+
+function liveRemark({ candidates, samples }) {
+  if (candidates > 1) return `This is only the first of ${candidates} candidates. The one that is kept takes its place once all are written.`;
+  return samples > 1 ? `This is the first of ${samples} samples, as it is being written.` : "You are watching it being written.";
+}
 
 function mountStage(root, server, remask) {
-  const [list, player] = [root.querySelector(".sm-samples"), root.querySelector(".sm-player")];
+  const [list, playerRoot, writing] = [".sm-samples", ".sm-player", ".sm-writing"].map((name) => root.querySelector(name));
+  const reports = [...root.querySelectorAll("[data-part]")];
   let result = null;
-  let shown = null; // The entry on screen, with its view.
-  let asked = 0;
-  const play = mountPlayer(player, remask && ((positions) => remask({ ...shown.view.again, positions })));
+  let shown = null; // The result's chosen entry, with its view.
+  let choices = 0;
+  let awaited = null; // The time of the request whose answer is still to come.
+  let live = null; // The time of the request whose frames are on screen.
+  const player = mountPlayer(playerRoot, remask && ((positions) => remask({ held: shown.view.again, positions })));
   const offer = mountTakeaway(root.querySelector(".sm-takeaway"));
 
   async function call(name, request) {
@@ -14,27 +36,37 @@ function mountStage(root, server, remask) {
     return answer;
   }
 
-  function show(entry, view, quietly) {
+  // `how` is for the player.
+  function show(entry, view, quietly, how = {}) {
     shown = { entry, view };
-    for (const report of root.querySelectorAll("[data-part]")) {
+    live = null;
+    root.classList.remove("sm-live");
+    for (const report of reports) {
       const { part } = report.dataset;
       fillReport(report, [...(part === "notes" ? result.remarks : []), ...(view[part] ?? [])]);
     }
-    play(view.playback);
-    const request = (kind) => () => call("export", { held: entry.held, kind, t: Number(player.dataset.t) });
+    player.load({ ...view.playback, ...how });
+    const request = (kind) => () => {
+      const pressed = { held: entry.held, kind, ...player.moment(), asked: performance.now() };
+      return inTurn(() => call("export", pressed));
+    };
     offer({ query: entry.query, files: result.files.map(([label, kind]) => [label, request(kind)]), quietly });
   }
 
   async function choose(entry) {
-    const turn = ++asked;
+    const turn = ++choices;
     try {
-      const view = await call("view", entry.held);
-      if (turn === asked) show(entry, view);
+      const view = await call("view", { held: entry.held, asked: performance.now() });
+      if (turn === choices) show(entry, view);
     } catch (error) {
-      if (turn !== asked) return;
-      list.querySelectorAll("input")[result.entries.indexOf(shown.entry)].checked = true;
+      if (turn !== choices) return;
+      markChosen();
       fillReport(root.querySelector("[data-part=notes]"), [{ kind: "error", text: error.message }]);
     }
+  }
+
+  function markChosen() {
+    list.querySelectorAll("input")[result.entries.indexOf(shown.entry)].checked = true;
   }
 
   function choice(entry, number) {
@@ -45,12 +77,49 @@ function mountStage(root, server, remask) {
     return label;
   }
 
+  function showLive(asked, news) {
+    live = asked;
+    choices += 1;
+    markChosen();
+    root.classList.add("sm-live");
+    writing.firstElementChild.textContent = liveRemark(news);
+    offer({ query: null, files: [], quietly: result.opening });
+    player.load({ ...news.playback, live: true });
+  }
+
+  // It has one question open at a time, so the server never sends more than this browser can take.
+  async function followFrames(asked) {
+    awaited = asked;
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    let count = 0;
+    while (awaited === asked) {
+      const news = await call("frames", { asked, count }).catch(() => ({ state: "dropped" }));
+      if (awaited !== asked || news.state === "answered") return;
+      if (news.state === "dropped") break;
+      if (news.playback) showLive(asked, news);
+      else if (news.frames.length) player.extend(news.frames);
+      count = news.count;
+      writing.lastElementChild.value = news.done;
+      await new Promise((resolve) => setTimeout(resolve, FRAMES_PAUSE));
+    }
+    if (awaited === asked && live !== null) show(shown.entry, shown.view, result.opening, { autoplay: false });
+  }
+
+  if (remask) {
+    followRequest = followFrames;
+    if (latestRequest !== null) followFrames(latestRequest);
+  }
+
   return (value) => {
     result = value;
-    asked += 1;
+    choices += 1;
     root.hidden = false;
     list.hidden = result.entries.length < 2;
     list.replaceChildren(make("legend", "sm-quiet", "Samples: choose one to play"), ...result.entries.map(choice));
-    show(result.entries[result.chosen], result.view, result.opening);
+    const entry = result.entries[result.chosen];
+    if (result.answers === awaited) awaited = null;
+    // An answer that a later request has overtaken is only held, in case that one fails.
+    if (live !== null && live > result.answers) shown = { entry, view: result.view };
+    else show(entry, result.view, result.opening, { resume: live !== null && live === result.answers });
   };
 }

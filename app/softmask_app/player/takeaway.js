@@ -28,18 +28,29 @@ function linkRow(query) {
   return row;
 }
 
+// A browser opens only a few connections to a server. Exports that all waited in line at once would leave none for Stop.
+let lastExport = Promise.resolve();
+
+function inTurn(request) {
+  const answer = lastExport.then(request);
+  lastExport = answer.catch(() => {});
+  return answer;
+}
+
 // A file is its name and content, or a function that fetches them. Each press has its own request, so none is dropped.
 function fileRow(files) {
   const [row, problem] = [make("div", "sm-transport"), make("div", "sm-report")];
   const buttons = files.map(([label, file]) => {
     const button = makeButton(label, async () => {
       button.setAttribute("aria-busy", true);
+      const slow = setTimeout(() => fillReport(problem, [{ kind: "note", text: `${label}: it is waiting for its turn, or being made. Stop cancels it.` }]), 1000);
       try {
         download(file.content === undefined ? await file() : file);
         fillReport(problem, []);
       } catch (error) {
         fillReport(problem, [{ kind: "error", text: `${label}: ${error.message}` }]);
       }
+      clearTimeout(slow);
       button.removeAttribute("aria-busy");
     });
     return button;

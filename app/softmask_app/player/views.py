@@ -5,7 +5,7 @@ from typing import Any
 
 from softmask_app.player import data
 from softmask_app.reel import Reel
-from softmask_app.summary import key_frames, masked_text
+from softmask_app.summary import key_rows
 
 
 def target(controls: Mapping[str, Any]) -> str:
@@ -26,5 +26,5 @@ def samples(row: data.Json) -> data.Json:
 
 def brief(reel: Reel) -> list[data.Json]:
     """As in the paper's Table 6."""
-    rows = ([(f"t = {frame.t}", masked_text(frame)) for frame in key_frames(lane.frames)] for lane in reel.lanes)
+    rows = ([(f"t = {t}", text) for t, text in key_rows(lane)] for lane in reel.lanes)
     return [data.table(lane.title, ("Time", "Sentence"), own) for lane, own in zip(reel.lanes, rows, strict=True)]

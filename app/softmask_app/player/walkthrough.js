@@ -1,17 +1,16 @@
 // The method in a few steps, on one sentence. Every number is the model's.
 
-const STRIPES = 64;
-
-function makeStripes(label, vector, action) {
+// `vector` has only the first of a word's `size` numbers.
+function makeStripes(label, vector, size, action) {
   const row = action ? makeButton("", action, "sm-vector") : make("div", "sm-vector");
   const stripes = make("span", "sm-stripes");
-  for (const value of vector.slice(0, STRIPES)) {
+  for (const value of vector) {
     const stripe = make("span", value < 0 ? "sm-below" : "");
     stripe.style.opacity = Math.min(1, Math.abs(value) / 1.6);
     stripes.append(stripe);
   }
   const numbers = vector.slice(0, 3).map((value) => value.toFixed(2).replace("-", "−"));
-  row.append(make("bdi", "", label), stripes, make("span", "sm-quiet", `${numbers.join(", ")} … (${vector.length})`));
+  row.append(make("bdi", "", label), stripes, make("span", "sm-quiet", `${numbers.join(", ")} … (${size})`));
   return row;
 }
 
@@ -38,7 +37,7 @@ function mountWalkthrough(root) {
   const part = (name) => root.querySelector(`.sm-${name}`);
   const sections = [...root.querySelectorAll("[data-step]")];
   const times = [...root.querySelectorAll(".sm-when")];
-  const [playForward, playReverse] = ["forward", "reverse"].map((name) => mountPlayer(part(name).firstElementChild));
+  const [playForward, playReverse] = ["forward", "reverse"].map((name) => mountPlayer(part(name).firstElementChild).load);
   const offer = mountTakeaway(part("takeaway"));
   let data = null;
   let followed = 0;
@@ -46,7 +45,7 @@ function mountWalkthrough(root) {
 
   function showVectors() {
     const rows = data.embeddings.map((vector, position) => {
-      const row = makeStripes(data.levels[0].cells[position].word, vector, () => follow(position));
+      const row = makeStripes(data.levels[0].cells[position].word, vector, data.size, () => follow(position));
       row.setAttribute("aria-pressed", position === followed);
       return row;
     });
@@ -66,8 +65,8 @@ function mountWalkthrough(root) {
     const latent = word.map((value, at) => kept * value + added * noise[at]);
     part("level").textContent = `signal ${percent(cell.signal)}`;
     const rule = make("p", "sm-quiet", "The two weights are √signal and √(1 − signal).");
-    const rows = [makeStripes(`${kept.toFixed(2)} × “${cell.word}”`, word), makeStripes(`+ ${added.toFixed(2)} × noise`, noise)];
-    part("mixture").replaceChildren(...rows, makeStripes("= the latent", latent), rule);
+    const rows = [makeStripes(`${kept.toFixed(2)} × “${cell.word}”`, word, data.size), makeStripes(`+ ${added.toFixed(2)} × noise`, noise, data.size)];
+    part("mixture").replaceChildren(...rows, makeStripes("= the latent", latent, data.size), rule);
     const meters = make("div", "sm-meters");
     meters.append(...cell.candidates.map(([other, chance]) => meter(other, chance, other === cell.word ? "sm-held" : "")));
     part("reading").replaceChildren(make("p", "sm-heading", "Taken alone, this latent could be:"), meters);

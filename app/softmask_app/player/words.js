@@ -57,6 +57,18 @@ function fillCell(tile, cell, given = false, guessed = true) {
   tile.style.setProperty("--noise", cell.signal > 0.98 ? 0 : 1 - cell.signal);
 }
 
+// Fill a row with tiles, and the text's own white space between them. A sentence shows only its line breaks, and a
+// `long` text all of it. Tiles with no space between them stay on one line.
+function layOut(row, tiles, { spaces, long }) {
+  row.classList.toggle("sm-long", long);
+  tiles.forEach((tile, position) => {
+    const space = spaces[position];
+    if (space) row.append(make("span", space.includes("\n") ? "sm-space sm-break" : "sm-space", space));
+    if (space || !position) row.append(make("span", "sm-unbroken"));
+    row.lastChild.append(tile);
+  });
+}
+
 function makeLegend(names, remark) {
   const legend = make("p", "sm-legend sm-quiet", "Words are sorted into buckets by how much they tell:");
   names.forEach((name, index) => {

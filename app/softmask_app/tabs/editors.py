@@ -13,16 +13,17 @@ from gradio.components import Component
 from softmask import CONTROLS, MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Model
 from softmask_app.player import data
 from softmask_app.player.components import report
+from softmask_app.reel import typed_template
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.worker import on_worker
 
 _TEMPLATES = [
-    "The ___ serves ___ food .",
-    "___ ___ is a ___ ___ near the river , but ___ ___ ___ ___ .",
-    "If you ___ ___ ___ ___ , try Zizzi .",
+    "The ___ serves ___ food.",
+    "___ ___ is a ___ ___ near the river, but ___ ___ ___ ___.",
+    "If you ___ ___ ___ ___, try Zizzi.",
 ]
-_EVERYDAY_TEMPLATE = "She went to the ___ to buy some ___ ."
+_EVERYDAY_TEMPLATE = "She went to the ___ to buy some ___."
 _SENTIMENTS = {"Positive": "sentiment=positive", "Negative": "sentiment=negative"}
 _NO_VALUE = "(none)"
 _RECORD = (
@@ -37,14 +38,12 @@ def _length(models: Models) -> Component:
 
 def _own_templates(model: Model) -> list[str]:
     """Three of its sentences, each with other words blanked."""
-    samples = on_worker(model.generate, 3, seed=0, candidates=1)
-    return [
-        " ".join(
-            "___" if place % 3 == number or len(sample.tokens) < 3 else word
-            for place, word in enumerate(sample.tokens[:14])
-        )
-        for number, sample in enumerate(samples)
-    ]
+    templates = []
+    for number, sample in enumerate(on_worker(model.generate, 3, seed=0, candidates=1)):
+        words = sample.tokens[:14]
+        slots = [None if place % 3 == number or len(words) < 3 else word for place, word in enumerate(words)]
+        templates.append(typed_template(slots))
+    return templates
 
 
 def _template(models: Models) -> Component:

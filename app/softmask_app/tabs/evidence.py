@@ -16,7 +16,7 @@ from softmask_app.figures.settling import settling_curves
 from softmask_app.names import NOISES
 from softmask_app.player import data
 from softmask_app.player.components import report, takeaway
-from softmask_app.player.stage import readable
+from softmask_app.player.held import readable
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, listen, result, stop_button
 from softmask_app.worker import checkpoint, in_line

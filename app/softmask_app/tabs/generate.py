@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
 import gradio as gr
 
-from softmask import Analyser, InputError, Model, Sample, open_sample
+from softmask import CONTROLS, Analyser, InputError, Model, Sample
 from softmask_app import links
 from softmask_app.player import data
 from softmask_app.player.components import report
-from softmask_app.player.stage import readable, show_samples, stage
+from softmask_app.player.held import readable, sample_from, sample_in
+from softmask_app.player.stage import show_samples, stage
 from softmask_app.reel import reel_of
 from softmask_app.runs import Run, Runner
 from softmask_app.tabs.controls import Controls
@@ -63,10 +65,11 @@ class GenerateTab:
                 opener = gr.UploadButton("Open a saved trajectory (JSON)", size="md", elem_id="open-saved")
 
         asked, inputs = [*self.words.asked, again.click], self.words.inputs | self.settings.inputs
-        listen(asked, self.generate_page, inputs | self.controls.inputs, [self.stage, self.settings.seed], notices)
-        listen([self.stage.remask], self.regenerate, [], [self.stage], notices, event=True)
-        listen([opener.upload], self.open, [opener], [self.stage], notices)
-        listen([page.load], self.follow_link, [], [self.stage, *inputs, *self.controls.outputs], notices)
+        watch = partial(listen, notices=notices, watched=True)
+        watch(asked, self.generate_page, inputs | self.controls.inputs, [self.stage, self.settings.seed])
+        watch([self.stage.remask], self.regenerate, [], [self.stage], event=True)
+        watch([opener.upload], self.open, [opener], [self.stage])
+        watch([page.load], self.follow_link, [], [self.stage, *inputs, *self.controls.outputs])
         reveal([*asked, opener.upload], "generate")
         look_up(choice.change, choice, [lacks], {name: [_lacks(model)] for name, model in models.items()})
         self.controls.wire()
@@ -81,19 +84,20 @@ class GenerateTab:
     def regenerate(self, picked: gr.EventData) -> Updates:
         """By the shown result's own model, controls and settings, whatever the inputs say by now."""
         with readable():
-            tokens, positions = picked.tokens, picked.positions
-            template = [None if position in positions else token for position, token in enumerate(tokens)]
-            run = self.runner.linked(dict(parse_qsl(picked.query)))
+            shown = sample_in(picked.held)
+            template = shown.template(picked.positions)
+        settings = {name: value for name, value in shown.request.items() if name not in (*CONTROLS, "seed", "sample")}
+        run = self.runner.linked(dict(parse_qsl(links.query_of(shown, settings | shown.goal.controls))))
         if not run:
             raise InputError("That file doesn't say which model wrote it, so its words can't be regenerated.")
         samples, remarks = self.runner.samples(replace(run, keywords={**run.keywords, "template": template}))
-        if samples[0].tokens == tokens:
+        if samples[0].tokens == shown.tokens:
             remarks.append("The model chose the same words again. Pick more of them, to give it more room.")
         return self._show(samples, remarks)
 
     def open(self, file: Any) -> Updates:
         path = uploaded(file and file["path"])
-        sample = open_sample(path, path.name)
+        sample = sample_from(path)
         remarks, query = [f"From {path.name}. {reel_of(sample).origin}"], self.runner.link_to(sample)
         remarks += [] if query else ["This page can't make that run again, so it has no link."]
         return {self.stage: show_samples([sample], [query], remarks=remarks)}

@@ -51,7 +51,7 @@ class ImportanceTab:
         )
         with gr.Row(elem_classes="asking"):
             first = first if models.own else _EXAMPLES[-1 if models.everyday else 0]
-            self.text = gr.Textbox(first, label="Sentence", max_lines=6, scale=9, elem_id="importance-text")
+            self.text = gr.Textbox(first, label="Sentence", max_lines=10, scale=9, elem_id="importance-text")
             button = gr.Button("Rank the words", variant="primary", min_width=160)
         asked = [button.click, self.text.submit, *examples(self.text, _EXAMPLES)]
         with gr.Row():
@@ -85,7 +85,8 @@ class ImportanceTab:
         options["buckets"] = at_most("Buckets", asked["buckets"], len(BUCKET_COLOURS))
         options["corpus"], about = self.sources.statistics(values)
         ranked = results.importance(text, self.analyser, **options)
-        tiles = data.words(((word.word, word.bucket, word.known) for word in ranked.words), ranked.buckets)
+        lane = Lane(ranked.forward())
+        tiles = data.words(((word.word, word.bucket, word.known) for word in ranked.words), ranked.buckets, lane)
         # A link can hold neither a visitor's file nor chance.
         query = None if corpus == FILE or softmask.ORDERS[order].random else links.query({"tab": "importance"} | asked)
         return {
@@ -93,6 +94,6 @@ class ImportanceTab:
             self.notices: _notices(ranked, corpus, self.analyser),
             self.words: data.blocks(tiles, *about),
             self.chart: shares(ranked),
-            self.player: data.packed(data.playback(Reel([Lane(ranked.forward())]), buckets=ranked.buckets)),
+            self.player: data.packed(data.playback(Reel([lane]), buckets=ranked.buckets)),
             self.arithmetic: arithmetic(ranked, order, entropy),
         }

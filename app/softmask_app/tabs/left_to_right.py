@@ -9,10 +9,9 @@ import softmask
 from softmask import InputError
 from softmask_app import links
 from softmask_app.player.stage import show_samples, stage
-from softmask_app.results import generate
+from softmask_app.results import generate, work_on
 from softmask_app.tabs.models import RESTAURANT_GAP, Models
 from softmask_app.tabs.wiring import Updates, examples, listen, result, stop_button
-from softmask_app.worker import on_worker
 
 _EVERYDAY = ("She opened the ... and a cat jumped out.", "This morning ... so I was late.", "I went to the pub and ...")
 _RESTAURANTS = (RESTAURANT_GAP, "This pub ... near the river.", "Zizzi is ...")
@@ -29,7 +28,7 @@ class LeftToRightTab:
         )
         texts = _EVERYDAY if models.everyday else _RESTAURANTS
         with gr.Row(elem_classes="asking"):
-            text = gr.Textbox(texts[0], label="A text with a gap", max_lines=4, scale=9)
+            text = gr.Textbox(texts[0], label="A text with a gap", max_lines=10, scale=9)
             seed = gr.Number(0, label="Seed of both", min_width=110)
             button = gr.Button("Ask both", variant="primary", min_width=110)
             stop_button()
@@ -46,7 +45,7 @@ class LeftToRightTab:
         model, remarks = self.models.diffusing(label)
         (sample,) = generate(model, softmask.Analyser(), complete=text or "", seed=seed)
         try:
-            sample = replace(sample, versus=on_worker(softmask.complete_with_gpt2, text, sample.seed))
+            sample = replace(sample, versus=work_on(text, softmask.complete_with_gpt2, sample.seed))
         except InputError as error:
             remarks.append(str(error))
         query = links.query({"tab": "left-to-right", "text": text, "seed": sample.seed, "model": model.name})

@@ -10,12 +10,11 @@ from softmask_app import links
 from softmask_app.names import NOISES
 from softmask_app.player.stage import show_reel, show_samples, stage
 from softmask_app.reel import Reel, forward_reel
-from softmask_app.results import generate, label_of
+from softmask_app.results import generate, label_of, work_on
 from softmask_app.tabs.evidence import EvidencePanel
 from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
 from softmask_app.tabs.race import RacePanel
 from softmask_app.tabs.wiring import Updates, listen, result, reveal, stop_button
-from softmask_app.worker import on_worker
 
 
 class NoiseTab:
@@ -41,9 +40,10 @@ class NoiseTab:
 
     def _lay_out_forward(self, opened: list[Any], sentence: str) -> None:
         with gr.Row(elem_classes="asking"):
-            text = gr.Textbox(sentence, label="Sentence to corrupt", max_lines=6, scale=9, elem_id="noise-text")
+            text = gr.Textbox(sentence, label="Sentence to corrupt", max_lines=10, scale=9, elem_id="noise-text")
             seed = gr.Number(0, label="Noise seed", min_width=110)
             button = gr.Button("Corrupt", variant="primary", min_width=110)
+            stop_button()
         with result("forward") as notices:
             self.forward = stage("forward", remake=self._remake)
         gr.Markdown("Both sides have the same word vectors and the same draw of noise. Only the schedule differs.")
@@ -53,7 +53,7 @@ class NoiseTab:
         reveal(asked, "forward")
 
     def _forward(self, model: Model, text: str, seed: int) -> tuple[Reel, list[str]]:
-        runs = {noise: on_worker(model.corrupt, text, noise, seed) for noise in NOISES}
+        runs = {noise: work_on(text, model.corrupt, noise, seed) for noise in NOISES}
         return forward_reel(runs, model.name, seed), runs["soft-mask"].unknown
 
     def _remake(self, text: str, seed: int, model: str) -> Reel:

@@ -28,7 +28,7 @@ class OwnWords:
         with gr.Row(elem_classes="asking"):
             info = "Three dots are a gap of any length, and three underscores are one word."
             self.text = gr.Textbox(
-                label="Your own words", info=info, placeholder=_HINT, max_lines=4, scale=9, elem_id="own-words"
+                label="Your own words", info=info, placeholder=_HINT, max_lines=10, scale=9, elem_id="own-words"
             )
             button = gr.Button("Generate", variant="primary", min_width=120, elem_id="generate")
             stop_button()

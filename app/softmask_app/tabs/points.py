@@ -6,11 +6,12 @@ from typing import Any
 import gradio as gr
 
 from softmask import InputError
+from softmask_app import links
 from softmask_app.figures.tradeoff import tradeoff
 from softmask_app.findings.rows import TASKS, Json, row_of
 from softmask_app.findings.tables import accuracy_of
 from softmask_app.player import data, views
-from softmask_app.player.components import report
+from softmask_app.player.components import report, takeaway
 from softmask_app.tabs.wiring import Updates, listen
 
 # By label: a results file's name, and how its rows differ from the usual protocol.
@@ -28,8 +29,9 @@ class PointsPanel:
     def __init__(self, name: str, points: Points, first: str, task_first: str, opened: Any) -> None:
         """It is drawn at the event `opened`, for `task_first` and with the samples of the point `first`.
 
-        `name` begins its elements' ids.
+        `name` is its tab in a link, and begins its elements' ids.
         """
+        self.name = name
         self.points = points
         task = gr.Radio([(label, task) for task, label in TASKS.items()], value=task_first, label="Task to plot")
         notices = report(None, f"{name}-notices")
@@ -38,7 +40,10 @@ class PointsPanel:
             with gr.Column(min_width=290):
                 point = gr.Radio(list(points), value=first, label="The samples behind a point")
                 self.samples = report(None, f"{name}-samples")
-        listen([opened, task.input, point.input], self.show, [task, point], [self.plot, self.samples], notices)
+        self.link = takeaway(f"{name}-takeaway")
+        self.linked: dict[str, Any] = {"task": task, "point": point}
+        outputs = [self.plot, self.samples, self.link]
+        listen([opened, task.input, point.input], self.show, [task, point], outputs, notices)
 
     def show(self, task: str, point: str) -> Updates:
         if task not in TASKS or not isinstance(point, str) or point not in self.points:
@@ -46,4 +51,5 @@ class PointsPanel:
         rows = {label: row_of(name, task, **setting) for label, (name, setting) in self.points.items()}
         row = rows[point]
         blocks = _samples(row) if row else [data.message(f"“{point}” has no results for this task.")]
-        return {self.plot: tradeoff(rows), self.samples: data.blocks(*blocks)}
+        query = links.query({"tab": self.name, "task": task, "point": point})
+        return {self.plot: tradeoff(rows), self.samples: data.blocks(*blocks), self.link: data.takeaway(query)}

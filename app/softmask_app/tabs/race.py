@@ -8,7 +8,8 @@ import gradio as gr
 from softmask import InputError
 from softmask_app import links
 from softmask_app.names import orders
-from softmask_app.player.stage import held_form, sample_in, show_reel, stage
+from softmask_app.player.held import held_form, sample_in
+from softmask_app.player.stage import show_reel, stage
 from softmask_app.reel import Reel, race_reel
 from softmask_app.results import generate
 from softmask_app.tabs.models import Models
@@ -46,7 +47,7 @@ class RacePanel:
         with gr.Row(elem_classes="asking"):
             hint = "Three dots are a gap; or leave this empty"
             text = gr.Textbox(
-                label="A text to complete in every lane", placeholder=hint, max_lines=4, scale=9, min_width=260
+                label="A text to complete in every lane", placeholder=hint, max_lines=10, scale=9, min_width=260
             )
             keywords = gr.Textbox(label="Or words to use", placeholder="With commas between", scale=3, min_width=180)
             seed = gr.Number(0, label="Seed of all", min_width=110)

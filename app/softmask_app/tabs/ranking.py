@@ -12,10 +12,9 @@ from softmask_app.export.spreadsheet import ranking_csv
 from softmask_app.findings.rows import TASKS
 from softmask_app.player import data, views
 from softmask_app.player.components import component, report, takeaway
-from softmask_app.player.stage import readable
+from softmask_app.player.held import readable
 from softmask_app.ranking import LETTERS, MAX_ROUNDS, Ledger, Round, checked_ranks, mean_ranks, new_round
 from softmask_app.tabs.wiring import Updates, listen, stop_button
-from softmask_app.worker import on_worker
 
 _REPORT = '<div class="sm sm-report"></div>'
 _WANTED = {
@@ -139,7 +138,7 @@ class RankingPanel:
             raise InputError("The round below is still open. Keep its ranks, or skip it.")
         if len(ledger.ranked) >= MAX_ROUNDS:
             raise InputError(f"A browser keeps {MAX_ROUNDS} rounds. Save the CSV, and press “Forget my ranks”.")
-        new = on_worker(new_round, self.models, str(task))
+        new = new_round(self.models, str(task))
         return self._show(ledger, new, new)
 
     def keep(self, held: str, *ranks: object) -> Updates:

@@ -77,10 +77,12 @@ class ResultsTab:
         with gr.Tabs() as self.parts:
             with gr.Tab("Claims", id="results"), result("claims") as notices:
                 self.claims = component("mountClaims(root)", _TEMPLATE, None, "claims", ["findings"])
-            with gr.Tab("Systems, plotted") as systems:
-                PointsPanel("systems", _SYSTEMS, LABELS[LONG], "content", systems.select)
-            with gr.Tab("Ablations, plotted") as ablations:
-                PointsPanel("ablations", _ABLATIONS, LABELS[OURS], "pos", ablations.select)
+            with gr.Tab("Systems, plotted", id="systems") as systems:
+                panel = PointsPanel("systems", _SYSTEMS, LABELS[LONG], "content", systems.select)
+                self.linked["systems"] = panel.linked
+            with gr.Tab("Ablations, plotted", id="ablations") as ablations:
+                panel = PointsPanel("ablations", _ABLATIONS, LABELS[OURS], "pos", ablations.select)
+                self.linked["ablations"] = panel.linked
             with gr.Tab("Orders, plotted", id="orders") as orders:
                 self.linked["orders"] = SweepsPanel(orders).linked
             with gr.Tab("Rank them yourself", id="ranking") as ranking:

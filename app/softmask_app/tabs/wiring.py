@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from operator import attrgetter
 from typing import Any
 
@@ -10,6 +10,7 @@ import gradio as gr
 from gradio.context import LocalContext
 
 from softmask import InputError
+from softmask_app import live
 from softmask_app.player.components import report
 from softmask_app.player.data import blocks, message
 from softmask_app.worker import Stopped, Visitor, visitor
@@ -31,14 +32,26 @@ def _awaited() -> Callable[[], bool]:
 
 
 @contextmanager
-def serving(wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
-    """Tell the worker whose request this thread has, and where to show its progress."""
-    request, progress, awaited = LocalContext.request.get(None), gr.Progress(), _awaited()
-    token = visitor.set(Visitor(request.session_hash if request else None, progress, lambda: wanted() and awaited()))
+def _visited_by(asker: Visitor) -> Iterator[None]:
+    token = visitor.set(asker)
     try:
         yield
     finally:
         visitor.reset(token)
+
+
+def serving(wanted: Callable[[], bool] = lambda: True, feed: live.Feed | None = None) -> AbstractContextManager[None]:
+    """Tell the worker whose request this thread has, and where to show its progress."""
+    request = LocalContext.request.get(None)
+    session = request.session_hash if request else None
+    awaited = _awaited()
+    return _visited_by(Visitor(session, gr.Progress(), lambda: wanted() and awaited(), feed))
+
+
+def serving_component(session: str, time: float) -> AbstractContextManager[None]:
+    """Do the same for a call that a component made at `time`, outside Gradio's queue. Stop ends it, as does leaving."""
+    times = _asked.setdefault(session, {})
+    return _visited_by(Visitor(session, wanted=lambda: _asked.get(session) is times and times.get(_STOP, 0) <= time))
 
 
 def _noted(request: gr.Request, what: object, time: float) -> dict[object, float]:
@@ -54,35 +67,50 @@ def listen(
     outputs: Sequence[Any],
     notices: gr.HTML,
     event: bool = False,
+    watched: bool = False,
 ) -> None:
     """Run `handler` on the inputs, as typed: a set of them comes as one mapping, and the `event` comes first.
 
     Progress shows on the first output. A later request for that output stops this one, and drops its answer.
     Bad input shows in `notices`, as text, and leaves the last result on the page.
+    If the request is `watched`, the first output is the Generate tab's stage, and plays the run as it is computed.
     """
     # A page that is open during a restart still sends and takes its values in this order, so no set may decide it.
     fields = sorted(inputs, key=attrgetter("_id")) if isinstance(inputs, set) else list(inputs)
 
+    def answer(arguments: Sequence[Any], wanted: Callable[[], bool], feed: live.Feed | None) -> Updates:
+        try:
+            with serving(wanted, feed):
+                updates = handler(*arguments)
+        except Stopped:
+            return {notices: blocks(message("Stopped."), _EARLIER)}
+        except InputError as error:
+            return {notices: blocks(message(str(error), "error"), _EARLIER)}
+        return updates and {notices: blocks()} | updates
+
     def guarded(request: gr.Request, fired: gr.EventData, time: float, *values: Any) -> Updates:
         times = _noted(request, outputs[0], time)
-        arguments = [dict(zip(fields, values, strict=True))] if isinstance(inputs, set) else values
+        arguments: list[Any] = [dict(zip(fields, values, strict=True))] if isinstance(inputs, set) else [*values]
+        if event:
+            arguments.insert(0, fired)
+        feed = live.open_feed(request.session_hash, time) if watched else None
+        updates: Updates = {}
         try:
-            with serving(lambda: times[outputs[0]] == time and times.get(_STOP, 0) <= time):
-                updates = handler(*[fired] * event, *arguments)
-            updates = updates and {notices: blocks()} | updates
-        except Stopped:
-            updates = {notices: blocks(message("Stopped."), _EARLIER)}
-        except InputError as error:
-            updates = {notices: blocks(message(str(error), "error"), _EARLIER)}
+            updates = answer(arguments, lambda: times[outputs[0]] == time and times.get(_STOP, 0) <= time, feed)
+        finally:
+            if feed:
+                feed.end("answered" if outputs[0] in updates else "dropped")
         return updates if updates and times[outputs[0]] == time else {notices: gr.skip()}
 
-    guarded.__name__, clock = handler.__name__, gr.Number(0, visible=False)
+    guarded.__name__ = handler.__name__
+    clock = gr.Number(0, visible=False)
+    now = "softmask.follow(performance.now())" if watched else "performance.now()"
     for trigger in triggers:  # `gr.on` takes neither custom events nor `then`.
         trigger(
             guarded,
             [clock, *fields],
             sorted({notices, *outputs}, key=attrgetter("_id")),
-            js=f"(clock, ...values) => [performance.now(), ...values.slice(0, {len(fields)})]",
+            js=f"(clock, ...values) => [{now}, ...values.slice(0, {len(fields)})]",
             preprocess=False,  # Gradio would check a value against a session, which a restart forgets.
             api_visibility="private",
             show_progress="minimal",
@@ -137,6 +165,7 @@ def stop_button() -> None:
 
 def leave(request: gr.Request) -> None:
     _asked.pop(request.session_hash, None)
+    live.forget(request.session_hash)
 
 
 def examples(fields: Any, texts: Sequence[str] | Mapping[str, Any]) -> list[Any]:
