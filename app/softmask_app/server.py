@@ -19,6 +19,10 @@ from softmask_app.worker import MAX_WAITING
 
 # Gradio keeps the inputs of this many visitors.
 _SESSIONS = 200
+# Seconds between Gradio's looks for new requests, and for progress to send. It would look 1,000 times a second, and
+# each look takes Python's lock and a core from the model.
+_REQUEST_POLL = 0.02
+_PROGRESS_POLL = 0.1
 
 
 class _SmallRequests:
@@ -90,6 +94,9 @@ def launch(
     bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ["no_proxy"] = ",".join(filter(None, [bypassed, "localhost", host]))
     delete_uploads_at_sigterm()
+    queue = page._queue  # noqa: SLF001
+    queue.sleep_when_free = max(queue.sleep_when_free, _REQUEST_POLL)
+    queue.progress_update_sleep_when_free = _PROGRESS_POLL
     try:
         page.launch(
             server_name=f"[{host}]" if ":" in host else host,

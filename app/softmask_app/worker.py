@@ -7,7 +7,9 @@ The line is a fair queue (Golestani, 1994). A request is due when it would end i
 own, and the one due first goes first. So short requests pass long ones, visitors take turns, and nobody waits for ever.
 """
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -22,8 +24,11 @@ from softmask_app.live import Feed
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 MAX_WAITING, MAX_EACH = 120, 6
-# Seconds between two reports to a visitor whose request runs, and to one who waits.
-_RUNNING_REPORT, _WAITING_REPORT, _SMALL_COST = 0.08, 0.25, 0.2
+# Seconds between two looks at a turn, and at least between two reports of a place in line.
+_LOOK_SECONDS = 0.25
+_PLACE_SECONDS = 1.0
+# The cost of work that is always short.
+_SMALL_COST = 0.2
 # Seconds of work without a network that may be done outside the line.
 _LIGHT_COST = 0.1
 
@@ -126,12 +131,16 @@ def in_line(work: Callable[[], Result], cost: float) -> Result:
     asker = visitor.get() or Visitor()
     turn = _line.join(asker, work, cost)
     _worker.submit(_line.serve_next)
-    ahead = 0
-    while not wait([turn.answer], _WAITING_REPORT if ahead else _RUNNING_REPORT).done:
+    told_at = -math.inf
+    while not wait([turn.answer], _LOOK_SECONDS).done:
         if not asker.wanted() and _line.leave(turn):
             raise Stopped
         ahead = _line.ahead_of(turn)
-        asker.show(turn.done, f"Waiting, with {ahead} ahead of you" if ahead else "Working")
+        if not ahead:
+            asker.show(turn.done, "Working")
+        elif time.monotonic() - told_at >= _PLACE_SECONDS:  # A whole class may wait, and every message costs time.
+            asker.show(turn.done, f"Waiting, with {ahead} ahead of you")
+            told_at = time.monotonic()
     if not asker.wanted():  # Work without a checkpoint runs to its end.
         raise Stopped
     result: Result = turn.answer.result()

@@ -68,8 +68,10 @@ def test_no_request_passes_the_queue_or_the_size_limit(server):
 
 def test_students_at_once_each_get_their_own_results(server):
     """The load test in small. Its script runs the whole class."""
-    classroom = runpy.run_path(str(ROOT / "scripts" / "load_test.py"))["classroom"]
-    assert classroom(server, students=10, lessons=1, steps=3)["requests"] == 50
+    script = runpy.run_path(str(ROOT / "scripts" / "load_test.py"))
+    found = script["classroom"](server, 10, script["Click"](steps=3), rounds=0, lessons=1)["lessons"]
+    requests = ("generate_page", "rank", "export", "corrupt", "generate_both")
+    assert [found[name]["answered"] for name in requests] == [10] * 5
 
 
 def test_a_hundred_clients_with_one_click_each_are_all_answered(server):
@@ -103,7 +105,7 @@ def test_a_request_that_nobody_waits_for_stops(server, client, way):
                 http.post("/cancel", json=asked)
                 assert any("close_stream" in line for line in lines)
         with asking(f"after-{way}", {"steps": 1}) as (_, lines):
-            assert sum("ahead of you" in line for line in lines) < 12  # The whole run would take over fifty reports.
+            assert sum("ahead of you" in line for line in lines) < 4  # The whole run would take over twelve reports.
 
 
 def test_a_stream_whose_session_has_ended_says_so_and_leaves_no_traceback(server):

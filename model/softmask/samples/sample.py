@@ -121,11 +121,11 @@ class Sample:
 
     def export(self, kind: str, t: int | None = None) -> bytes:
         """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
-        # The library never imports the app, so the app registers an exporter for each ending in this group.
-        exporters = {point.name: point for point in entry_points(group="softmask.exporters")}
-        one_of("The file's ending", kind, ["json", *exporters])
         t = None if t is None else whole_number("The time t", t, 0, self.trajectory[0].t)
         if kind != "json":
+            # The library never imports the app, so the app registers an exporter for each ending in this group.
+            exporters = {point.name: point for point in entry_points(group="softmask.exporters")}
+            one_of("The file's ending", kind, ["json", *exporters])
             return bytes(exporters[kind].load()(self, t))
         saved = {"kind": KIND, "format": FORMAT, **_as_json(self)}
         return json.dumps(saved, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
