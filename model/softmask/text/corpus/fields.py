@@ -56,9 +56,11 @@ class _Field:
         code = self._known.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), len(self.values))
         if code == len(self.values):
             self.values.append(value)
-        self.codes.extend([0] * (texts.stop - len(self.codes)))
-        self.rows[code] += self.codes[texts.start] != code
-        self.codes[texts.start : texts.stop] = array("H", [code] * len(texts))
+        if len(self.codes) > texts.start:  # The row names this field twice, and the last value counts.
+            self.rows[self.codes[-1]] -= 1
+            del self.codes[texts.start :]
+        self.codes.extend([0] * (texts.start - len(self.codes)) + [code] * len(texts))
+        self.rows[code] += 1
 
     def shareable(self) -> "_Field":
         """Return a copy in which a value of only one row is empty."""
