@@ -272,7 +272,7 @@ def test_the_shipped_counts_and_fields_are_those_of_the_whole_training_set(e2e, 
     corpus = read_corpus(e2e / "trainset.csv")
     assert (len(corpus.texts), corpus.tokens) == (42_061, 941_065)
     vocabulary, statistics = read_words(find_model("soft-mask"))
-    assert list(corpus.statistics.shareable().words.items()) == list(statistics.words.items())
+    assert corpus.statistics == statistics
     assert set(corpus.coverage().words) == set(vocabulary.words[1:])
     assert corpus.fields == model.fields
     assert label_judges(corpus, vocabulary) == {}
