@@ -76,6 +76,15 @@ def test_capitals_follow_the_models_own_corpus(model):
     assert sample.request["keywords"] == ["cheap", "food", "Italian", "The Mill"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "wanted"),
+    [("Dog, Park", ["dog", "park"]), ("Dog, Coffee", ["dog", "coffee"]), ("Jack, Paris", ["Jack", "Paris"])],
+)
+def test_everyday_english_judges_the_capital_of_a_word_that_the_corpus_lacks(model, typed, wanted):
+    (sample,) = model.generate(keywords=typed, seed=0, steps=4, candidates=1)
+    assert sample.request["keywords"] == wanted
+
+
 PARTS = ["Dog", "Park", "dog", "1", "000", ". ", ")", "(", "[", "]", "- ", "-", ", ", ",", "\n", " ", "'", "“", "”"]
 
 

@@ -1,7 +1,10 @@
 """Telling a name from an ordinary word that got its capital from a list's style or a phone's keyboard."""
 
+import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 
+from softmask.base.files import ASSETS
 from softmask.controls.lists import Item
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import lookup_form, typed_tokens
@@ -14,12 +17,21 @@ def _lowered(text: str) -> str:
     return text[0].lower() + text[1:]
 
 
+@cache
+def _everyday_words() -> dict[str, Occurrences]:
+    """Return the word counts of the corpus of `english`. Unlike those of wordfreq, they keep each word's case."""
+    stored = json.loads((ASSETS / "adapters" / "english" / "words.json").read_bytes())
+    return {word: Occurrences(*seen) for word, seen in stored["occurrences"].items()}
+
+
 def _lower_case_odds(item: Item, words: Mapping[str, Occurrences]) -> float:
     """Return how many times commoner an item's first word is without its capital, or 0 if the capital must stay."""
     has_one_capital = item.text[0].isupper() and _lowered(item.text).islower()
     if item.quoted or not has_one_capital:
         return 0
     first = lookup_form(typed_tokens(item.text)[0])
+    if first not in words and _lowered(first) not in words:
+        words = _everyday_words()
     with_capital = words[first].times if first in words else 1
     without = words[_lowered(first)].times if _lowered(first) in words else 0
     return without / with_capital
