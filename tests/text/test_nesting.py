@@ -74,6 +74,19 @@ def test_texts_that_repeat_are_not_passed_over_for_a_column_that_varies(tmp_path
         read_corpus(saved(tmp_path, *rows))
 
 
+def test_a_comment_above_a_table_in_one_object_is_skipped_by_its_line(tmp_path):
+    (tmp_path / "a.json").write_text("// exported today\n" + json.dumps(TABLES["pandas columns"]))
+    corpus = read_corpus(tmp_path / "a.json")
+    assert corpus.written == TEXTS
+    assert corpus.skipped["is not JSON"].lines == [1]
+
+
+def test_a_file_without_any_sound_json_is_refused_with_its_line(tmp_path):
+    (tmp_path / "a.json").write_text('\n{"text": ["The baker painted the fence.",]}')
+    with pytest.raises(InputError, match="Line 2 is not JSON"):
+        read_corpus(tmp_path / "a.json")
+
+
 def _nested(inner):
     return st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", "text"]), inner)
 

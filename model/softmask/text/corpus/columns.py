@@ -91,7 +91,8 @@ class Columns:
         """Return the error that asks for the column, and lists them all."""
         choices = prose or filled
         if not choices:
-            return InputError(f"{self._file}, read as {self._sheet.layout}, holds no text.")
+            faults = (f" Line {row.line:,} {row.fault}." for row in self._sheet.rows() if row.fault)
+            return InputError(f"{self._file}, read as {self._sheet.layout}, holds no text.{next(faults, '')}")
         if prose:
             problem = f"has {len(prose):,} columns that could hold the texts:"
         else:

@@ -1,6 +1,7 @@
 """JSON's nested values to rows and columns, so that every string in a file can be chosen."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from softmask.base.errors import plain
@@ -89,8 +90,9 @@ def opened_up(sheet: Sheet) -> Sheet:
     """Return the table inside a JSON file that is one object. Any other sheet stays as it is."""
     if sheet.columns:
         return sheet
-    rows = sheet.rows()
-    whole = next(rows, None)
-    if whole is None or next(rows, None) or (inside := _rows_inside(dict(whole.cells))) is None:
+    sound = (row for row in sheet.rows() if not row.fault)
+    whole = next(sound, None)
+    if whole is None or next(sound, None) or (inside := _rows_inside(dict(whole.cells))) is None:
         return sheet
-    return Sheet("JSON", lambda: (json_row(whole.line, value) for value in inside))
+    faulty = [row for row in sheet.rows() if row.fault]  # A comment above the object is one.
+    return Sheet("JSON", lambda: chain(faulty, (json_row(whole.line, value) for value in inside)))
