@@ -141,13 +141,14 @@ def by_word(folder, word):
     }
 
 
-def test_a_clean_copy_keeps_each_other_words_weights_and_the_original_stays(leaky, tmp_path):
+def test_a_clean_copy_keeps_each_other_words_weights_and_the_original_stays(leaky, tmp_path, capsys):
     source = shutil.copytree(leaky, tmp_path / "source")
     shutil.copytree(leaky, source / "twin")
     (source / "unfinished-steering").mkdir()
     (source / "unfinished-steering" / "labels.jsonl").write_text(SECRET, encoding="utf-8")
     copy = tmp_path / "copy"
     assert main(["clean", str(source), "--out", str(copy)]) == 0
+    assert '"fields" in config.json or steering.json' in capsys.readouterr().err
     assert_fit_to_share(copy)
     assert (source / "words.json").read_bytes() == (leaky / "words.json").read_bytes()
     for word in read_words(copy)[0].words[1:]:

@@ -6,6 +6,11 @@ from argparse import ArgumentParser, Namespace
 import softmask
 from softmask_app.cli.terminal import printable
 
+_ABOUT_FIELDS = (
+    'If it has "fields" in config.json or steering.json, read them before you share it. '
+    "A name or a value of only one row can remain there, unless the texts spell it too."
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="the folder of a model, a parser or a teacher")
@@ -15,3 +20,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     folder = softmask.clean(arguments.model, arguments.out)
     print(printable(f"Saved the copy to share in {folder}."), file=sys.stderr)
+    print(_ABOUT_FIELDS, file=sys.stderr)
