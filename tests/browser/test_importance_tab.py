@@ -39,7 +39,7 @@ def test_each_option_changes_the_ranking(page):
 
 
 def test_odd_text_gets_a_result_or_a_message(page, markup):
-    for text, cause in (("", "is empty"), ("a " * 65, "65 tokens"), ("a" * 5000, "5,000 characters")):
+    for text, cause in (("", "is empty"), ("a " * 321, "321 tokens"), ("a" * 5000, "5,000 characters")):
         rank(page, text)
         expect(page.locator("#importance-notices")).to_contain_text(cause)
     rank(page, "“Привет” 🍕 ?")

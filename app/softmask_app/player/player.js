@@ -182,6 +182,14 @@ function mountPlayer(root, remask) {
     layOut(lane.row, lane.tiles, layout);
   }
 
+  // A long text already reads as a paragraph, so its plain copy is put away.
+  function folded({ layout, text, sentence }) {
+    if (!layout.long || !text) return sentence;
+    const fold = make("details", "sm-plain");
+    fold.append(make("summary", "sm-quiet", "The finished text, to copy"), sentence);
+    return fold;
+  }
+
   function buildLane(lane) {
     const [section, words, figures, row] = ["lane", "words", "figures", "tiles"].map((name) => make("div", `sm-${name}`));
     lane.row = row;
@@ -189,7 +197,7 @@ function mountPlayer(root, remask) {
     arrange(lane, lane.frames[0]);
     lane.sentence = make("p", "sm-sentence", lane.text);
     row.dir = lane.sentence.dir = directionOf(lane.frames.at(-1).cells.map(({ word }) => word));
-    words.append(...(lane.title ? [make("p", "sm-title", lane.title)] : []), row, lane.sentence);
+    words.append(...(lane.title ? [make("p", "sm-title", lane.title)] : []), row, folded(lane));
     if (lanes.length > 1) figures.dataset.title = lane.title;
     lane.charts = lane.points ? [signalChart(figures, lane), planeChart(figures, lane, lanes)] : [];
     if (lane.confidence) lane.charts.push(confidenceChart(figures, lane));
