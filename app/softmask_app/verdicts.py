@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from softmask import CONTROLS, Sample, Tree, Verdict
 from softmask_app.player import data
+from softmask_app.reel import lane_of
 
 _RULINGS = {True: "✓ Met", False: "✗ Missed", None: "? Can't tell"}
+# What these controls wanted is too long for a title, and shows in their evidence.
+_DRAWN = ("pos", "tree", "complete", "rewrite")
 _RISKS = {
     "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
     "doubt": "Doubt is −ln p(controls) by the steering classifier, which is not the judge above.",
@@ -33,8 +36,10 @@ def _evidence(sample: Sample, verdict: Verdict) -> list[data.Json]:
             data.tree(caption, tokens, tree.spans, _unmatched(tree, other))
             for caption, tree, other in zip(captions, (wanted, found), (found, wanted), strict=True)
         ]
+    if not found:  # Only a phrase is named by its tokens' numbers.
+        return [data.marked(lane_of(sample), right)]
     parts = [data.aligned(([token] for token in tokens), ["marked" if inside else "" for inside in right])]
-    if found and not verdict.met:
+    if not verdict.met:
         parts.append(data.tree("The judge's tree.", tokens, found.spans))
     return parts
 
@@ -44,7 +49,7 @@ def verdict_blocks(sample: Sample) -> list[data.Json]:
     blocks = []
     for run in filter(None, (sample, sample.versus)):
         for verdict in run.verdicts:
-            asked = "" if verdict.control in ("pos", "tree") else f" {verdict.wanted}"  # Those are drawn below.
+            asked = "" if verdict.control in _DRAWN else f" {verdict.wanted}"
             met = None if verdict.untold else verdict.met
             by = f" {'for' if verdict.untold else 'by'} {run.request.get('model')}" if sample.versus else ""
             title = f"{_RULINGS[met]}{by}: {CONTROLS[verdict.control].label}{asked}"

@@ -41,6 +41,8 @@ def test_the_pictures_keep_each_line_and_cut_nothing_off(sample):
         texts = list(root.iterfind("{*}text"))
         assert [one.text for one in texts].count(first) in (9, 18)
         assert [one.text for one in texts].count(second.partition("gate")[2]) in (9, 18)
+        spacings = {one.get("{http://www.w3.org/XML/1998/namespace}space") for one in texts if one.text == first}
+        assert spacings == {"preserve"}
         assert max(float(one.get("y")) for one in texts) < float(root.get("height"))
         assert max(float(one.get("x")) + float(one.get("textLength", 0)) for one in texts) < float(root.get("width"))
     assert Image.open(io.BytesIO(sample.export("gif"))).n_frames == 2

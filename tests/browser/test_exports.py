@@ -43,6 +43,18 @@ def screen(player, index):
     return player.locator(".sm-time").text_content(), lanes
 
 
+def as_tiles(player):
+    """Return each lane's words as they look on screen, where given tokens with no space between them share a tile."""
+    lanes = []
+    for lane in player.locator(".sm-lane").all():
+        words = []
+        read = "all => all.map(tile => [tile.firstChild.textContent, tile.matches('.sm-given + .sm-given')])"
+        for word, clings in lane.locator(".sm-tile").evaluate_all(read):
+            words.append(words.pop() + word if clings else word)
+        lanes.append(words)
+    return lanes
+
+
 def tiles(svg):
     """Return a picture's first line, and the words of its tiles, which are centred and larger than their numbers."""
     texts = list(ElementTree.fromstring(svg).iterfind("{*}text"))
@@ -63,14 +75,15 @@ def test_every_file_and_the_link_hold_what_is_on_screen(window, server, browser,
     expect(link).to_have_value(re.compile(f"seed={query['seed']}"))
     last = int(player.get_by_label("Time").get_attribute("max"))
     _, clean = screen(player, 0 if part == "forward" else last)
+    clean_tiles = as_tiles(player)
     time, lanes = screen(player, paused)
     assert lanes != clean
 
-    assert tiles(fetch(stage, "SVG of this step")) == (time, [word for lane in lanes for word in lane])
+    assert tiles(fetch(stage, "SVG of this step")) == (time, [word for lane in as_tiles(player) for word in lane])
     assert Image.open(io.BytesIO(fetch(stage, "GIF"))).n_frames == last + 1
     by_time = tiles(fetch(stage, "Words by time"))[1]
     table = re.sub(r"\s", "", fetch(stage, "LaTeX").decode())
-    for words in clean:
+    for words in clean_tiles:
         assert holds(by_time, words)
         assert f"$t=0$&{''.join(words)}\\\\" in table
     if part not in ("forward", "race"):
@@ -102,6 +115,7 @@ def test_a_text_of_several_lines_stays_as_typed_on_every_tab(page):
     stage = page.locator("#generate-stage")
     expect(stage.locator(".sm-sentence")).to_contain_text("Aromi")
     assert as_shown(stage) == stage.locator(".sm-sentence").text_content() == PARAGRAPHS
+    assert stage.locator(".sm-quoted").text_content() == PARAGRAPHS
     assert json.loads(fetch(stage, "JSON"))["text"] == PARAGRAPHS
     page.reload()
     expect(page.get_by_label("Your own words")).to_have_value(PARAGRAPHS)
@@ -128,6 +142,22 @@ def test_a_text_of_several_lines_stays_as_typed_on_every_tab(page):
         page.get_by_role("button", name=button, exact=True).click()
         expect(page.locator(result)).to_contain_text("Aromi")
         assert re.fullmatch(re.escape(gapped).replace(r"___\ ___", ".+"), as_shown(page.locator(result)))
+
+
+def test_a_sentence_keeps_together_what_was_typed_together(window, server):
+    text = "The boys' bikes ___ 20°C"
+    window.goto(f"{server}/?{urlencode(QUICK | {'complete': text})}")
+    stage = window.locator("#generate-stage")
+    expect(stage.locator(".sm-sentence")).to_contain_text("20°C")
+    written = stage.locator("mark").text_content()
+    expected = ["The", "boys'", "bikes", written, "20°C"]
+    assert as_tiles(stage) == [expected]
+    assert tiles(fetch(stage, "SVG of this step"))[1] == expected
+    assert tiles(fetch(stage, "Words by time"))[1][-5:] == expected
+
+    number, degree, unit = (word.bounding_box() for word in stage.locator(".sm-word").all()[-3:])
+    assert degree["x"] == pytest.approx(number["x"] + number["width"], abs=1)
+    assert unit["x"] == pytest.approx(degree["x"] + degree["width"], abs=1)
 
 
 def test_a_second_look_and_a_ban_are_explained_on_screen_and_in_the_picture(page, model, tmp_path):

@@ -38,7 +38,7 @@ def test_menus_build_a_record_and_the_page_shows_what_the_model_did(page, librar
     player = page.locator("#generate-player")
     expect(player.locator(".sm-sentence")).to_have_text([sample.text, sample.unsteered.text])
     expect(player.locator(".sm-title")).to_have_text(["Steered: ✓ met", re.compile("not steered: ✗ missed")])
-    expect(page.locator("#generate-verdicts .sm-marked bdi")).to_have_text(
+    expect(page.locator("#generate-verdicts .sm-marked")).to_have_text(
         ["The", "Rice", "Boat", "Japanese"], ignore_case=True
     )
     expect(page.locator("#generate-verdicts")).to_contain_text("Judge: whole-word matching")

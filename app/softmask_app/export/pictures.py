@@ -12,6 +12,7 @@ from softmask import Sample
 from softmask_app.export import shapes
 from softmask_app.export.layout import LaneLayout
 from softmask_app.export.shapes import INK, LINE, MARGIN, PAPER, QUIET, RULE, WIDTH, Box, Line, Shape, Text
+from softmask_app.export.welding import welded
 from softmask_app.reel import Lane, Moment, Reel, reel_of
 
 _GAP, _CHART, _CHART_WIDTH = 8, 70, 420
@@ -44,7 +45,7 @@ class _Slide:
 
         notes = {reel.note(moment) for moment in self.moments}
         y = float(_HEADER + LINE * max(len(shapes.lines(note, WIDTH)) for note in notes))
-        for lane in reel.lanes:
+        for lane in map(welded, reel.lanes):
             layout = LaneLayout(lane, [*lane.noising, *lane.frames], WIDTH)
             words = y + (34 if lane.title else 4)
             sentence = words + layout.height

@@ -18,7 +18,7 @@ INK, QUIET, PAPER, RULE = "#1f2328", "#59636e", "#ffffff", "#d8dee4"
 WIDTH, MARGIN, TILE, LINE = 960, 20, 46, 19
 # The size of the letters in a sentence's tiles, which are `TILE` high, and in a long text.
 WORDS, SMALL_WORDS = 22, 15
-_LONGEST_WORD = 36
+LONGEST_WORD = 36
 _ASKED_LINES = 8
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 _FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "Arial.ttf", "arial.ttf", "LiberationSans-Regular.ttf")
@@ -65,7 +65,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _fitted(word: str) -> str:
-    return word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD - 1] + "…"
+    return word if len(word) <= LONGEST_WORD else word[: LONGEST_WORD - 1] + "…"
 
 
 @cache
@@ -164,6 +164,8 @@ def as_svg(shapes: Iterable[Shape], width: int, height: int) -> bytes:
             style = f'font-size="{shape.size}" fill="{shape.colour}"' + ' text-anchor="middle"' * shape.centred
             if shape.length:
                 style += f' textLength="{shape.length:.1f}" lengthAdjust="spacingAndGlyphs"'
+            if "  " in shape.text:  # Chromium heeds this only on the text's own element.
+                style += ' xml:space="preserve"'
             text = _NOT_IN_XML.sub("\ufffd", shape.text)
             parts.append(f"<text {place} {style}>{escape(text, quote=False)}</text>")
     return "\n".join([*parts, "</svg>\n"]).encode()

@@ -7,6 +7,7 @@ from softmask import Frame
 from softmask_app.export import shapes
 from softmask_app.export.layout import LaneLayout
 from softmask_app.export.shapes import MARGIN, QUIET, TILE, WIDTH, Shape, Text
+from softmask_app.export.welding import welded
 from softmask_app.reel import Lane, Reel
 from softmask_app.summary import key_frames
 
@@ -45,7 +46,7 @@ def words_by_time(reel: Reel) -> bytes:
     drawn: list[Shape] = []
     y = 10.0
     width = float(_NARROWEST)
-    for lane in reel.lanes:
+    for lane in map(welded, reel.lanes):
         drawn.append(Text(MARGIN, y + 24, lane.plain_title, 18))
         y += 36 if lane.title else 8
         if lane.long or "\n" in "".join(lane.spaces[1:-1]):

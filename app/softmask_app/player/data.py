@@ -106,6 +106,11 @@ def words(entries: Iterable[tuple[str, int, bool]], buckets: int, lane: Lane) ->
     return {"kind": "words", "words": list(entries), "legend": _legend(buckets), **_layout(lane)}
 
 
+def marked(lane: Lane, flags: Iterable[bool]) -> Json:
+    """Return a lane's text with its own spacing, in which the words that have a flag are highlighted."""
+    return {"kind": "marked", "words": lane.words, "spaces": lane.spaces, "flags": list(flags)}
+
+
 def aligned(columns: Iterable[Sequence[str]], states: Iterable[str], rows: Sequence[str] = ()) -> Json:
     """Numbered columns, one a token, each with a line for each of `rows`. A state is marked, wrong or empty."""
     return {"kind": "aligned", "columns": list(columns), "states": list(states), "rows": rows}

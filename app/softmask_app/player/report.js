@@ -88,7 +88,7 @@ function makePicture({ svg, description }) {
 }
 
 function makeBlock(block) {
-  const builders = { words: makeWords, table: makeTable, verdict: makeVerdict, aligned: makeAligned, tree: makeTree, fold: makeFold, picture: makePicture };
+  const builders = { words: makeWords, table: makeTable, verdict: makeVerdict, marked: makeMarked, aligned: makeAligned, tree: makeTree, fold: makeFold, picture: makePicture };
   return (builders[block.kind] ?? makeMessage)(block);
 }
 

@@ -1,4 +1,11 @@
-// Tokens in columns with their tags, and drawn trees. A wrong part has a cross as well as a colour.
+// Highlighted texts, tokens in columns with their tags, and drawn trees. A wrong part has a cross as well as a colour.
+
+function makeMarked({ words, spaces, flags }) {
+  const text = make("p", "sm-quoted");
+  text.dir = directionOf(words);
+  words.forEach((word, position) => text.append(spaces[position], flags[position] ? make("mark", "sm-marked", word) : word));
+  return text;
+}
 
 function makeAligned({ columns, states, rows }) {
   const row = make("div", "sm-columns");

@@ -25,7 +25,7 @@ from softmask_app.uploads import uploaded
 from softmask_app.worker import on_worker
 
 _ABOUT_MODELS = (
-    "english writes everyday sentences, and reads any word. The others are small and quick, and know only "
+    "english reads and writes any word, in a sentence or a paragraph. The others are small and quick, and know only "
     "restaurants: soft-mask, its twin gaussian, and two with less training."
 )
 

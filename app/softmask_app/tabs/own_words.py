@@ -1,5 +1,6 @@
 """The box at the top of the Generate tab: a text to complete or to rewrite, or none."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from softmask_app.tabs.wiring import Updates, examples, look_up, shown, stop_but
 
 # The controls that this box gives.
 OWN_WORDS = ("complete", "rewrite", "strength")
-_HINT = "Start a sentence, or leave this empty"
+_HINT = "Start a sentence, paste a paragraph with a gap, or leave this empty"
 _EVERYDAY = ("I went to the pub and ...", "... because it was raining.", "The capital of France is ___.")
 _RESTAURANTS = ("The Mill is ...", "... near the river.", "Zizzi serves ___ food.")
 _USES = [("Complete them", "complete"), ("Rewrite them", "rewrite")]
@@ -23,8 +24,11 @@ class OwnWords:
         gaps: tuple[str, ...] = _EVERYDAY if models.everyday else _RESTAURANTS
         whole = str(CONTROLS["rewrite"].example) if models.everyday else "The Mill is a cheap pub near the river."
         if models.own:
-            words = sentence.split()
-            gaps, whole = (f"{' '.join(words[:2])} ...", f"... {' '.join(words[-2:])}"), sentence
+            words = re.findall(r"\S+\s*", sentence)  # Each keeps the space after it.
+            start = "".join(words[:2]).rstrip()
+            end = "".join(words[-2:])
+            gaps = (f"{start} ...", f"... {end}")
+            whole = sentence
         with gr.Row(elem_classes="asking"):
             info = "Three dots are a gap of any length, and three underscores are one word."
             self.text = gr.Textbox(
