@@ -92,10 +92,10 @@ class Reel(NamedTuple):
         return sum((len(lane.frames) + len(lane.noising)) * len(lane.frames[0].positions) for lane in self.lanes)
 
     def note(self, moment: Moment) -> str:
-        """Return what the frames of this moment have to say, each under its lane's title if there are several."""
+        """Return what the frames of this moment have to say. Several lanes get a line each, with their title."""
         frames = ((lane, lane.frame_at(moment)) for lane in self.lanes)
         noted = [(lane, frame.note) for lane, frame in frames if frame.note and frame.t == moment.t]
-        return " ".join(f"{lane.plain_title}: {note}" if len(self.lanes) > 1 else note for lane, note in noted)
+        return "\n".join(f"{lane.plain_title}: {note}" if len(self.lanes) > 1 else note for lane, note in noted)
 
     @property
     def buckets(self) -> int:

@@ -178,6 +178,13 @@ def test_a_second_look_and_a_ban_are_explained_on_screen_and_in_the_picture(page
     stage.get_by_label("Time").fill("4")
     expect(stage.locator(".sm-noted")).to_have_count(0)
 
+    file = replace(sample, versus=replace(sample, trajectory=frames)).save(tmp_path / "two.json")
+    page.locator("input[type=file]").first.set_input_files(file)
+    expect(stage).to_contain_text("From two.json")
+    stage.get_by_label("Time").fill("5")
+    expect(stage.locator(".sm-lane").last).to_contain_text("Taken <b>back</b>.")
+    expect(stage.locator(".sm-lane").first).not_to_contain_text("Taken")
+
 
 def test_a_heavy_export_waits_in_line_and_stop_ends_it(page, browser, server):
     with browser.new_page() as other:

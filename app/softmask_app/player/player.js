@@ -52,11 +52,8 @@ function mountPlayer(root, remask) {
   const frameOf = (lane) => (now < noising ? (lane.noising[now] ?? lane.frames[0]) : lane.frames[frameIndex(lane)]);
   const isInspected = (lane, position) => inspected?.lane === lane && inspected.position === position;
 
-  // What the frames of this moment have to say, such as what a second look did.
-  function note() {
-    const noted = lanes.filter((lane) => frameOf(lane).note && frameOf(lane).t === times[now]);
-    return noted.map((lane) => (lanes.length > 1 ? `${lane.title}: ` : "") + frameOf(lane).note).join(" ");
-  }
+  // What a lane's frame of this moment has to say, such as what a second look did.
+  const noteOf = (lane) => (frameOf(lane).t === times[now] && frameOf(lane).note) || "";
 
   // The length of a live run is told from its steps so far, since t falls evenly to 0.
   function frameCount() {
@@ -65,7 +62,8 @@ function mountPlayer(root, remask) {
   }
 
   function secondsToHold() {
-    if (note()) return Math.max(LEAST_READING_SECONDS, note().length / CHARACTERS_A_SECOND);
+    const characters = lanes.map(noteOf).join("").length;
+    if (characters) return Math.max(LEAST_READING_SECONDS, characters / CHARACTERS_A_SECOND);
     return Math.min(MOST_SECONDS_A_FRAME, SECONDS_A_RUN / frameCount());
   }
 
@@ -88,6 +86,7 @@ function mountPlayer(root, remask) {
       tile.setAttribute("aria-description", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}`);
     });
     lane.sentence.style.visibility = times[now] === 0 && now >= noising ? "" : "hidden";
+    lane.note.textContent = noteOf(lane);
     for (const update of lane.charts) update(index, inspected?.position ?? null);
   }
 
@@ -99,8 +98,9 @@ function mountPlayer(root, remask) {
     part("time").textContent = `t = ${times[now]}${noising ? (now < noising ? ", noising" : ", denoising") : ""}`;
     part("time").style.width = noising ? "9.5em" : ""; // A label that grew would move the scrubber under the pointer.
     part("play").textContent = playing ? "Pause" : "Play";
-    part("story").textContent = note() || story(forward || now < noising, times[now], lanes.flatMap((lane) => frameOf(lane).cells));
-    part("story").classList.toggle("sm-noted", Boolean(note()));
+    const note = lanes.length === 1 ? noteOf(lanes[0]) : ""; // Of several lanes, each shows its own.
+    part("story").textContent = note || story(forward || now < noising, times[now], lanes.flatMap((lane) => frameOf(lane).cells));
+    part("story").classList.toggle("sm-noted", Boolean(note));
     lanes.forEach(renderLane);
     if (inspected) {
       const { lane, position } = inspected;
@@ -198,6 +198,8 @@ function mountPlayer(root, remask) {
     lane.sentence = make("p", "sm-sentence", lane.text);
     row.dir = lane.sentence.dir = directionOf(lane.frames.at(-1).cells.map(({ word }) => word));
     words.append(...(lane.title ? [make("p", "sm-title", lane.title)] : []), row, folded(lane));
+    lane.note = make("p", "sm-lane-note");
+    if (lanes.length > 1 && lane.frames.some(({ note }) => note)) words.append(lane.note);
     if (lanes.length > 1) figures.dataset.title = lane.title;
     lane.charts = lane.points ? [signalChart(figures, lane), planeChart(figures, lane, lanes)] : [];
     if (lane.confidence) lane.charts.push(confidenceChart(figures, lane));

@@ -78,7 +78,7 @@ class Settings:
             self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
             info = "Runs for each sample. The one that scores best is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
-            with gr.Accordion("The sampler's corrections", open=False):
+            with gr.Accordion("The sampler's corrections, and the second look", open=False):
                 self.plain = gr.Checkbox(label="Plain loop", info="Turn off all but those that are filled in below.")
                 self.tuning = {
                     name: gr.Textbox(
