@@ -48,10 +48,17 @@ function fillTile(tile, word, bucket) {
   tile.dataset.bucket = bucket ?? "";
 }
 
+// A guess that is longer than its tile shrinks, since a word that is cut off can read as another one.
+function guessSize(tile) {
+  const room = Math.max(4, (tile.dataset.widest?.length ?? 0) + 1);
+  return Math.max(0.5, Math.min(1, room / (tile.children[2].textContent.length || 1)));
+}
+
 // A word blurs as its signal falls. Under a mask, the model's guess shows faintly.
 function fillCell(tile, cell, given = false, guessed = true) {
   fillTile(tile, cell.masked ? "mask" : cell.word, cell.masked || given ? null : cell.bucket);
   tile.children[2].textContent = cell.masked && (guessed || cell.signal > 0) ? (cell.word ?? "") : "";
+  tile.style.setProperty("--fit", guessSize(tile));
   tile.classList.toggle("sm-masked", cell.masked);
   tile.classList.toggle("sm-given", given);
   tile.style.setProperty("--noise", cell.signal > 0.98 ? 0 : 1 - cell.signal);
