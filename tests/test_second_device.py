@@ -1,8 +1,6 @@
 """Every system on a simulated GPU, which computes on the CPU but refuses what a real one would."""
 
-from contextlib import contextmanager, nullcontext
-from threading import Event
-from unittest.mock import Mock
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -12,7 +10,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import softmask
 from softmask.api.model import Model
-from softmask.base import capture
 from softmask.systems.folders import find_model
 from softmask.systems.loading import load_system
 from softmask_app.checkup import difference
@@ -43,9 +40,9 @@ class Remote(torch.Tensor):
 
 
 class Simulation(TorchDispatchMode):
-    """`reads` counts the times that the host waited for the device. While a `graph` is set, it records."""
+    """`reads` counts the times that the host waited for the device."""
 
-    reads, graph = 0, None
+    reads = 0
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs = kwargs or {}
@@ -60,31 +57,13 @@ class Simulation(TorchDispatchMode):
         if operation in INDEXING:
             waits = any(index is not None and index.dtype == torch.bool for index in args[1])
         self.reads += leaves or waits
-        if self.graph and (leaves or waits or (operation in COPIES and local)):
-            raise RuntimeError(f"{operation} involves the host, so it can't be captured")
         plain, options = tree_map_only(Remote, lambda one: one.numbers, (args, kwargs))
-        result = operation(*plain, **(options := options | ({"device": "cpu"} if target else {})))
-        if self.graph:
-            self.graph.calls.append((operation, plain, options, result))
+        result = operation(*plain, **options | ({"device": "cpu"} if target else {}))
         if leaves:
             return result
         if any(getattr(one, "dtype", None) == torch.float64 for one in tree_leaves(result)):
             raise TypeError(f"{operation} needs float64, which Apple's GPUs lack")
         return return_and_correct_aliasing(operation, args, kwargs, tree_map_only(torch.Tensor, Remote, result))
-
-
-class Graph:
-    """Like CUDA's, it repeats the same operations on the same memory, and runs none of the Python around them."""
-
-    def __init__(self):
-        self.calls, self.replays = [], 0
-
-    def replay(self):
-        self.replays += 1
-        for operation, arguments, options, result in self.calls:
-            for old, new in zip(tree_leaves(result), tree_leaves(operation(*arguments, **options)), strict=True):
-                if isinstance(old, torch.Tensor) and old.data_ptr() != new.data_ptr():
-                    old.copy_(new)
 
 
 class FromPython(TorchFunctionMode):
@@ -109,27 +88,6 @@ def simulation(monkeypatch):
         monkeypatch.setattr(torch.inference_mode, name, getattr(torch.no_grad, name))
     with FromPython(), Simulation() as simulation:
         yield simulation
-
-
-@pytest.fixture
-def graphs(simulation, monkeypatch):
-    """The simulated device captures as CUDA does. This lists its graphs."""
-    made = []
-
-    @contextmanager
-    def recording(graph, **_):
-        made.append(graph)
-        with monkeypatch.context() as patch:
-            patch.setattr(simulation, "graph", graph)
-            yield
-
-    stand_ins = {"CUDAGraph": Graph, "graph": recording, "stream": nullcontext, "current_stream": Mock}
-    for name, stand_in in stand_ins.items():
-        monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(capture, "_side_stream", Mock)
-    monkeypatch.setattr(capture, "_failed", Event())
-    monkeypatch.setattr(capture, "_GRAPHING", DEVICE.type)
-    return made
 
 
 def test_the_simulation_catches_each_fault(simulation):
@@ -162,40 +120,54 @@ DIFFUSING = {
 
 def run_counting_reads(simulation, model, **asked):
     """A sample, and how often its first three steps waited for the device."""
-    reads = []
-    (sample,) = model.generate(on_progress=lambda _: reads.append(simulation.reads), seed=0, **asked)
-    return sample, reads[2] - reads[0]
+    reads = {}
+    (sample,) = model.generate(on_progress=lambda news: reads.setdefault(news.step, simulation.reads), seed=0, **asked)
+    return sample, reads[3] - reads[1]
 
 
-@pytest.mark.filterwarnings("error:A step can't be captured")
+def streamed_counts(model, **asked):
+    """A sample, and each number of frames that was reported while it ran."""
+    counts = set()
+    (sample,) = model.generate(on_progress=lambda news: counts.add(len(news.frames)), seed=0, **asked)
+    return sample, counts
+
+
 @pytest.mark.parametrize("name", softmask.shipped_models())
-def test_a_diffusion_model_is_captured_writes_the_same_and_reads_nothing_back(simulation, graphs, name):
+def test_a_diffusion_model_writes_the_same_and_streams_its_frames(simulation, name):
     local, remote = on_both(name)
     for request in DIFFUSING[name]:
-        graphs.clear()
         asked = {"steps": 3, "candidates": 2, **request}
-        (sample, reads), (plain,) = run_counting_reads(simulation, remote, **asked), local.generate(seed=0, **asked)
-        assert (sample.text, reads) == (plain.text, 0)
-        assert [graph.replays for graph in graphs] == [3] * (2 if sample.goal else 1)
+        sample, counts = streamed_counts(remote, **asked)
+        (plain,) = local.generate(seed=0, **asked)
+        assert sample.text == plain.text
+        assert counts >= {2, 3, 4}
         assert difference(sample.trajectory, plain.trajectory) == (pytest.approx(0, abs=0.01), 3)
 
 
-@pytest.mark.filterwarnings("error:A step can't be captured")
-def test_english_is_captured_and_reads_nothing_back(english, simulation, graphs, monkeypatch):
-    """It is compared with its own plain path, since the CPU may use bfloat16."""
-    remote = Model(load_system(find_model("english"), DEVICE))
-    asked = TREE | {"content": "sentiment=positive", "noise": "gaussian", "steps": 3, "candidates": 1}
-    captured = run_counting_reads(simulation, remote, **asked)
-    monkeypatch.setenv("SOFTMASK_CAPTURE", "0")
-    assert run_counting_reads(simulation, remote, **asked) == captured == (captured[0], 0)
-    assert [graph.replays for graph in graphs] == [3, 3]
+def test_an_unwatched_run_reads_back_no_more_for_more_steps(simulation):
+    remote = on_both("soft-mask")[1]
+    reads = []
+    for steps in (2, 2, 6):  # The first run also makes what all later ones share.
+        before = simulation.reads
+        remote.generate(seed=0, steps=steps, candidates=1, **STEERED)
+        reads.append(simulation.reads - before)
+    assert reads[1] == reads[2]
 
 
-def test_a_step_that_cannot_be_captured_runs_plainly_with_one_note(graphs):
-    step = capture.captured(lambda values: [values * values.sum().item()], DEVICE)
-    with pytest.warns(UserWarning, match="can't be captured.*involves the host") as notes:
-        results = [step(torch.full((2,), value, device=DEVICE))[0].tolist() for value in (1.0, 2.0)]
-    assert (results, len(notes), capture.captures(DEVICE)) == ([[2, 2], [8, 8]], 1, False)
+def test_english_writes_the_same_and_streams_its_frames(english, simulation, monkeypatch):
+    monkeypatch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
+    local, remote = on_both("english")
+    for request in (
+        {"complete": "We saw a ___ at the zoo. ...", "candidates": 2},
+        {"rewrite": "The giraffe isn't tall.", "strength": 0.7},
+        {"keywords": "giraffe"},
+        TREE | {"content": "sentiment=positive", "noise": "gaussian"},
+    ):
+        sample, counts = streamed_counts(remote, steps=3, **request)
+        (plain,) = local.generate(seed=0, steps=3, **request)
+        assert sample.text == plain.text
+        assert counts >= {1, 2, 3}
+    assert difference(remote.guess("A giraffe."), local.guess("A giraffe."))[0] < 0.01
 
 
 @pytest.mark.parametrize("name", softmask.shipped_baselines())

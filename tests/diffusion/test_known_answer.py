@@ -79,8 +79,9 @@ def test_ranking_the_drawn_words_keeps_to_the_language_but_favours_its_commonest
 def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be_easy():
     written, steps, _ = run(ANIMALS, 1000, "fading", settings=replace(PLAIN, steps=12))
     assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
-    assert steps[1].signal[0].tolist() == pytest.approx([1 - 0.5**0.5, 0, 0], abs=0.01)
-    assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 1
+    assert steps[2].signal[0].tolist() == pytest.approx([0.5, 0, 0], abs=0.01)
+    assert steps[5].signal[0].sort().values.tolist() == pytest.approx([0, 0.5, 0.99], abs=0.01)
+    assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 2
 
 
 @pytest.mark.parametrize(
@@ -108,13 +109,6 @@ def test_a_hard_mask_is_all_or_nothing_and_only_remasking_takes_a_word_back():
         assert signal.unique().tolist() == [0, 1]
         assert signal.sum(-1).T.unique(dim=0).tolist() == [[0, 1, 1, 1, 2, 2, 2, 3, 3]]
         assert (signal.diff(dim=0) < 0).any() == takes_back
-
-
-@pytest.mark.parametrize("sampler", ["fading", "ancestral", "unmasking"])
-def test_no_contraction_is_broken_however_likely_the_denoiser_finds_it(sampler):
-    language = {"I can n't": 30, "I ca go": 30, "I ca n't": 20, "I can go": 20}
-    written, _, _ = run(language, 200, sampler, settings=replace(PLAIN, steps=12))
-    assert written.keys() == {"I ca n't", "I can go"}
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)

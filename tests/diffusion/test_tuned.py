@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from softmask.diffusion import tuned
+from softmask.core.lora import merge
+from softmask.diffusion import tuned, tuned_base
 from softmask.diffusion.samplers.corrections import draw_above
 from softmask.systems.diffusion_folder import read_model
 from softmask.systems.folders import find_model
@@ -41,5 +42,21 @@ def test_a_packed_network_is_the_plain_one():
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(8, 40), torch.nn.Linear(40, 3, bias=False)).requires_grad_(False)
     plain = network(inputs := torch.randn(2, 5, 8))
-    tuned.pack(network)
+    tuned_base._pack(network, ["0", "1"])  # noqa: SLF001
     torch.testing.assert_close(network(inputs), plain)
+
+
+@torch.no_grad()
+def test_the_faster_base_is_the_plain_one(english, monkeypatch):
+    """The first text is longer than the base's sliding window, and the second is padded."""
+    monkeypatch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
+    denoiser = read_model(find_model("english")).diffusion.denoiser
+    prompt = denoiser.encode([["Czechoslovakia's", "hippopotamuses"] * 14 + [None], [None, "."]])
+    assert prompt.pieces.shape[1] > 2 + denoiser.network.base.config.sliding_window
+    signal = prompt.given.float()
+    inputs = denoiser.embeddings()[prompt.ids], signal[:, 0], signal, prompt
+    masked = prompt.valid & ~prompt.given
+    plain = denoiser(*inputs).logits[masked]
+    merge(denoiser)
+    tuned_base.speed_up(denoiser.network)
+    torch.testing.assert_close(denoiser(*inputs).logits[masked], plain, atol=0.01, rtol=0)

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import torch
 
 import softmask
 from softmask.evaluation.results import checksum_of
@@ -63,14 +62,3 @@ def test_a_free_sentence_has_no_more_words_than_the_default_steps(english):
     lengths = {len(sample.tokens) for sample in english.generate(60, seed=0, candidates=1, steps=1)}
     assert len(lengths) > 6
     assert max(lengths) <= english.default_steps < max(english.statistics.lengths)
-
-
-@torch.no_grad()
-def test_attention_masks_that_are_made_once_change_no_logit(english):
-    """The first sentence is longer than the base's sliding window, and the second is padded."""
-    denoiser = english._system.model.denoiser  # noqa: SLF001
-    prompt = denoiser.encode([["Czechoslovakia's", "hippopotamuses"] * 14 + [None], [None, "."]])
-    assert prompt.pieces.shape[1] > 2 + denoiser.base.config.sliding_window
-    signal = prompt.given.float()
-    inputs = denoiser.embeddings()[prompt.ids], signal[:, 0], signal
-    assert denoiser.for_sampling(prompt)(*inputs).logits.equal(denoiser(*inputs, prompt).logits)

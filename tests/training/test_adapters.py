@@ -4,21 +4,22 @@ import json
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 import torch
 import transformers
 
 import softmask
 from softmask import InputError
-from softmask.diffusion import mixed_noise
-from softmask.diffusion.denoisers.lora import merge
+from softmask.base.passes import watched_by
+from softmask.core.lora import merge
 from softmask.diffusion.denoisers.masked_lm import MaskedLM
-from softmask.diffusion.mixed_noise import Text, mixed_loss
 from softmask.systems.diffusion_folder import read_model
-from softmask.text.tokens import tokenize
 from softmask_app.cli import main
 
 QUICK = {"batch_tokens": 150, "device": "cpu"}
+# All words are drawn in one step, so they often disagree.
+HASTY = {"steps": 1, "plain": True, "temperature": 1}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -27,7 +28,7 @@ def brisk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("softmask.training.adapting._LORA_RATE", 0.004)
         patch.setattr("softmask.training.adapting._OTHER_RATE", 0.002)
-        patch.setattr(mixed_noise, "_GAPS", 0.4)
+        patch.setattr("softmask.training.exercises._SHARES_ALONE", np.cumsum([0.4, 0.3, 0.2, 0.1]))
         patch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
         yield
 
@@ -89,12 +90,18 @@ def test_it_is_steered_by_a_ratio_that_was_trained_without_it(adapter, toy_corpu
     )
     assert (unsteered < 12, steered > 24) == (True, True)
     assert {len(sample.tokens) for sample in model.generate(10, span="1,3,NP", seed=0, candidates=1)} == {6}
-    assert json.loads((folder / "steering.json").read_bytes())["format"] == 2
+    assert json.loads((folder / "steering.json").read_bytes())["format"] == 3
 
 
-def test_a_word_of_several_pieces_is_never_written_but_is_read(adapter):
+def test_a_word_of_several_pieces_is_written_and_read(adapter):
     model = softmask.load(adapter)
-    assert "cats" not in read_model(adapter).diffusion.vocabulary
+    assert "cats" not in read_model(adapter).words
+    written = model.generate(100, complete="these ... see themselves .", seed=0, temperature=1)
+    written = [sample for sample in written if "cats" in sample.tokens]
+    assert len(written) >= 3
+    last = written[0].trajectory[-1].positions
+    assert [position.word for position in last] == written[0].tokens
+    assert 0 < last[written[0].tokens.index("cats")].confidence <= 1
     for noun, article in (("cats", "these"), ("cat", "this")):
         samples = model.generate(12, template=f"___ {noun} ___ ___ .", seed=0, temperature=0)
         # The first guess has only the given words to go by, so neither the latents' noise nor selection has a part.
@@ -114,16 +121,67 @@ def test_padding_and_other_rows_do_not_reach_a_sentence(adapter):
     torch.testing.assert_close(logits(2, 6), logits(1, 4), atol=1e-3, rtol=0)
 
 
-def test_half_the_texts_get_each_noise_and_the_parts_of_a_batch_add_up(adapter, monkeypatch):
-    model, texts, signals = read_model(adapter).diffusion, [Text(tokenize("this old cat sees itself."))] * 600, []
-    model.denoiser.register_forward_pre_hook(lambda network, inputs: signals.append(inputs[2]))
-    monkeypatch.setattr(mixed_noise, "_GAPS", 0)
-    whole, *parts = (
-        float(mixed_loss(model, texts, torch.Generator().manual_seed(0), rows))
-        for rows in (slice(None), slice(0, None, 2), slice(1, None, 2), slice(600, None))
-    )
-    assert (sum(parts), parts[2]) == (pytest.approx(whole, rel=1e-4), 0)
-    assert float((signals[0].std(-1) == 0).float().mean()) == pytest.approx(0.5, abs=0.05)
+def test_a_gaps_length_takes_one_pass(adapter):
+    model = softmask.load(adapter)
+    passes = []
+    with watched_by(passes.append):
+        outline = model._system.outline({"complete": "this old ... itself ."})  # noqa: SLF001
+        plans = [model._system.planned(outline, np.random.default_rng(seed)) for seed in range(20)]  # noqa: SLF001
+    assert len(passes) == 1
+    assert sum(plan.length == 6 for plan in plans) >= 12  # The gap holds a noun and a verb.
+
+
+def test_typed_text_stays_as_typed(adapter):
+    text = "These  cats' 20°C\n\nthis ... itself.\tC# "
+    (sample,) = softmask.load(adapter).generate(complete=text, seed=0)
+    assert sample.text.startswith("These  cats' 20°C\n\nthis")
+    assert sample.text.endswith(" itself.\tC# ")
+
+
+def test_the_streamed_frames_are_those_of_the_trajectory(adapter):
+    model = softmask.load(adapter)
+    lengths = set()
+    for seed in range(6):
+        reports = []
+        (sample,) = model.generate(length=6, seed=seed, on_progress=reports.append, looks=2, **HASTY)
+        streamed = reports[-1].frames
+        assert [(frame.t, frame.note) for frame in streamed] == [(frame.t, frame.note) for frame in sample.trajectory]
+        assert streamed[-1] == sample.trajectory[-1]
+        assert {len(report.frames) for report in reports} >= {1, len(streamed)}
+        lengths.add(len(streamed))
+    assert len(lengths) > 1  # Some second looks changed a word.
+
+
+def test_the_second_look_mends_words_that_were_drawn_at_once(adapter, toy_sentences):
+    model = softmask.load(adapter)
+    hasty, looked = (model.generate(60, length=5, seed=0, looks=looks, **HASTY) for looks in (0, 4))
+    right = [sum(" ".join(sample.tokens) in toy_sentences for sample in samples) for samples in (hasty, looked)]
+    assert right[1] > right[0]
+    mended = next(after for before, after in zip(hasty, looked, strict=True) if before.tokens != after.tokens)
+    taken_back, anew = mended.trajectory[-2:]
+    assert "is taken back" in taken_back.note
+    assert sum(position.masked for position in taken_back.positions) == 1
+    assert [position.word for position in anew.positions] == mended.tokens
+
+
+def test_a_full_device_halves_the_batch_and_one_text_too_many_is_named(adapter, monkeypatch):
+    model = softmask.load(adapter)
+    roomy = [sample.text for sample in model.generate(9, length=5, seed=0)]
+    forward = MaskedLM.forward
+    room = 2
+
+    def cramped(denoiser, latents, *rest, **more):
+        if len(latents) > room:
+            raise torch.OutOfMemoryError
+        return forward(denoiser, latents, *rest, **more)
+
+    monkeypatch.setattr(MaskedLM, "forward", cramped)
+    assert [sample.text for sample in model.generate(9, length=5, seed=0)] == roomy
+    room = 0
+    with pytest.raises(InputError, match="too little free memory for even this one text"):
+        model.generate(9, length=5, seed=0)
+    room = 2
+    assert model.generate(length=5, seed=0)[0].text == roomy[0]
 
 
 def test_it_goes_on_with_other_texts_and_resumes_exactly(adapter, tmp_path, monkeypatch):
@@ -154,10 +212,23 @@ def test_minutes_become_steps_and_the_trial_leaves_no_trace(toy_file, base, tmp_
 
 def test_an_avoided_word_is_never_written_but_can_be_given(adapter, tmp_path):
     path = shutil.copytree(adapter, tmp_path / "model") / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"avoided": "old dog"}))
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"avoided": "old, cats, dog*"}))
     model = softmask.load(path.parent)
-    assert {sample.tokens[1] for sample in model.generate(12, length=6, seed=0, candidates=1)} == {"red"}
+    samples = model.generate(12, length=6, seed=0)
+    assert sum(sample.tokens[1] == "red" for sample in samples) >= 10
+    assert not any("old" in sample.tokens for sample in samples)
+    assert any("a ban changed it" in sample.trajectory[-1].positions[1].note for sample in samples)
+    assert not any(sample.trajectory[-1].positions[0].note for sample in samples)
+    free = model.generate(40, seed=0)
+    assert not {"old", "cats", "dog", "dogs"} & {token for sample in free for token in sample.tokens}
     assert "old" in model.generate(keywords="old")[0].tokens
+
+
+def test_a_child_does_not_inherit_the_bans(adapter, toy_file, tmp_path):
+    path = shutil.copytree(adapter, tmp_path / "model") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"avoided": "old", "shunned": "red"}))
+    child = softmask.load(softmask.train(toy_file, tmp_path / "child", from_=path.parent, steps=1, **QUICK))
+    assert {sample.tokens[1] for sample in child.generate(20, length=6, seed=0)} >= {"old", "red"}
 
 
 def test_a_missing_base_and_another_one_are_named(adapter, bert, tmp_path):
@@ -186,9 +257,9 @@ def test_options_that_do_not_fit_an_adapter_are_named(toy_file, tmp_path, option
     assert not (tmp_path / "out").exists()
 
 
-def test_a_shunned_phrase_is_passed_over_unless_words_are_given(adapter, tmp_path):
+def test_a_shunned_phrase_is_taken_back_unless_words_are_given(adapter, tmp_path):
     def texts(folder, **controls):
-        return [sample.text for sample in softmask.load(folder).generate(6, seed=0, candidates=16, **controls)]
+        return [sample.text for sample in softmask.load(folder).generate(6, seed=0, **controls)]
 
     path = shutil.copytree(adapter, tmp_path / "copy") / "config.json"
     phrase = " ".join(texts(adapter, length=5)[0].lower().split()[:2])

@@ -1,4 +1,4 @@
-"""Time the sampler beside GPT-2 and a network of Diffusion-LM's size. It downloads GPT-2 once."""
+"""Time the sampler beside GPT-2 and other rivals. It downloads GPT-2 once."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -29,7 +29,9 @@ def run(arguments: Namespace) -> None:
     print(
         f"GPT-2's time over ours: {found['vs_gpt2_one']:.2f}× for one sentence, {found['vs_gpt2_fifty']:.2f}× for 50."
     )
-    print(f"Speed comes largely from the sizes: {sizes}.")
+    if "vs_plain_unmasking" in found:
+        print(f"A plain unmasking loop's time on the same base, over ours: {found['vs_plain_unmasking']:.2f}×.")
+    print(f"Speed depends on the sizes: {sizes}.")
     if "control_cost" not in found:
         return
     costs = ", ".join(f"{name} {cost:.1f}×" for name, cost in found["control_cost"].items())

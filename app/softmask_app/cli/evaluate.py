@@ -36,7 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--parser", default="bllip", help="the judge of trees and spans (default %(default)s)")
     parser.add_argument("--teacher", default="shipped", help="the judge of fluency: shipped (default), or a folder")
     parser.add_argument("--outputs", metavar="FILE", help="score another system's record-to-text file, not a model")
-    texts = "held-out texts in place of E2E. Tasks: free, complete, keywords, rewrite, pos, tree, span, label, relabel"
+    texts = "held-out texts in place of E2E, for the tasks free, complete, keywords, rewrite, next, pos, tree, span, "
+    texts += "label and relabel"
     parser.add_argument("--texts", metavar="FILE", help=texts)
     labels = "the model of entailment that judges label and relabel (default %(default)s)"
     parser.add_argument("--label-judge", default="facebook/bart-large-mnli", help=labels)
@@ -57,6 +58,8 @@ def _line(row: dict[str, Any]) -> str:
         shares = [name for name in ("variety", "copies", "pairs", "repeats", "stayed") if name in row]
         figures = f"perplexity {row['perplexity']:.2f} (human {row['human']['perplexity']:.2f})"
         figures += "".join(f", {name} {row[name]:.1%}" for name in shares)
+    if "worth_ratio" in row:
+        figures += f", its context is worth {row['worth_ratio']:.2f} of what it is in human text"
     if "accuracy" in row:
         figures = "accuracy {:.1%} ({:.1%} to {:.1%}), ".format(row["accuracy"], *row["accuracy_interval"]) + figures
     return f"{', '.join(how)}, {row['samples']:,} samples: {figures}"

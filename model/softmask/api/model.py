@@ -158,21 +158,21 @@ class Model:
             request = replace(request, stepped=reporter.stepped, framed=reporter.framed)
             watcher = reporter.passing
 
-        def written() -> Iterator[tuple[int, Sample]]:
-            """Yield the system's samples. The watcher is not in place while the caller has the turn."""
-            results = self._system.run(outlines, request)
+        def finished() -> Iterator[tuple[int, Sample]]:
+            for count, (target, sample) in enumerate(self._system.run(outlines, request)):
+                place = {"sample": count % request.n + 1} | ({"target": target} if target else {})
+                made = outlines[target].asked | {"model": self.name} | request.keywords | place
+                yield target, replace(_judged(sample, made, judge) if judge else sample, request=made)
+
+        def samples() -> Iterator[tuple[int, Sample]]:
+            """Yield the finished samples. The watcher is not in place while the caller has the turn."""
+            results = finished()
             while True:
                 with watched_by(watcher):
                     result = next(results, None)
                 if result is None:
                     return
                 yield result
-
-        def samples() -> Iterator[tuple[int, Sample]]:
-            for count, (target, sample) in enumerate(written()):
-                place = {"sample": count % request.n + 1} | ({"target": target} if target else {})
-                made = outlines[target].asked | {"model": self.name} | request.keywords | place
-                yield target, replace(_judged(sample, made, judge) if judge else sample, request=made)
 
         return samples()
 

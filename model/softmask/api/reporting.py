@@ -34,7 +34,8 @@ class Reporter:
 
     def framed(self, frame: Frame, given: Sequence[bool]) -> None:
         """Note the newest frame of the first run. It goes out with the next report."""
-        self._frames += (frame,)
+        # A batch that ran out of memory starts again.
+        self._frames = (*(earlier for earlier in self._frames if earlier.t > frame.t), frame)
         self._given = tuple(given)
         self._draft = detokenize([token or "___" for token in frame.tokens])
 

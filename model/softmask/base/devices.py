@@ -18,6 +18,21 @@ def available_devices() -> list[str]:
     return [name for name, present in found.items() if present]
 
 
+# The default build drops old cards first, and takes up the newest ones last.
+_OLD_CARDS = (7, 5)
+_BUILD_FOR_OLD_CARDS = "cu126"
+_BUILD_FOR_NEW_CARDS = "cu130"
+
+
+def _mending(name: str) -> str:
+    """Return how to get a PyTorch that can compute on a device."""
+    if name != "cuda" or not torch.version.cuda:
+        return "To use it, run: pip install --upgrade torch"
+    is_old = torch.cuda.get_device_capability() < _OLD_CARDS
+    index = f"https://download.pytorch.org/whl/{_BUILD_FOR_OLD_CARDS if is_old else _BUILD_FOR_NEW_CARDS}"
+    return f"To use the card, run: pip install --force-reinstall torch --index-url {index}"
+
+
 def _fault(name: str) -> str | None:
     """PyTorch lists a GPU even if this build has no kernels for it."""
     try:
@@ -43,7 +58,7 @@ def choose_device(name: str = "auto") -> torch.device:
     available = available_devices()
     if name == "auto":
         while available[0] != "cpu" and (fault := _fault(available[0])):
-            warnings.warn(f"{fault} Using {available[1]} instead.", stacklevel=1)
+            warnings.warn(f"{fault} Using {available[1]} instead. {_mending(available[0])}", stacklevel=1)
             del available[0]
         if available == ["cpu"] and (advice := _unused_card()):
             warnings.warn(advice, stacklevel=1)
@@ -53,7 +68,7 @@ def choose_device(name: str = "auto") -> torch.device:
             f"PyTorch finds no {name} device here. Use auto or {' or '.join(available)}. {_unused_card()}".strip()
         )
     if name != "cpu" and (fault := _fault(name)):
-        raise InputError(f"{fault} Use auto or cpu, or install a build of PyTorch for this GPU.")
+        raise InputError(f"{fault} Use auto or cpu. {_mending(name)}")
     return torch.device(name)
 
 

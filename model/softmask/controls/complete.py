@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, takewhile
+from typing import cast
 
 import numpy as np
 
 from softmask.controls.blanks import BLANK, GAP, read_gaps
-from softmask.controls.control import Control, Outline, Reader, Written
+from softmask.controls.control import Control, GapCounter, Outline, Reader, Written
 from softmask.controls.verdict import Verdict
 from softmask.text.retyping import Layout
 from softmask.text.tokens import Slots, checked_text, readable
@@ -20,6 +21,14 @@ _MARK = f"{GAP}|{BLANK}"
 _LAYOUTS, _SPARE = 16, 12
 # The given words are scored in this many passes, each of which sees those of the passes before.
 _PASSES = 3
+# A gap's length is drawn a little below the model's own spread, and up to this many, since long ones fail more often.
+_TEMPERATURE = 0.8
+_LONGEST = 26
+
+
+def weighing_passes(gaps: int) -> int:
+    """Return how many times a text passes through a model that can't count gaps, at most, before the first step."""
+    return _LAYOUTS * min(gaps, 2) * _PASSES
 
 
 def _continued(text: str) -> str:
@@ -40,7 +49,9 @@ def _joined(parts: Sequence[Layout], sizes: Sequence[int]) -> Layout:
     whole = Layout()
     for part, size in zip(parts, [*sizes, 0], strict=True):
         whole.breaks |= {len(whole) + at: space for at, space in part.breaks.items()}
-        whole.extend([*part, *[None] * size])
+        whole.extend(part)
+        whole.gaps.update(range(len(whole), len(whole) + size))
+        whole.extend([None] * size)
     return whole
 
 
@@ -62,11 +73,32 @@ def _fit(layouts: Sequence[Slots], reader: Reader) -> np.ndarray:
 
 @dataclass
 class _Gaps:
-    """Draws the gaps' lengths by Bayes' rule: the corpus's share of the whole length, times the given words' fit."""
+    """Draws the lengths of the gaps between `parts`. What it works out serves all the samples of a request.
+
+    A model that counts gaps tells their lengths in one pass. For any other, some layouts are weighed by Bayes' rule:
+    the corpus's share of the whole length, times the given words' fit.
+    """
 
     parts: list[Layout]
     layouts: list[Slots] = field(default_factory=list)
     chances: np.ndarray = field(default_factory=lambda: np.ones(1))
+    logs: np.ndarray | None = None  # (gap, length)
+
+    def _counted(self, outline: Outline, reader: GapCounter, random: np.random.Generator) -> Layout:
+        if self.logs is None:
+            shortest = _joined(self.parts, [1] * (len(self.parts) - 1))
+            logs = reader.sizes(shortest, shortest.gaps, range(len(shortest)))
+            self.logs = np.stack([logs[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
+        sizes = 1 + np.argmax(self.logs / _TEMPERATURE + random.gumbel(size=self.logs.shape), -1)
+
+        # Other controls may ask for more room, or for less.
+        fixed = sum(map(len, self.parts))
+        least = outline.length or min(outline.max_tokens, max(outline.shortest, outline.roomy))
+        while fixed + sizes.sum() < least:
+            sizes[random.choice(len(sizes), p=sizes / sizes.sum())] += 1
+        while fixed + sizes.sum() > (outline.length or outline.max_tokens):
+            sizes[sizes.argmax()] -= 1
+        return _joined(self.parts, sizes.tolist())
 
     def _weigh(self, outline: Outline, reader: Reader) -> None:
         gaps, fixed, random = len(self.parts) - 1, sum(map(len, self.parts)), np.random.default_rng(0)
@@ -83,7 +115,9 @@ class _Gaps:
         self.chances = np.exp(logs - np.logaddexp.reduce(logs))
 
     def __call__(self, outline: Outline, reader: Reader, random: np.random.Generator) -> Slots:
-        if not self.layouts:  # Once for all the samples of a request.
+        if reader.counts_gaps:
+            return self._counted(outline, cast(GapCounter, reader), random)
+        if not self.layouts:
             self._weigh(outline, reader)
         return self.layouts[random.choice(len(self.layouts), p=self.chances)]
 
@@ -98,6 +132,8 @@ def _apply(value: object, outline: Outline) -> object:
         outline.fix_words(shortest, "text to complete")
     else:
         outline.frame = _Gaps(parts)
+        outline.gaps = len(parts) - 1
+        outline.unplaced = [slot for part in parts for slot in part]
     return text
 
 

@@ -1,6 +1,6 @@
 """What a control is."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -12,7 +12,7 @@ from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Tree
-from softmask.text.retyping import breaks_of
+from softmask.text.retyping import Layout, breaks_of
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import MAX_CHARACTERS, MAX_TOKENS, Slots, longer_model_hint
 
@@ -21,9 +21,17 @@ class Reader(Protocol):
     """A model, as a control may consult it before any word is written. `lengths` counts its corpus's texts."""
 
     lengths: Mapping[int, int]
+    counts_gaps: bool
 
     def logs(self, sentences: Sequence[Slots], words: Sequence[str]) -> np.ndarray:
         """log p of each of `words` at each position, given only the given words: (sentence, position, word)."""
+
+
+class GapCounter(Reader, Protocol):
+    """A reader that `counts_gaps`: it tells their lengths in one pass."""
+
+    def sizes(self, slots: Slots, gaps: Container[int] = (), blanks: Container[int] = ()) -> dict[int, np.ndarray]:
+        """Return for each of the `gaps` and `blanks` among the slots log p of its length, from 1."""
 
 
 @dataclass
@@ -35,6 +43,9 @@ class Outline:
     to `strength`·T. Two choices can be left to the model: `frame` gives a sample its length and given words, and
     `place` adds more of them to each of its candidates. The text has at most `max_tokens`, and `breaks` has the line
     breaks that were typed between two blanks, as in a `Layout`.
+
+    Until those choices are made, `gaps` counts the gaps and `unplaced` has the other slots. After them, the `loose`
+    positions are those whose number the model chose, so that a model of pieces need not make a word of each.
     """
 
     length: int | None = None
@@ -50,6 +61,9 @@ class Outline:
     place: Callable[[Sequence[Slots], Reader, Sequence[np.random.Generator]], list[Slots]] | None = None
     max_tokens: int = MAX_TOKENS
     breaks: Mapping[int, str] = field(default_factory=dict)
+    gaps: int = 0
+    unplaced: Slots = ()
+    loose: Container[int] = ()
     _fixed_by: str = ""
     _needed_by: str = ""
 
@@ -59,7 +73,8 @@ class Outline:
 
     def filled(self, slots: Slots) -> "Outline":
         words = {at: word for at, word in enumerate(slots) if word is not None}
-        return replace(self, length=len(slots), words=words, breaks=breaks_of(slots) or self.breaks)
+        loose = slots.gaps if isinstance(slots, Layout) and not self.length else self.loose
+        return replace(self, length=len(slots), words=words, breaks=breaks_of(slots) or self.breaks, loose=loose)
 
     def check_size(self, tokens: int, source: str) -> None:
         """Refuse a typed text that is too long for the model."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -113,6 +114,7 @@ def _apply(value: object, outline: Outline) -> object:
         around = outline.shortest - 1 if outline.frame else 0
         outline.need_length(around + sum(map(len, phrases)), "list of keywords")
         outline.roomy = outline.shortest + _TOKENS_BETWEEN * (len(phrases) + (not outline.frame))
+    outline.unplaced = [*outline.unplaced, *chain(*phrases)]
     outline.place = partial(_place, phrases) if phrases else None
     return _clean(names, outline.known)
 

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
+from softmask.base.devices import send
+from softmask.base.passes import one_pass
 from softmask.diffusion.orders.ranker import Ranker
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.recording import TOP
 from softmask.diffusion.schedule import Schedule, corrupt
-from softmask.samples.sample import Candidate, Frame, Position
+from softmask.samples.sample import Candidate, Frame, Position, ranked
 from softmask.text.statistics import Statistics
 from softmask.text.tokens import lookup_form
-from softmask.text.vocabulary import UNKNOWN
+
+_LATENTS_A_PASS = 256
 
 
 @dataclass(frozen=True)
@@ -43,32 +48,52 @@ def buckets_of(model: Diffusion, counts: Statistics, tokens: Sequence[str], rand
     return list(ranker(ids, ids >= 0, Schedule().buckets, shuffle)[0].tolist())
 
 
+def _likeliest(model: Diffusion, latents: Tensor, signal: Tensor) -> tuple[Tensor, Tensor]:
+    """Return what each of `latents` (count, latent) alone could be: the probabilities and the ids, (count, top) each.
+
+    This is Bayes' rule, with the words' frequencies as the prior. All embeddings have one length, which cancels.
+    """
+    evidence = latents * (signal.sqrt() / (1 - signal))[:, None]
+    logits = functional.linear(send(evidence, model.device), model.denoiser.embeddings(), -model.surprisal)
+    top = logits.softmax(-1).topk(min(TOP, len(model.vocabulary)))
+    return top.values.cpu(), top.indices.cpu()
+
+
 @torch.inference_mode()
 def corrupt_sentence(
     model: Diffusion, statistics: Statistics, tokens: list[str], schedule: Schedule, random: np.random.Generator
 ) -> Corruption:
-    """One ε serves every time, so each frame has Eq. 9's distribution and the latents move smoothly."""
-    vocabulary, buckets = model.vocabulary, torch.tensor(buckets_of(model, statistics, tokens, random))
-    embeddings = model.denoiser.embeddings().cpu()
-    clean = embeddings[vocabulary.read(tokens)]
-    times, signal = schedule.course(buckets)
+    """Run the forward process. One ε serves every time, so each frame has Eq. 9's distribution, and moves smoothly."""
+    # 1. Noise the words. One of several pieces is shown by its first.
+    ids = model.denoiser.encode([tokens]).ids[0]
+    clean = model.embed(ids).cpu()  # (position, latent)
+    buckets = torch.tensor(buckets_of(model, statistics, tokens, random))
+    times, signal = schedule.course(buckets)  # (frame, position)
     noise = random.standard_normal(clean.shape, np.float32)
-    latents = corrupt(clean, signal, torch.from_numpy(noise))
+    latents = corrupt(clean, signal, torch.from_numpy(noise))  # (frame, position, latent)
 
-    # Bayes' rule, with the words' frequencies as the prior. All embeddings have one length, which cancels.
-    evidence = (latents @ embeddings.T) * (signal.sqrt() / (1 - signal))[..., None]
-    top = (evidence - model.surprisal.cpu()).softmax(-1).topk(min(TOP, len(vocabulary)))
+    # 2. Read each latent. A word's latent changes only within its bucket's share of the time.
+    changed = signal != signal.roll(1, 0)
+    changed[0] = True
+    parts = zip(latents[changed].split(_LATENTS_A_PASS), signal[changed].split(_LATENTS_A_PASS), strict=True)
+    chances, likeliest = map(
+        torch.cat, zip(*(one_pass(_likeliest, model, *part, tokens=0) for part in parts), strict=True)
+    )
+    words = [word.strip() or "(a rare word)" for word in model.vocabulary.words]
+    readings = (
+        ranked(map(Candidate, (words[index] for index in row), own))
+        for row, own in zip(likeliest.tolist(), chances.tolist(), strict=True)
+    )
 
     frames = []
-    for t, *rows in zip(times, signal.tolist(), top.indices.tolist(), top.values.tolist(), strict=True):
-        positions = []
-        for token, bucket, level, indices, chances in zip(tokens, buckets.tolist(), *rows, strict=True):
-            words = ["(a rare word)" if index == UNKNOWN else vocabulary.words[index] for index in indices]
-            positions.append(Position(token, level, bucket + 1, None, tuple(map(Candidate, words, chances))))
+    positions = [Position(None, 0.0)] * len(tokens)
+    for t, levels, news in zip(times, signal.tolist(), changed.tolist(), strict=True):
+        for at in np.flatnonzero(news):
+            positions[at] = Position(tokens[at], levels[at], int(buckets[at]) + 1, None, next(readings))
         frames.append(Frame(t, tuple(positions)))
 
-    # Two distinct words span only a line: with the origin among them, they give a plane.
+    # 3. Find a plane to draw them on. Two distinct words span only a line, so the origin is added to them.
     anchors = torch.cat([clean.unique(dim=0), torch.zeros_like(clean[:1])])
     plane = torch.linalg.svd(anchors - anchors.mean(0)).Vh[:2]
-    unknown = list(dict.fromkeys(token for token in tokens if vocabulary.read([token]) == [UNKNOWN]))
+    unknown = list(dict.fromkeys(token for token in tokens if not model.denoiser.can_read(token)))
     return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy(), clean.numpy(), noise)

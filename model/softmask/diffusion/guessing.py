@@ -1,43 +1,102 @@
-"""One step of the network on a noised sentence: the guess that sampling draws from, and that training scores."""
+"""One step of the network on a noised text: the guess that sampling draws from, and that training scores."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
+from torch import Tensor
 
 from softmask.base.devices import send
+from softmask.base.passes import one_pass
+from softmask.diffusion.blueprint import blueprint
+from softmask.diffusion.denoisers.denoiser import Prompt
+from softmask.diffusion.denoisers.masked_lm import MaskedLM
 from softmask.diffusion.forward import Corruption
 from softmask.diffusion.process import Diffusion
+from softmask.diffusion.reading import tokens_a_pass
 from softmask.diffusion.recording import TOP
 from softmask.diffusion.schedule import corrupt
-from softmask.samples.sample import Candidate, Frame
+from softmask.samples.sample import Candidate, Frame, ranked
 
-# Of the forward process's 101 frames, so that there are 21.
+# The network guesses at every fifth of the forward process's 101 frames. For a long text it takes fewer of them.
 _EVERY = 5
+_EVERY_IF_LONG = 20
+_LONG = 64
 
 
-@torch.inference_mode()
-def guesses(model: Diffusion, run: Corruption) -> list[Frame]:
-    """Some of the run's frames, with the network's `candidates` and its `confidence` in each true word.
+def _guessed(model: Diffusion, frames: Sequence[Frame], latents: Tensor, signal: Tensor, prompt: Prompt) -> Tensor:
+    """Return the probabilities (frame, position, vocabulary) that the network gives."""
+    t = send(torch.tensor([float(frame.t) for frame in frames]), model.device)
+    return one_pass(model.forward, latents, t, signal, prompt, tokens=prompt.tokens).logits.softmax(-1)
 
-    A word outside the vocabulary can't be guessed, and has no confidence. It is given while it shows, and then noise.
-    """
-    frames, vocabulary = run.trajectory[::_EVERY], model.vocabulary
+
+def _candidates(model: Diffusion, probabilities: Tensor) -> list[list[tuple[Candidate, ...]]]:
+    """Return the likeliest words that could be written, for each frame and position."""
+    words = model.vocabulary.words
+    top = probabilities.index_fill(-1, model.barred, 0).topk(min(TOP, len(words) - len(model.barred)))
+    return [
+        [
+            ranked(Candidate(words[index].strip() or "↵", chance) for index, chance in zip(*own, strict=True))
+            for own in zip(*row, strict=True)
+        ]
+        for row in zip(top.indices.tolist(), top.values.tolist(), strict=True)
+    ]
+
+
+def _with_guesses(frame: Frame, chances: Sequence[float | None], candidates: Sequence[tuple[Candidate, ...]]) -> Frame:
+    parts = zip(frame.positions, chances, candidates, strict=True)
+    return Frame(frame.t, tuple(one._replace(confidence=chance, candidates=top) for one, chance, top in parts))
+
+
+def _word_guesses(model: Diffusion, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
+    """A word outside the vocabulary can't be guessed, and has no confidence. It is given while it shows."""
     prompt = model.denoiser.encode([[word if word in run.unknown else None for word in one.tokens] for one in frames])
     levels = [[0.0 if one.word in run.unknown else one.signal for one in frame.positions] for frame in frames]
     signal = send(torch.tensor(levels), model.device).masked_fill(prompt.given, 1.0)
     clean, noise = (send(torch.from_numpy(array), model.device) for array in (run.embeddings, run.noise))
-    t = send(torch.tensor([float(frame.t) for frame in frames]), model.device)
-    logits = model(corrupt(clean, signal, noise), t, signal, prompt).logits
+    probabilities = _guessed(model, frames, corrupt(clean, signal, noise), signal, prompt)
 
-    probabilities = logits.softmax(-1).cpu()
-    true = probabilities[:, range(len(run.tokens)), vocabulary.read(run.tokens)]
-    top = probabilities.index_fill(-1, model.barred.cpu(), 0).topk(min(TOP, len(vocabulary) - 1))
+    true = probabilities[:, range(len(run.tokens)), model.vocabulary.read(run.tokens)].tolist()
+    chances = [
+        [None if word in run.unknown else chance for word, chance in zip(run.tokens, row, strict=True)] for row in true
+    ]
+    return [*map(_with_guesses, frames, chances, _candidates(model, probabilities))]
+
+
+def _piece_guesses(model: Diffusion, denoiser: MaskedLM, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
+    """A word's pieces share its signal. Its confidence is the product of theirs, and its candidates are its first's."""
+    # 1. Find each word's pieces. A piece that holds two words, such as '."', belongs to the later one.
+    plan = blueprint(denoiser.pieces, run.tokens, with_given=True)
+    firsts = torch.tensor([position.place - 1 for position in plan.positions])  # (word)
+    ids = torch.tensor(plan.pieces[1:-1])  # (piece)
+    word_of = (torch.searchsorted(firsts, torch.arange(len(ids)), right=True) - 1).clamp_min(0)
+
+    # 2. Noise them. A word's first piece has the noise that the forward process showed.
+    noise = torch.from_numpy(np.random.default_rng(0).standard_normal((len(ids), run.noise.shape[1]), np.float32))
+    noise[firsts] = torch.from_numpy(run.noise)
+    signal = torch.tensor([[position.signal for position in frame.positions] for frame in frames])[:, word_of]
+    ids, noise, signal = (send(part, model.device) for part in (ids, noise, signal))
+    prompt = denoiser.encode([[None] * len(ids)] * len(frames))
+    probabilities = _guessed(model, frames, corrupt(model.embed(ids), signal, noise), signal, prompt)
+
+    # 3. Gather the pieces' probabilities by word.
+    true = probabilities[:, range(len(ids)), ids].cpu()  # (frame, piece)
+    by_word = torch.ones(len(frames), len(firsts)).scatter_reduce(1, word_of.expand_as(true), true, "prod")
+    return [
+        *map(_with_guesses, frames, by_word[:, word_of[firsts]].tolist(), _candidates(model, probabilities[:, firsts]))
+    ]
+
+
+@torch.inference_mode()
+def guesses(model: Diffusion, run: Corruption) -> list[Frame]:
+    """Return some of the run's frames, with the network's `candidates` and its `confidence` in each true word."""
+    frames = run.trajectory[:: _EVERY_IF_LONG if len(run.tokens) > _LONG else _EVERY]
+    size = max(1, tokens_a_pass(model) // len(run.tokens))
     guessed = []
-    for frame, *rows in zip(frames, true.tolist(), top.indices.tolist(), top.values.tolist(), strict=True):
-        positions = (
-            position._replace(
-                confidence=None if position.word in run.unknown else chance,
-                candidates=tuple(map(Candidate, (vocabulary.words[index] for index in indices), chances)),
-            )
-            for position, chance, indices, chances in zip(frame.positions, *rows, strict=True)
-        )
-        guessed.append(Frame(frame.t, tuple(positions)))
+    for start in range(0, len(frames), size):
+        some = frames[start : start + size]
+        if isinstance(model.denoiser, MaskedLM):
+            guessed += _piece_guesses(model, model.denoiser, run, some)
+        else:
+            guessed += _word_guesses(model, run, some)
     return guessed

@@ -1,7 +1,5 @@
 """A denoiser together with the noise that it undoes."""
 
-from collections.abc import Collection
-
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +11,6 @@ from softmask.diffusion.schedule import Schedule
 from softmask.diffusion.variant import PLAIN, Variant
 from softmask.text.importance import entropy_of
 from softmask.text.statistics import Statistics
-from softmask.text.vocabulary import UNKNOWN
 
 
 class Diffusion(nn.Module):
@@ -24,14 +21,10 @@ class Diffusion(nn.Module):
     ) -> None:
         super().__init__()
         self.denoiser, self.vocabulary, self.schedule, self.variant = denoiser, denoiser.vocabulary, schedule, variant
-        self.ranker = Ranker(self.vocabulary.words, statistics, ORDERS[variant.order], variant.entropy)
-        self.surprisal = nn.Buffer(torch.tensor(entropy_of(self.vocabulary.words, statistics)), persistent=False)
-        self.barred: Tensor = nn.Buffer(torch.tensor([UNKNOWN]), persistent=False)
-
-    def bar(self, words: Collection[str]) -> None:
-        """Never write these words, in any letter case. They can still be given."""
-        listed = [number for number, word in enumerate(self.vocabulary.words) if word.lower() in words]
-        self.barred = torch.tensor([UNKNOWN, *listed], device=self.device)
+        counted = self.vocabulary.counted_as
+        self.ranker = Ranker(counted, statistics, ORDERS[variant.order], variant.entropy, spelled=self.vocabulary.words)
+        self.surprisal = nn.Buffer(torch.tensor(entropy_of(counted, statistics)), persistent=False)
+        self.barred: Tensor = nn.Buffer(denoiser.unwritable(), persistent=False)
 
     @property
     def device(self) -> torch.device:

@@ -1,5 +1,6 @@
 """Keeping every step of a run, as the frames that the player shows."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import overload
@@ -10,15 +11,39 @@ import torch
 from softmask.diffusion.samplers.run import Run, Step
 from softmask.samples.sample import Candidate, Frame, Position
 from softmask.text.retyping import as_typed
-from softmask.text.spacing import detokenize
 from softmask.text.tokens import Slots
 
 TOP = 5
 
 
+class Frames(Sequence[Frame]):
+    """A run's frames, one for each of its `times`. Each is built only when it is read."""
+
+    times: list[int]
+
+    @abstractmethod
+    def frame(self, number: int) -> Frame: ...
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Frame]: ...
+
+    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
+        chosen = range(len(self))[index]
+        return self.frame(chosen) if isinstance(chosen, int) else [self.frame(number) for number in chosen]
+
+
 @dataclass(frozen=True, eq=False)
-class Recording(Sequence[Frame]):
-    """The frames of one run, built from arrays of (step, position, ...) only when they are read."""
+class Recording(Frames):
+    """The frames of one run on whole words, from arrays of (step, position, ...)."""
 
     times: list[int]
     vocabulary: Sequence[str] = field(repr=False)
@@ -39,23 +64,7 @@ class Recording(Sequence[Frame]):
         held = zip(self.slots, self.arrays[0][step], strict=True)
         return as_typed([given or self.vocabulary[word] for given, word in held], self.source, self.breaks)
 
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
-
-    @overload
-    def __getitem__(self, index: int) -> Frame: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> list[Frame]: ...
-
-    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
-        chosen = range(len(self))[index]
-        return self._frame(chosen) if isinstance(chosen, int) else [self._frame(number) for number in chosen]
-
-    def _frame(self, number: int) -> Frame:
+    def frame(self, number: int) -> Frame:
         if self.first and number == 0:
             return self.first
         positions = []
@@ -84,12 +93,3 @@ def record(run: Run, steps: Iterable[Step], sentences: Sequence[Slots]) -> list[
         Recording(run.times, words, slots, [array[row, :, : len(slots)] for array in arrays])
         for row, slots in enumerate(sentences)
     ]
-
-
-def draft(run: Run, step: Step, row: int, slots: Slots) -> str:
-    """One row as it stands, with ___ for each mask."""
-    ids, words = step.ids[row], run.model.vocabulary.words
-    confidence = step.probabilities[row].gather(-1, ids[:, None])[:, 0]
-    held = zip(slots, ids.tolist(), step.signal[row].tolist(), confidence.tolist(), strict=False)
-    positions = (Position(given or words[word], signal, confidence=sure) for given, word, signal, sure in held)
-    return detokenize([token or "___" for token in Frame(0, tuple(positions)).tokens])

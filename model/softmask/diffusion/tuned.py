@@ -3,10 +3,9 @@
 On a short sentence the time goes into calls more than into arithmetic, so what a run's steps share is looked up once.
 """
 
-import platform
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -81,37 +80,6 @@ def transformer(network: Any, given: Tensor, valid: Tensor, positions: Tensor) -
         return logits[..., :words].contiguous(), state
 
     return forward
-
-
-def attention_masks(base: Any, present: Tensor) -> Any:
-    """What ModernBERT would make of `present` (batch, piece) at every step, each time waiting for the device."""
-    from transformers import masking_utils as masking
-
-    if base.config.model_type != "modernbert":
-        return present
-    given = base.config, present[..., None].float(), present
-    return {
-        "full_attention": masking.create_bidirectional_mask(*given),
-        "sliding_attention": masking.create_bidirectional_sliding_window_mask(*given),
-    }
-
-
-class _Packed(nn.Module):
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.weight = nn.Buffer(torch.ops.mkldnn._reorder_linear_weight(layer.weight, 64), persistent=False)  # noqa: SLF001
-        self.bias = None if layer.bias is None else nn.Buffer(layer.bias, persistent=False)
-
-    def forward(self, inputs: Tensor) -> Any:
-        inputs = inputs.to(self.weight.dtype)
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")  # noqa: SLF001
-
-
-def pack(network: nn.Module) -> None:
-    """Lay out a large network's matrices for an x86 CPU once. Otherwise every product does, however few its rows."""
-    if platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available():
-        for name in [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]:
-            network.set_submodule(name, _Packed(cast(nn.Linear, network.get_submodule(name))))
 
 
 def sparse_draw(

@@ -1,8 +1,9 @@
-"""`softmask bench`: our sampler beside GPT-2, a network of Diffusion-LM's shape and a plain matmul, in one run."""
+"""`softmask bench`: our sampler beside GPT-2 and other rivals, in one run."""
 
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -45,13 +46,34 @@ def _gpt2(name: str, tokens: int, device: torch.device) -> tuple[Callable[[int],
     network = load_pretrained("AutoModelForCausalLM", name)
     network, end = network.to(device).eval(), network.config.eos_token_id
 
-    def sample(count: int) -> object:
-        start = torch.full((count, 1), end, device=device)
+    def sample(rows: int) -> object:
+        start = torch.full((rows, 1), end, device=device)
         lengths = {"min_new_tokens": tokens, "max_new_tokens": tokens}
         mask = torch.ones_like(start)
         return network.generate(start, attention_mask=mask, do_sample=True, use_cache=True, pad_token_id=end, **lengths)
 
     return sample, sum(weights.numel() for weights in network.parameters())
+
+
+def _plain_unmasking(name: str, tokens: int, device: torch.device) -> Work:
+    """Return the simplest diffusion sampler on a base, through transformers: each pass shows the surest draw."""
+    tokenizer = load_pretrained("AutoTokenizer", name)
+    network = load_pretrained("AutoModelForMaskedLM", name).to(device).eval()
+    mask = tokenizer.mask_token_id
+
+    @torch.inference_mode()
+    def sample() -> object:
+        ids = torch.tensor([tokenizer.cls_token_id, *[mask] * tokens, tokenizer.sep_token_id], device=device)
+        masked = ids == mask
+        for _ in range(tokens):
+            probabilities = network(input_ids=ids[None]).logits[0].softmax(-1)  # (piece, vocabulary)
+            drawn = torch.multinomial(probabilities, 1)  # (piece, 1)
+            surest = (probabilities.gather(-1, drawn)[:, 0] * masked).argmax()
+            ids[surest] = drawn[surest, 0]
+            masked[surest] = False
+        return ids
+
+    return sample
 
 
 def _diffusion_lm_step(device: torch.device) -> tuple[Work, int]:
@@ -123,18 +145,27 @@ def benchmark(
 ) -> dict[str, Any]:
     """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded.
 
-    A `quick` run has one round. It has only the figures against GPT-2, and so has a model on a pretrained base.
+    A `quick` run has one round, and only the figures against GPT-2. A model on a pretrained base is set beside GPT-2
+    and a plain unmasking loop on that base. Ours is then its default request, with a new seed in every round.
     """
     rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
-    small = isinstance(read_shape(folder), Architecture)  # It refuses a left-to-right system, before the download.
+    shape = read_shape(folder)  # It refuses a left-to-right system, before the download.
+    small = isinstance(shape, Architecture)
     on_progress(news("Loading the models."))
     ours, length, rounds = load(model, device), TOKENS if small else EVERYDAY_TOKENS, 1 if quick else rounds
-    generate = partial(ours.generate, seed=0, candidates=1)
+    seeds = count()
+
+    def generate(n: int = 1, **controls: Any) -> object:
+        """A second look takes longer on some sentences than on others, so each call has a seed of its own."""
+        return ours.generate(n, seed=next(seeds), candidates=1, **controls)
+
     with seeded(0):
         theirs, gpt2_size = _gpt2(gpt2, length, target)
         sizes, works = {"ours": ours.parameters, "gpt2": gpt2_size}, dict[str, Work]()
         works |= {"one": partial(generate, length=length), "gpt2_one": partial(theirs, 1)}
         works |= {"fifty": partial(generate, MANY, length=length), "gpt2_fifty": partial(theirs, MANY)}
+        if not (isinstance(shape, Architecture) or quick):
+            works["plain_unmasking"] = _plain_unmasking(shape.base, length, target)
         if whole := small and not quick:
             works["diffusion_lm_step"], sizes["diffusion_lm"] = _diffusion_lm_step(target)
             matrix, controls = torch.randn(_MATRIX, _MATRIX, device=target), _controls(ours)
@@ -143,6 +174,8 @@ def benchmark(
             works |= {name: partial(generate, **asked) for name, asked in controls.items()}
         seconds = medians(works, rounds, target, on_progress)
     found: dict[str, Any] = {f"vs_gpt2_{name}": seconds[f"gpt2_{name}"] / seconds[name] for name in ("one", "fifty")}
+    if "plain_unmasking" in seconds:
+        found["vs_plain_unmasking"] = seconds["plain_unmasking"] / seconds["one"]
     if whole:
         flops = _useful_flops(folder, ours.default_steps)
         found |= {

@@ -14,6 +14,7 @@ from softmask.base.errors import InputError, checked_seed, one_of, whole_number
 from softmask.base.files import sha256_of, user_path
 from softmask.base.hub import GPT2
 from softmask.base.progress import Report, ignore, news
+from softmask.evaluation.context import NEXT, next_row
 from softmask.evaluation.drafts import draw_samples, judge_samples
 from softmask.evaluation.entailment import BART
 from softmask.evaluation.everyday import EVERYDAY_TASKS, LABEL_TASKS, STEERED_TASKS, everyday_row
@@ -74,7 +75,8 @@ def _score_everyday(system: System, results: Results, settings: list[Json], text
             options = {"model": system.name, "tasks": setting["task"], **setting, "task": None, "sha256": None}
             about = {"setting": setting, "command": _command(options | {"out": out.name})}
             about["device"] = describe_device(device_of(system.network))
-            results.add(about | everyday_row(system, setting, corpus, teacher()))
+            row_of = next_row if setting["task"] == NEXT else everyday_row
+            results.add(about | row_of(system, setting, corpus, teacher()))
 
 
 def evaluate(
@@ -112,7 +114,7 @@ def evaluate(
     `outputs` scores a file of another system's texts for record-to-text, in place of a model.
     With a file of held-out `texts` in place of E2E, the tasks are free, complete, keywords and rewrite, and the
     `teacher` is GPT-2 or another causal model, with no adapter. On request there are also pos, tree and span, and
-    label and relabel, which the model of entailment `label_judge` scores.
+    label and relabel, which the model of entailment `label_judge` scores, and next, for texts of several sentences.
     """
     path, data, split = user_path(out), user_path(e2e).resolve(), one_of("The split", split, SPLITS)
     if outputs is not None:
@@ -127,7 +129,7 @@ def evaluate(
     system, source = load_system(folder, target), None if published is None else user_path(published)
     unpublished = ("tree", "length") if source else ()
     offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
-    known = (*EVERYDAY_TASKS, *STEERED_TASKS) if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
+    known = (*EVERYDAY_TASKS, NEXT, *STEERED_TASKS) if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
     tasks = [tasks] if isinstance(tasks, str) else tasks or (EVERYDAY_TASKS if texts else offered)
     tasks = [one_of("A task", task, known) for task in tasks]
     if not tasks:

@@ -8,6 +8,7 @@ from softmask.base.config import Json, reading_config, write_json
 from softmask.base.errors import InputError
 from softmask.systems.diffusion_folder import PROOFREADER, STEERING, STEERING_WEIGHTS
 from softmask.systems.folders import CONFIG, WEIGHTS, WORDS
+from softmask.systems.piece_counts import PIECES
 
 KIND, FORMAT = "softmask results", 1
 
@@ -15,7 +16,7 @@ KIND, FORMAT = "softmask results", 1
 def checksum_of(folder: Path) -> str:
     """Of all in a model folder that decides its samples: its networks, its words and its settings."""
     digest = hashlib.sha256()
-    for name in (WEIGHTS, PROOFREADER, STEERING_WEIGHTS, WORDS):
+    for name in (WEIGHTS, PROOFREADER, STEERING_WEIGHTS, WORDS, PIECES):
         digest.update((folder / name).read_bytes() if (folder / name).exists() else b"")
     for path in filter(Path.exists, (folder / CONFIG, folder / STEERING)):
         config = json.loads(path.read_bytes())

@@ -1,7 +1,7 @@
 """A sentence over time, and the one rule that decides where a mask is drawn."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from html import escape
 from importlib.metadata import entry_points
@@ -26,6 +26,14 @@ MASK_RULE = (
 class Candidate(NamedTuple):
     word: str
     probability: float
+
+
+def ranked(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
+    """Return each word once, the likeliest first. Two pieces spell one word if they differ only by a space."""
+    summed: dict[str, float] = {}
+    for word, probability in candidates:
+        summed[word] = min(1.0, summed.get(word, 0.0) + probability)
+    return tuple(sorted(map(Candidate, summed, summed.values()), key=lambda candidate: -candidate.probability))
 
 
 class Position(NamedTuple):

@@ -6,14 +6,13 @@ classifier taken to first order, the best such distribution adds ∇ log p(c | x
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.base.capture import captured
 from softmask.base.devices import send
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import Goals, encode_goals
@@ -78,17 +77,17 @@ class Guide:
         self._classifier, self._prompt, device = steering.classifier, prompt, prompt.ids.device
         self._goals = encode_goals(goals, prompt.ids.shape[1], steering.inventory, device)
         features = steering.classifier.features
-        prior = steering.prior.for_run(self._goals, prompt.valid, features) if mode == "default" else None
+        self.prior = steering.prior.for_run(self._goals, prompt.valid, features) if mode == "default" else None
         wanted = {control for goal in goals for control in goal.steered}
         sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted and size.rate}
-        self._steer = captured(_Steerer(self._classifier, prior, prompt, self._goals, sizes, fluency), device)
+        self._steer = _Steerer(self._classifier, self.prior, prompt, self._goals, sizes, fluency)
         self._shifts = [features.new_zeros(*prompt.ids.shape, len(features)) for _ in sizes]
         self._seen: list[Tensor] = []
 
     def __call__(self, prediction: Prediction, signal: Tensor) -> Tensor:
         logits, seen, *self._shifts = self._steer(prediction.logits, prediction.state, signal, *self._shifts)
         self._seen.append(seen)
-        return cast(Tensor, logits)
+        return logits
 
     def conclude(self, texts: Sequence[Sequence[int]]) -> list[Opinion]:
         """Show the classifier the finished texts."""

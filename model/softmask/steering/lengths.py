@@ -24,16 +24,18 @@ class LengthEvidence:
 
     @torch.no_grad()
     def __init__(self, model: Diffusion, steering: Steering) -> None:
-        prompt = model.denoiser.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
+        valid = torch.ones(MAX_TOKENS, MAX_TOKENS, dtype=torch.bool, device=model.device).tril()
         if isinstance(steering.prior, Ratio):  # Its denoiser would take many seconds, and it knows 0 as a mask.
-            embedded = torch.zeros(*prompt.ids.shape, steering.shape.width, device=model.device)
+            embedded = torch.zeros(*valid.shape, steering.shape.width, device=model.device)
         else:
+            prompt = model.denoiser.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
             noise = torch.randn(model.embed(prompt.ids).shape, generator=torch.Generator().manual_seed(0))
             t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
             prediction = model(noise.to(model.device), t, prompt.given.float(), prompt)
             embedded = steering.classifier.embed(prediction.logits.softmax(-1))
-        self._steering, self._valid = steering, prompt.valid
-        self._state = steering.classifier(embedded, prompt.valid)
+        self._steering = steering
+        self._valid = valid
+        self._state = steering.classifier(embedded, valid)
         self._latest = Goal(), list[float]()
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 """A model's steering networks, and the size of their gradient steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -53,10 +53,12 @@ class Steering(nn.Module):
     """`training` would shadow the module's own flag, so `record` holds the command, data, seed and budget."""
 
     def __init__(
-        self, words: Sequence[str], inventory: Inventory, shape: Architecture, sizes: StepSizes, ratio: bool = False
+        self, vocabulary: Vocabulary, inventory: Inventory, shape: Architecture, sizes: StepSizes, ratio: bool = False
     ) -> None:
         super().__init__()
         self.inventory, self.shape, self.step_sizes, self.record = inventory, shape, sizes, dict[str, Any]()
+        self.vocabulary = vocabulary
+        words = vocabulary.words
         self.classifier = Classifier(len(words), inventory, shape)
         self.prior = Ratio(words, inventory, shape) if ratio else Prior(words, inventory, shape)
         # The judges of the labels are only stored here. They have no gradient, and no part in steering.
@@ -74,11 +76,11 @@ class Steering(nn.Module):
             self.get_buffer(f"judge_{number}").copy_(torch.from_numpy(judges[field].weights))
             self.get_buffer(f"judge_{number}_accuracy").fill_(judges[field].accuracy)
 
-    def judges(self, vocabulary: Vocabulary) -> dict[str, LabelJudge]:
+    def judges(self) -> dict[str, LabelJudge]:
         return {
             field: LabelJudge(
                 self.inventory.fields[field],
-                vocabulary,
+                self.vocabulary,
                 self.get_buffer(f"judge_{number}").cpu().numpy(),
                 float(self.get_buffer(f"judge_{number}_accuracy")),
             )

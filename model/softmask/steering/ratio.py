@@ -14,7 +14,6 @@ from torch.nn import functional
 from softmask.controls.tensors import ROLES, Goals, Inventory
 from softmask.diffusion.denoisers.denoiser import Prediction
 from softmask.diffusion.denoisers.transformer import Architecture, Blocks, positional
-from softmask.diffusion.samplers.run import Guidance
 from softmask.text.tokens import MAX_TOKENS
 
 # From this signal level on, a word counts as wholly shown.
@@ -57,14 +56,29 @@ class Ratio(nn.Module):
         state = self.blocks(torch.cat([state + self.tags[0], state + condition]), valid.repeat(2, 1))
         return self.exit.forward(self.norm(state)).view(2, *shown.shape)
 
-    def for_run(self, goals: Goals, valid: Tensor, features: Tensor) -> Guidance:
-        condition, tag_logs = self.condition(goals), self.tag_logs(goals)
-        syntax = (goals.tags >= 0).any(-1) | goals.phrases.flatten(1).any(-1)
-        power = torch.where(syntax, _POWER, _LABEL_POWER)[:, None, None]
+    def for_run(self, goals: Goals, valid: Tensor, features: Tensor) -> "Conditioned":
+        return Conditioned(self, goals, valid, features)
 
-        def conditioned(prediction: Prediction, signal: Tensor) -> Tensor:
-            showing = (signal / _SHOWN).clamp_max(1)[..., None]
-            without, given = self(showing * (prediction.logits.softmax(-1) @ features), valid, condition)
-            return prediction.logits.addcmul((given - without) @ features.T + tag_logs, power * (1 - showing))
 
-        return conditioned
+class Conditioned:
+    """A ratio with the goals of one batch."""
+
+    def __init__(self, ratio: Ratio, goals: Goals, valid: Tensor, features: Tensor) -> None:
+        self._ratio = ratio
+        self._valid = valid
+        self._features = features
+        self._condition = ratio.condition(goals)
+        self._tag_logs = ratio.tag_logs(goals)
+        has_syntax = (goals.tags >= 0).any(-1) | goals.phrases.flatten(1).any(-1)
+        self._power = torch.where(has_syntax, _POWER, _LABEL_POWER)[:, None, None]
+
+    def shift(self, shown: Tensor, rows: Tensor | slice = slice(None)) -> Tensor:
+        """Return what the goals of some rows add to the logits, given the features of the words that are `shown`."""
+        without, given = self._ratio(shown, self._valid[rows], self._condition[rows])
+        shift: Tensor = self._power[rows] * ((given - without) @ self._features.T + self._tag_logs[rows])
+        return shift
+
+    def __call__(self, prediction: Prediction, signal: Tensor) -> Tensor:
+        showing = (signal / _SHOWN).clamp_max(1)[..., None]
+        shift = self.shift(showing * (prediction.logits.softmax(-1) @ self._features))
+        return prediction.logits.addcmul(shift, 1 - showing)

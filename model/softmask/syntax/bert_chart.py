@@ -10,6 +10,8 @@ from softmask.text.pieces import Pieces
 
 # The labelled corpora have no brackets or double quotes, so these are read as the nearest mark that they do have.
 _AS_COMMAS = dict.fromkeys('()[]{}"“”«»„', ",")
+# A text of 64 words must fit BERT's positions, however long the words.
+_MOST_PIECES = 7
 
 
 class BertChartParser(parse_chart.ChartParser):  # type: ignore[misc]
@@ -17,9 +19,16 @@ class BertChartParser(parse_chart.ChartParser):  # type: ignore[misc]
         super().__init__(*arguments, **keywords)
         self._pieces = Pieces(self.retokenizer.tokenizer)
 
+    def _spelled(self, word: str) -> list[int]:
+        """Return a word's pieces. A capitalised word may be one piece only without its space, as at a text's start."""
+        word = _AS_COMMAS.get(word, word)
+        bare = self._pieces.split(word).ids if word[0].isupper() else []
+        usual = self._pieces.of(word)
+        return bare if len(bare) == 1 < len(usual) else usual[:_MOST_PIECES]
+
     def encode(self, example: Any) -> dict[str, list[int]]:
         """Each word is read at its last piece. An uncased BERT is told of a capital as if of a second segment."""
-        words = [self._pieces.of(_AS_COMMAS.get(word, word)) for word in example.words]
+        words = [self._spelled(word) for word in example.words]
         spelled = [[self._pieces.start], *words, [self._pieces.end]]
         capitals = [False, *(word[0].isupper() for word in example.words), False]
         return {

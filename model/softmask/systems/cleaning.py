@@ -15,17 +15,18 @@ from softmask.base.errors import InputError
 from softmask.base.files import ASSETS
 from softmask.base.hub import folder_name, lasting_name
 from softmask.base.tensors import read_tensors, write_tensors
+from softmask.systems.diffusion_folder import STEERING
 from softmask.systems.folders import CONFIG, WEIGHTS, WORDS, read_words, system_in, write_words
 from softmask.systems.paths import is_path, without_path, without_paths
+from softmask.systems.piece_counts import PIECES
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 from softmask.text.tokens import lookup_form, tokenize
 from softmask.text.vocabulary import Vocabulary
 
 # The files of a model, a teacher or a parser: its settings, its weights with a row for each word, and the rest.
-SETTINGS = (CONFIG, "steering.json", "teacher.json", "adapter_config.json", "parser.json")
+SETTINGS = (CONFIG, STEERING, "teacher.json", "adapter_config.json", "parser.json")
 WORD_WEIGHTS = (WEIGHTS, "proofreader.safetensors", "steering.safetensors")
-_PIECES = "pieces.json"
-OTHER_FILES = (WORDS, _PIECES, "loss.svg", "adapter_model.safetensors", "parser.safetensors")
+OTHER_FILES = (WORDS, PIECES, "loss.svg", "adapter_model.safetensors", "parser.safetensors")
 
 # The stored tensors whose rows are the words, and those whose columns are.
 _ROWS = re.compile(
@@ -53,6 +54,15 @@ def _is_public(vocabulary: Vocabulary) -> bool:
     return any(json.loads(path.read_bytes()).get("vocabulary") == words for path in ASSETS.glob(f"*/*/{WORDS}"))
 
 
+def _list_steering_words(path: Path, kept: Vocabulary) -> None:
+    """An adapter's steering lists the words of its rows itself."""
+    if path.exists():
+        with reading(path):
+            config = json.loads(path.read_bytes())
+        if "words" in config:
+            write_json(path, config | {"words": " ".join(kept.words[1:])})
+
+
 def _clean_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatistics) -> None:
     shared = statistics.shareable()
     kept = Vocabulary([word for word in shared.words if word in vocabulary])
@@ -63,6 +73,7 @@ def _clean_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatist
         for name in WORD_WEIGHTS:
             if (folder / name).exists():
                 _move_words(folder / name, old_ids, len(vocabulary))
+        _list_steering_words(folder / STEERING, kept)
     write_words(folder, kept, shared)
 
 
@@ -105,11 +116,18 @@ def _clean_settings(path: Path, statistics: CorpusStatistics | None) -> None:
         write_json(path, config)
 
 
+def _is_clean_adapter(folder: Path) -> bool:
+    """Return whether this is an adapter that lists no word of a single text. Its steering may have other words."""
+    if not (folder / PIECES).exists():
+        return False
+    with reading(folder / CONFIG):
+        return bool(json.loads((folder / CONFIG).read_bytes())["training"].get("least_texts") == LEAST_TEXTS)
+
+
 def clean_folder(folder: Path) -> None:
     """Remove from a folder's own files what training no longer stores. A folder without any of it is not changed."""
     private = None
-    # A model that writes in pieces has always followed the rule, and the rows of its weights are not its words.
-    if (folder / WORDS).exists() and not (folder / _PIECES).exists():
+    if (folder / WORDS).exists() and not _is_clean_adapter(folder):
         system_in(folder)  # It refuses a format that is newer than this code.
         vocabulary, statistics = read_words(folder)
         if not _is_public(vocabulary):

@@ -1,9 +1,10 @@
 """A diffusion model as a system: from an outline, through the sampler, to a sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from softmask.base.devices import without_denormals
 from softmask.base.errors import InputError, checked_seed, one_of, shown
 from softmask.base.threads import Stepped
 from softmask.controls import CONTROLS
-from softmask.controls.control import Outline
+from softmask.controls.complete import weighing_passes
+from softmask.controls.control import Outline, Reader
 from softmask.controls.goal import Goal
 from softmask.diffusion.forward import Corruption, corrupt_sentence
 from softmask.diffusion.guessing import guesses
@@ -36,12 +38,18 @@ from softmask.text.tokens import MAX_TOKENS, sentence_tokens
 
 # Every step of a round of runs stays in memory until its samples are chosen.
 _ROUND_RUNS, _ROUND_STEPS = 256, 16_000
-# By default, and for a model on a pretrained base, whose runs take far longer.
-_CANDIDATES, _SLOW_CANDIDATES = 8, 4
+_CANDIDATES = 8
 _RARE_LENGTH = 1 / 2000
 
 
+def is_watched(job: Job) -> bool:
+    """Tell whether a job is the one whose frames are reported: the first candidate of a request's first sample."""
+    return not any((*job.key[1:], job.number))
+
+
 class DiffusionSystem(System):
+    """A model whose positions are whole words. `AdaptedSystem` has what differs for one that writes pieces."""
+
     def __init__(self, name: str, stored: StoredModel, steering: Steering | None = None) -> None:
         self.name, self.kind, self.stored, self.steering, self.lacks = name, DIFFUSION, stored, steering, {}
         self.model = self.network = stored.diffusion
@@ -52,18 +60,17 @@ class DiffusionSystem(System):
         self.controls = tuple(name for name, control in CONTROLS.items() if steering or not control.steered)
         self.blank = Goal()
         if steering:
-            self.blank = Goal(fields=steering.inventory.fields, labels=steering.judges(self.model.vocabulary))
-        frozen = [*self.model.denoiser.get_submodule("base").buffers()] if stored.adapted else []
-        self.parameters = sum(weights.numel() for weights in [*self.model.parameters(), *frozen])
-        settings, candidates = (
-            stored.sampler,
-            _SLOW_CANDIDATES if stored.adapted else _CANDIDATES if stored.proofreader else 1,
-        )
+            self.blank = Goal(fields=steering.inventory.fields, labels=steering.judges())
+        self.parameters = sum(weights.numel() for weights in self.model.parameters())
+        settings = stored.sampler
+        candidates = _CANDIDATES if stored.proofreader else 1
         self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
         if steering and not self.model.ranker.order.tagged:
-            self.model.ranker.classes.copy_(steering.word_classes())
+            self.model.ranker.classes.copy_(
+                steering.word_classes()[steering.vocabulary.encode(self.model.vocabulary.words)]
+            )
         lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
-        self._reader = MaskReader(self.model, lengths)
+        self._reader: Reader = MaskReader(self.model, lengths)
 
     def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
         """The length is fixed before the first step."""
@@ -73,14 +80,19 @@ class DiffusionSystem(System):
         if outline.length:
             return outline
         evidence = self._length_evidence(outline.goal) if outline.goal and self._length_evidence else None
-        shortest, lengths = max(outline.shortest, outline.roomy), self._reader.lengths
-        if self.stored.adapted and not (outline.goal or outline.place):
-            # With more words than steps, several fade in at once, and most faults are in such sentences.
-            lengths = {length: count for length, count in lengths.items() if length <= self.defaults.steps} or lengths
-        return replace(outline, length=draw_length(lengths, shortest, evidence, random))
+        shortest = max(outline.shortest, outline.roomy)
+        return replace(outline, length=draw_length(self._lengths_for(outline), shortest, evidence, random))
+
+    def _lengths_for(self, outline: Outline) -> Mapping[int, int]:
+        """Return the counts from which an open length is drawn."""
+        return self._reader.lengths
 
     def write(self, jobs: Sequence[Job], request: Request) -> list[Attempt]:
-        return in_batches(partial(self._write_batch, request), self._placed(jobs), self.model.device, request.stepped)
+        jobs = self._placed(jobs)
+        lengths = [job.outline.length or 0 for job in jobs]
+        # The runs of a batch are all steered or all free, and start at one time.
+        kinds = [(bool(job.outline.goal), job.outline.strength, bool(job.outline.source)) for job in jobs]
+        return in_batches(partial(self._write_batch, request), jobs, lengths, kinds, self.model, request.stepped)
 
     def _placed(self, jobs: Sequence[Job]) -> list[Job]:
         """Each candidate gets its own places for the words that may stand anywhere."""
@@ -114,7 +126,7 @@ class DiffusionSystem(System):
         )
         steps = min(request.steps, start.t if start else request.steps)  # Each step needs a time of its own.
         settings = replace(how.settings, steps=steps)
-        first = next((row for row, job in enumerate(jobs) if not any((*job.key[1:], job.number))), None)
+        first = next((row for row, job in enumerate(jobs) if is_watched(job)), None)
 
         def reported(run: Run) -> Iterator[Step]:
             for number, step in enumerate(how.sampler.sample(run), start=1):
@@ -146,19 +158,11 @@ class DiffusionSystem(System):
             noising = rewrites[row].frames if rewrites else ()
             sample = partial(self._sample, job, recording, noising, opinion if request.explained else None, how)
             doubt = opinion.doubt if opinion and mode == "default" else None
-            last_resort = self._is_last_resort(job.outline, texts[row])
+            last_resort = bool(job.outline.strength) and texts[row] == list(job.outline.source)
             attempts.append(Attempt(job, texts[row], sample, mode != "none", doubt, scores[row], last_resort))
         return attempts
 
-    def _is_last_resort(self, outline: Outline, tokens: list[str]) -> bool:
-        if outline.source:
-            return bool(outline.strength) and tokens == list(outline.source)
-        text = f" {' '.join(tokens).lower()} "
-        return not outline.words and any(f" {phrase} " in text for phrase in self.stored.shunned)
-
     def _roughness(self, texts: Sequence[Sequence[str]], request: Request) -> Sequence[float | None]:
-        if self.stored.adapted and request.candidates > 1:
-            return self._reader.roughness(texts)
         if not (self.stored.proofreader and (request.explained or request.candidates > 1)):
             return [None] * len(texts)
         groups = groupby(map(self.model.vocabulary.encode, texts), len)
@@ -190,6 +194,11 @@ class DiffusionSystem(System):
     def passes(self, tokens: float, request: Request) -> float:
         return float(tokens * request.steps)
 
+    def passes_before(self, outline: Outline, request: Request) -> float:
+        weighing = 0 if self._reader.counts_gaps else weighing_passes(outline.gaps)
+        placing = len(cast(list[str], outline.asked.get("keywords", []))) * request.n * request.candidates
+        return float(weighing + placing)
+
     def runs_at_once(self, request: Request) -> int:
         return min(_ROUND_RUNS, _ROUND_STEPS // int(request.steps))
 
@@ -206,7 +215,7 @@ class DiffusionSystem(System):
         return request
 
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
-        tokens = sentence_tokens(text, self.statistics.words.__contains__)
+        tokens = sentence_tokens(text, self.statistics.words.__contains__, self.max_tokens)
         schedule = NOISES[one_of("The noise", noise, NOISES)]
         return corrupt_sentence(
             self.model, self.statistics, tokens, schedule, np.random.default_rng(checked_seed(seed))

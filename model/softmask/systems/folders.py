@@ -4,7 +4,7 @@ import json
 from itertools import chain, pairwise
 from pathlib import Path
 
-from softmask.base.config import reading, reading_config, write_json
+from softmask.base.config import Json, reading, reading_config, write_json
 from softmask.base.errors import InputError, shown
 from softmask.base.files import ASSETS, user_path
 from softmask.text.statistics import CorpusStatistics, Occurrences
@@ -81,15 +81,24 @@ def write_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatisti
     write_json(folder / WORDS, words, indent=None)
 
 
+def checked_counts(stored: Json) -> CorpusStatistics:
+    """Return the counts of a file that is being read. Damage raises `ValueError`."""
+    counts = stored["occurrences"]
+    lengths = {int(length): count for length, count in stored["lengths"].items()}
+    if not all(isinstance(count, int) and count > 0 for count in chain(*counts.values(), *lengths.items())):
+        raise ValueError("a count isn't a whole number from 1")
+    if not lengths:
+        raise ValueError("a count is missing")
+    return CorpusStatistics({word: Occurrences(*seen) for word, seen in counts.items()}, lengths)
+
+
 def read_words(folder: Path) -> tuple[Vocabulary, CorpusStatistics]:
     with reading(folder / WORDS):
-        words = json.loads((folder / WORDS).read_bytes())
-        counts, lengths = words["occurrences"], {int(length): count for length, count in words["lengths"].items()}
-        if not all(isinstance(count, int) and count > 0 for count in chain(*counts.values(), *lengths.items())):
-            raise ValueError("a count isn't a whole number from 1")
-        if not lengths or not counts.keys() >= set(words["vocabulary"]):
+        stored = json.loads((folder / WORDS).read_bytes())
+        statistics = checked_counts(stored)
+        counts = statistics.words
+        if not counts.keys() >= set(stored["vocabulary"]):
             raise ValueError("a count is missing")
-        if any(counts[word][0] < counts[following][0] for word, following in pairwise(words["vocabulary"])):
+        if any(counts[word].times < counts[following].times for word, following in pairwise(stored["vocabulary"])):
             raise ValueError("its vocabulary is out of order")  # A word's place in it is its id.
-        statistics = CorpusStatistics({word: Occurrences(*seen) for word, seen in counts.items()}, lengths)
-        return Vocabulary(words["vocabulary"]), statistics
+        return Vocabulary(stored["vocabulary"]), statistics

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import torch
 
-from softmask.diffusion.denoisers.lora import merge
-from softmask.diffusion.tuned import pack
+from softmask.core.lora import merge
+from softmask.systems.adapted import AdaptedSystem
 from softmask.systems.diffusion import DiffusionSystem
 from softmask.systems.diffusion_folder import TWIN, read_model, read_steering
 from softmask.systems.folders import CHECKPOINT, CONFIG, DIFFUSION, is_shipped, system_in
@@ -27,12 +27,10 @@ def load_system(folder: Path, device: torch.device, name: str | None = None) -> 
         return LeftToRightSystem(name, baseline)
     stored = read_model(folder, device)
     merge(stored.diffusion)
-    steering = read_steering(folder, stored.diffusion.vocabulary)
+    steering = read_steering(folder, stored.words)
     for network in filter(None, (stored.diffusion, stored.proofreader, steering)):
         network.to(device)
-    if stored.adapted and device.type == "cpu":
-        pack(stored.diffusion.denoiser.get_submodule("base"))
-    system = DiffusionSystem(name, stored, steering)
+    system = (AdaptedSystem if stored.adapted else DiffusionSystem)(name, stored, steering)
     if not is_shipped(folder):
         system.lacks = lacks_of(folder, name, stored, steering, has_twin(folder))
     return system

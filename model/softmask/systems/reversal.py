@@ -59,4 +59,6 @@ class Reversal:
             )
         if ignored := [setting for setting in request.tuning if setting in sampler.ignores]:
             notes.append(f"{sampler.label} has no use for {', '.join(ignored)}.")
+        if request.tuning.get("looks") and not stored.adapted:
+            notes.append("Only a model on a pretrained base, such as english, takes a second look.")
         return cls(schedule, sampler, order, settings, tuple(notes))

@@ -88,6 +88,9 @@ class Job(NamedTuple):
     def layout_generator(self) -> np.random.Generator:
         return stream(self.key, 1 + MAX_CANDIDATES + self.number)
 
+    def blank_generator(self) -> np.random.Generator:
+        return stream(self.key, 1 + 2 * MAX_CANDIDATES + self.number)
+
 
 class Attempt(NamedTuple):
     """What a job wrote, and the parts of its risk that count (see `Rival`). Only a kept one is worth its `sample`."""
@@ -98,7 +101,7 @@ class Attempt(NamedTuple):
     mbr: bool
     doubt: float | None = None
     roughness: float | None = None
-    # A rewrite that gave its source back, or a text with a shunned phrase, is kept only if all are such.
+    # A rewrite that gave its source back is kept only if all did.
     last_resort: bool = False
 
 
@@ -143,12 +146,16 @@ class System(ABC):
         """How many times a run passes a token through the network."""
         return tokens * (request.beam or 1)
 
+    def passes_before(self, outline: Outline, request: Request) -> float:
+        """Return how many times a request passes its text through the network to lay it out, before any run."""
+        return 0
+
     def cost(self, outline: Outline, request: Request) -> float:
         lengths = self.statistics.lengths
         tokens = outline.length or max(outline.shortest, fmean(lengths, lengths.values()))
         each = _TOKEN_SECONDS + _PARAMETER_SECONDS * self.parameters + _STEERING_SECONDS * bool(outline.goal)
         runs = request.n * (request.candidates + bool(request.compare and outline.goal))
-        return float(runs * self.passes(tokens, request) * each)
+        return float((runs * self.passes(tokens, request) + self.passes_before(outline, request) * tokens) * each)
 
     def corrupt(self, text: str, noise: str, seed: int) -> Corruption:
         raise InputError(f"{self.name} writes left to right, and has no noise. Use a diffusion model.")

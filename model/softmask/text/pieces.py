@@ -1,32 +1,88 @@
-"""Our words as a pretrained model's sub-word pieces."""
+"""Text as the sub-word pieces of a pretrained model. "giraffe" is two of them, and "don't" is don and 't."""
 
-import threading
-from functools import lru_cache
-from typing import Any
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from softmask.text.tokens import lookup_form
+from softmask.text.vocabulary import Vocabulary
 
-# A text of 64 words must fit any base's positions, however long the words.
-_MOST_PIECES = 7
+# A byte that is only a part of a character is decoded as this.
+_BROKEN = "\ufffd"
+
+
+class Split(NamedTuple):
+    """A text's pieces, and the character at which each of them ends."""
+
+    ids: list[int]
+    ends: list[int]
+
+
+def plain_space(space: str) -> str:
+    """Return white space as a model reads it: a line break, one space, or nothing."""
+    return "\n" if "\n" in space or "\r" in space else " " if space else ""
+
+
+def plain_text(text: str) -> str:
+    """Return a text as a model reads it. It starts with a space, so that its first word is spelled like any other."""
+    return " " + re.sub(r"\s+", lambda found: plain_space(found[0]), lookup_form(text).strip())
 
 
 class Pieces:
+    """A base's tokenizer. Some, such as BERT's, drop the spaces around marks, and `keeps_spaces` is then false."""
+
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer, self._lock = tokenizer, threading.Lock()
-        self.start, self.end, self.mask = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id
-        self.of = lru_cache(100_000)(self._of)
+        self.start = tokenizer.cls_token_id
+        self.end = tokenizer.sep_token_id
+        self.mask = tokenizer.mask_token_id
+        self._backend = tokenizer.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True  # A typed "[SEP]" is text.
+        self.keeps_spaces = self.split(" a.").ids != self.split(" a .").ids
 
-    def _split(self, text: str) -> list[int]:
-        with self._lock:
-            return list(self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)["input_ids"])
+    @cached_property
+    def spellings(self) -> list[str]:
+        """Each piece with the space before it, if any. Special tokens and parts of characters are spelled as ""."""
+        # A piece shows whether it starts with a space only when it is decoded after another one.
+        anchor = self.split(" a").ids[:1]
+        skipped = len(self._backend.decode(anchor, skip_special_tokens=False))
+        pairs = [[*anchor, piece] for piece in range(self._backend.get_vocab_size())]
+        texts = [text[skipped:] for text in self._backend.decode_batch(pairs, skip_special_tokens=False)]
+        added = self._backend.get_added_tokens_decoder()
+        return ["" if piece in added or _BROKEN in text else text for piece, text in enumerate(texts)]
 
-    def _of(self, word: str) -> list[int]:
-        """A word follows a space and a mark doesn't, but a capitalised word may be whole only at a text's start."""
+    def split(self, text: str) -> Split:
+        """Split a plain text."""
+        return _split(self._backend.encode(text, add_special_tokens=False))
+
+    def split_all(self, texts: Sequence[str]) -> list[Split]:
+        """Split many plain texts, on all cores."""
+        return [_split(encoding) for encoding in self._backend.encode_batch(texts, add_special_tokens=False)]
+
+    def of(self, word: str) -> list[int]:
+        """Return the pieces of a word in the middle of a sentence. A word follows a space there, and a mark doesn't."""
         word = "'t" if lookup_form(word) == "n't" else lookup_form(word)  # We split do|n't, and the bases don|'t.
-        spaced, bare = self._split(f" {word}"), self._split(word)
-        whole = word[:1].isupper() and len(bare) == 1 < len(spaced)
-        return (bare if whole or not word[:1].isalnum() else spaced)[:_MOST_PIECES] or [self.mask]
+        return self.split(f" {word}" if word[:1].isalnum() else word).ids or [self.mask]
 
-    def is_whole(self, word: str) -> bool:
-        """Only a word of one piece can be written, since a position is one word and gets one prediction."""
-        return len(pieces := self.of(word)) == 1 and pieces[0] not in self._tokenizer.all_special_ids
+
+def _split(encoding: Any) -> Split:
+    return Split(encoding.ids, [end for _, end in encoding.offsets])
+
+
+class PieceVocabulary(Vocabulary):
+    """All of a base's pieces. `words` has them without their spaces, and a word of several pieces is unknown."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        super().__init__([spelling.strip(" ") for spelling in pieces.spellings[1:]])
+        self.counted_as = tuple(pieces.spellings)
+        # Most spellings come with a space and without one. A word takes the first, and a mark the second.
+        self._ids = {}
+        for piece, spelling in enumerate(pieces.spellings):
+            word = self.words[piece]
+            if word and (spelling.startswith(" ") or not word[0].isalnum()):
+                is_usual = spelling.startswith(" ") == word[0].isalnum()
+                if is_usual or word not in self._ids:
+                    self._ids[word] = piece
+        self._in_any_case = {}

@@ -11,12 +11,13 @@ class Layout(list[str | None]):
     """Given words, with None for each blank.
 
     A given word remembers the space around it, but a blank can't. So `breaks` has the line breaks and other unusual
-    white space between two blanks, by the position of the second.
+    white space between two blanks, by the position of the second. `gaps` are the blanks that stand in a gap.
     """
 
     def __init__(self, slots: Iterable[str | None] = (), breaks: Mapping[int, str] | None = None) -> None:
         super().__init__(slots)
         self.breaks = dict(breaks or {})
+        self.gaps: set[int] = set()
 
 
 def blanked(tokens: Sequence[str], positions: set[int]) -> Layout:

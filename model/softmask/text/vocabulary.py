@@ -8,10 +8,14 @@ UNKNOWN = 0
 
 
 class Vocabulary:
-    """Id 0 stands for every word that is not listed. It has no spelling, and is never generated."""
+    """Id 0 stands for every word that is not listed. It has no spelling, and is never generated.
+
+    `counted_as` has the form under which each id is found in a corpus's counts.
+    """
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = ("", *words)
+        self.counted_as = self.words
         self._ids = {word: index for index, word in enumerate(words, start=1)}
         self._in_any_case = {word.casefold(): index for word, index in reversed(self._ids.items())}
 

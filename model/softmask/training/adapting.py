@@ -2,48 +2,61 @@
 
 import copy
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from softmask.base.config import Json, reading_config
-from softmask.base.devices import seeded
+from softmask.base.devices import seeded, send
 from softmask.base.errors import InputError
 from softmask.base.files import sha256_of
 from softmask.base.progress import news
 from softmask.base.tensors import read_tensors
-from softmask.diffusion.denoisers.masked_lm import Adapter, MaskedLM
-from softmask.diffusion.mixed_noise import Text, mixed_loss
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.denoisers.masked_lm import Adapter, Lexicon, MaskedLM
+from softmask.diffusion.mixed_noise import Chance, Exercises, draw_chance, mixed_loss
+from softmask.diffusion.samplers.settings import LOOKS, SamplerSettings
 from softmask.diffusion.schedule import Schedule
 from softmask.systems.bases import load_base, precision_on
-from softmask.systems.diffusion_folder import StoredModel, read_shape, unwanted_words, write_model
+from softmask.systems.diffusion_folder import StoredModel, adapted_diffusion, read_shape, write_model
 from softmask.systems.folders import ADAPTER_FORMAT, CONFIG, WEIGHTS, find_model
 from softmask.text.corpus.reader import Corpus
-from softmask.text.tokens import MAX_TOKENS
+from softmask.text.pieces import Pieces, Split, plain_text
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.tokens import MAX_TEXT_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Examples
 from softmask.training.budget import Costs, step_seconds, timed
 from softmask.training.curve import write_curve
 from softmask.training.data import split_numbers, vocabulary_of
+from softmask.training.exercises import Passage, Setter, passages_of
 from softmask.training.fitting import fit
 from softmask.training.loop import Trainer
 from softmask.training.optimizer import Rates
 from softmask.training.runs import RunOptions
 
-# Tuned for `english`, on its dev set.
-SAMPLER = SamplerSettings(18, 1, 0.65, cooling=1, margin=10, rarity=0.25, revision=0, echo=2, persistence=0)
+# These were tuned for `english`, on its dev set.
+SAMPLER = SamplerSettings(
+    32, 1, 0.65, cooling=1, margin=10, rarity=0.25, revision=0, echo=2, persistence=0, looks=LOOKS
+)
 GAUSSIAN = replace(SAMPLER, pace=0.6, cooling=0.46, margin=7.4, rarity=0.35)
-_BATCH_TOKENS, _DEV_TOKENS, _TRIAL_SECONDS = 500, 2200, 5
-_LORA_RATE, _OTHER_RATE, _RATES = 7e-4, 5e-4, Rates(warmup=30, fall=0.6)
-# This share of the texts is also seen with another one after it.
-_PAIRS = 0.02
-# In a corpus of more tokens, a word must be seen three times to be written.
-_LARGE_CORPUS, _FEWEST_WORDS, _MOST_WORDS = 10**6, 6, 100_000
+_BATCH_TOKENS = 500
+_TRIAL_SECONDS = 5
+_LORA_RATE = 7e-4
+_OTHER_RATE = 5e-4
+_RATES = Rates(warmup=30, fall=0.6)
+# A dev check reads about this many batches.
+_DEV_BATCHES = 5
+# A longer text is cut at the end of a sentence.
+_MOST_PIECES = 400
+# In a corpus of more tokens, a word must be seen three times to count as common.
+_LARGE_CORPUS = 10**6
+_FEWEST_WORDS = 6
+_MOST_WORDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -57,12 +70,6 @@ class AdapterOptions:
     max_words: int | None
 
 
-def _texts(tokens: list[list[str]]) -> list[Text]:
-    pairs = np.random.default_rng(0).integers(len(tokens), size=(round(_PAIRS * len(tokens)), 2))
-    joined = (Text(tokens[first] + tokens[second], len(tokens[first]) - 1) for first, second in pairs)
-    return [text for text in (*map(Text, tokens), *joined) if len(text.tokens) <= MAX_TOKENS]
-
-
 def _origin(options: AdapterOptions) -> tuple[Adapter, Path | None]:
     if options.base and options.from_:
         raise InputError("Give --base for a new adapter, or --from to go on with one, but not both.")
@@ -73,46 +80,86 @@ def _origin(options: AdapterOptions) -> tuple[Adapter, Path | None]:
     return shape, folder
 
 
+def _lexicon(
+    corpus: Corpus, kept: list[int], splits: Sequence[Split], pieces: Pieces, options: AdapterOptions
+) -> Lexicon:
+    """Count the words and the pieces of the training texts. Nothing that only one text holds is listed."""
+    least = options.min_count or (3 if corpus.tokens > _LARGE_CORPUS else 1)
+    seen, word_counts, _ = vocabulary_of(corpus, kept, least, options.max_words or _MOST_WORDS)
+    words = Vocabulary([word for word in seen.words[1:] if len(pieces.of(word)) == 1])
+    spelled = ([pieces.spellings[piece] for piece in split.ids] for split in splits if split.ids)
+    return Lexicon(words, word_counts, CorpusStatistics.count(spelled).shareable())
+
+
+def _length(passage: Passage) -> int:
+    return len(passage.ids)
+
+
 class AdapterRun:
+    """An adapter with its texts, ready to be trained."""
+
     def __init__(self, run: RunOptions, corpus: Corpus, dev: Corpus | None, options: AdapterOptions) -> None:
-        (kept, held), (shape, parent) = split_numbers(corpus, dev), _origin(options)
+        kept, held = split_numbers(corpus, dev, MAX_TEXT_TOKENS)
+        shape, parent = _origin(options)
         shape, base, pieces = load_base(shape, download=True)
-        least = options.min_count or (3 if corpus.tokens > _LARGE_CORPUS else 1)
-        seen, statistics, _ = vocabulary_of(corpus, kept, least, options.max_words or _MOST_WORDS)
-        vocabulary = Vocabulary([*filter(pieces.is_whole, seen.words[1:])])
-        share = sum(statistics.words[word].times for word in vocabulary.words[1:]) / statistics.tokens
-        if len(vocabulary) < _FEWEST_WORDS:
-            raise InputError(f"{shape.base} has hardly any word of {corpus.name} as one piece. Choose another --base.")
-        run.say(f"It can write {len(vocabulary) - 1:,} words, or {share:.0%} of the text. It only reads the others.")
-        with seeded(run.seed):
-            denoiser = MaskedLM(vocabulary, statistics, shape, base, pieces, precision_on(run.device))
-        model, tokens = Diffusion(denoiser, statistics, Schedule()), options.batch_tokens or _BATCH_TOKENS
-        # Words that appear in one step can't agree, so four texts in five get a step for each.
-        steps = max(SAMPLER.steps, int(np.quantile([len(corpus.texts[number]) for number in kept], 0.8)))
-        self.model = StoredModel(
-            model, statistics, replace(SAMPLER, steps=steps), {}, gaussian=replace(GAUSSIAN, steps=steps)
-        )
+        tokens = options.batch_tokens or _BATCH_TOKENS
         self.setup: Json = {"recipe": {"adapter": asdict(shape), "batch_tokens": tokens}}
+
+        # 1. Split the texts into pieces, and count them.
+        texts = [plain_text(corpus.written[number]) for number in kept]
+        splits = pieces.split_all(texts)
+        lexicon = _lexicon(corpus, kept, splits, pieces, options)
+        if len(lexicon.words) < _FEWEST_WORDS:
+            raise InputError(f"{shape.base} has hardly any word of {corpus.name} as one piece. Choose another --base.")
+
+        # 2. Make the network. It takes its parent's weights, and not its lists of unwanted words.
+        with seeded(run.seed):
+            self._denoiser = MaskedLM(lexicon, shape, base, pieces, precision_on(run.device))
+        model = adapted_diffusion(self._denoiser, Schedule())
         if parent:
             with reading_config(parent / CONFIG, ADAPTER_FORMAT) as config:
                 model.load_state_dict(read_tensors(parent / WEIGHTS)[0])
-                avoided, shunned = unwanted_words(config)
-                self.model = replace(self.model, avoided=avoided, shunned=shunned)
                 self.setup["from"] = {"sha256": sha256_of(parent / WEIGHTS), "training": config["training"]}
         else:
-            denoiser.find_axes()
+            self._denoiser.network.find_axes()
         model.to(run.device)
 
-        def size(text: Text) -> int:
-            return sum(len(pieces.of(word)) for word in text.tokens)
+        # 3. Pieces that appear in one step can't agree, so four texts in five get a step for each.
+        steps = max(SAMPLER.steps, 1 + int(np.quantile([len(split.ids) for split in splits], 0.8)))
+        steps = min(steps, model.schedule.horizon)
+        gaussian = replace(GAUSSIAN, steps=steps)
+        self.model = StoredModel(model, lexicon.word_counts, replace(SAMPLER, steps=steps), {}, gaussian=gaussian)
 
-        self._examples = Examples(_texts([corpus.texts[number] for number in kept]), size, tokens, run.seed)
-        checks = [Text((dev or corpus).texts[number]) for number in held]
-        checks = checks[:: -(-sum(map(size, checks)) // _DEV_TOKENS)]
-        self.dev_loss = partial(Examples(checks, size, tokens).mean, partial(mixed_loss, model))
-        self._loss = run.group.shared(model, self._examples.loss(partial(mixed_loss, model, rows=run.group.rows)))
-        data = {"file": corpus.name, "sha256": corpus.sha256}
-        self.setup["data"] = data | {"texts": self._examples.texts, "words": len(vocabulary) - 1}
+        # 4. Make batches of the training and the dev texts.
+        self._setter = Setter(pieces)
+        most_pieces = min(_MOST_PIECES, self._denoiser.most_pieces - 2)
+        self._examples = Examples(passages_of(texts, splits, most_pieces), _length, tokens, run.seed)
+        if cut := sum(len(split.ids) > most_pieces for split in splits):
+            run.say(
+                f"Texts of over {most_pieces} pieces: {cut:,}. Only the sentences up to there are trained on. "
+                "--sentences makes a text of each sentence."
+            )
+        dev_texts = [plain_text((dev or corpus).written[number]) for number in held]
+        checks = passages_of(dev_texts, pieces.split_all(dev_texts), most_pieces)
+        checks = checks[:: -(-sum(map(_length, checks)) // (_DEV_BATCHES * tokens))]
+        self.dev_loss = partial(Examples(checks, _length, tokens).mean, self.loss)
+        self._loss = run.group.shared(model, self._examples.loss(partial(self.loss, rows=run.group.rows)))
+        self.setup["data"] = {"file": corpus.name, "sha256": corpus.sha256, "passages": self._examples.texts}
+
+    def loss(self, passages: Sequence[Passage], generator: torch.Generator, rows: slice = slice(None)) -> Tensor:
+        """Return the loss in nats a piece. With `rows`, it is those rows' part of it, by the same random numbers."""
+        exercises = self._setter(passages, generator.initial_seed())
+        batch, length = exercises.pieces.shape
+        chance = draw_chance(batch, length, self._denoiser.shape.latent, generator)
+        model = self.model.diffusion
+
+        # Every process must run its network, so one without rows runs the first and counts it as 0.
+        has_rows = bool(passages[rows])
+        rows = rows if has_rows else slice(1)
+        exercises = Exercises(*(send(part[rows], model.device) for part in exercises))
+        chance = Chance(*(send(part[rows], model.device) for part in chance))
+        summed = mixed_loss(self._denoiser.network, model.ranker, exercises, chance)
+        return summed / sum(map(_length, passages)) if has_rows else 0 * summed
 
     def trainer(self, seed: int) -> Trainer:
         model, groups = self.model.diffusion, {_LORA_RATE: list[torch.Tensor](), _OTHER_RATE: []}

@@ -41,18 +41,21 @@ def read_dev(file: str | Path | None, corpus: Corpus) -> Corpus | None:
     return read_corpus(file, **{name: value for name, value in corpus.options.items() if name in shared})
 
 
-def split_numbers(corpus: Corpus, dev: Corpus | None) -> tuple[list[int], list[int]]:
-    """The numbers of the training and dev texts. Without a dev file, a twentieth of the corpus is held out."""
-    usable = len(corpus.texts) - corpus.too_long.count
+def split_numbers(corpus: Corpus, dev: Corpus | None, longest: int = MAX_TOKENS) -> tuple[list[int], list[int]]:
+    """Return the numbers of the training and dev texts. Without a dev file, a twentieth of the corpus is held out.
+
+    Only texts of at most `longest` tokens count.
+    """
+    usable = sum(len(text) <= longest for text in corpus.texts)
     if usable < _MIN_TEXTS:
-        advice = "Add --sentences" if corpus.too_long.count else "Give it more, one a line or a row"
+        advice = "Add --sentences" if usable < len(corpus.texts) else "Give it more, one a line or a row"
         raise InputError(
-            f"{corpus.name} has {usable} texts of at most {MAX_TOKENS} tokens; training needs {_MIN_TEXTS}. {advice}."
+            f"{corpus.name} has {usable} texts of at most {longest} tokens; training needs {_MIN_TEXTS}. {advice}."
         )
     source = dev or corpus
-    fitting = [index for index, text in enumerate(source.texts) if len(text) <= MAX_TOKENS]
+    fitting = [index for index, text in enumerate(source.texts) if len(text) <= longest]
     if not fitting:
-        raise InputError(f"{source.name} has no text of at most {MAX_TOKENS} tokens.")
+        raise InputError(f"{source.name} has no text of at most {longest} tokens.")
     size = min(_MAX_DEV_TEXTS, len(fitting) if dev else len(fitting) // 20)
     held = set(np.random.default_rng(0).choice(fitting, size, replace=False).tolist())
     return [index for index in range(len(corpus.texts)) if dev or index not in held], sorted(held)

@@ -123,7 +123,7 @@ def train(
             _refuse("An adapter", preset=preset, twin=twin, classifiers=classifiers)
             adapter = AdapterOptions(base, from_, batch_tokens, min_count, max_words)
             corpus = as_corpus(file, run.least_texts)
-            run.say(*corpus.summary())
+            run.say(*corpus.summary(training=False))
             return train_adapter(run, corpus, read_dev(dev, corpus), adapter, began + 60 * budget)
         begun = group.broadcast(lambda: _begun_with(run.folder)) if resume else []
         twin, classifiers = twin or "--twin" in begun, classifiers or "--classifiers" in begun

@@ -20,6 +20,7 @@ from softmask.syntax.labels import PHRASES, TAGS
 from softmask.systems.diffusion_folder import StoredModel, copy_model, read_model, write_steering
 from softmask.systems.folders import DEFAULT_MODEL, WEIGHTS, find_model
 from softmask.text.corpus.reader import Corpus, as_corpus
+from softmask.text.importance import entropy_of
 from softmask.training.batches import Examples
 from softmask.training.examples import Example, examples_of, label_judges
 from softmask.training.fitting import fit
@@ -41,17 +42,22 @@ def sharpening_steps(steps: int) -> int:
     return -(-steps // 2)
 
 
+def _first_pieces(denoiser: MaskedLM) -> list[int]:
+    """Return the piece of each word that an adapter's steering knows."""
+    return [denoiser.pieces.of(word)[0] for word in denoiser.lexicon.words.words]
+
+
 @torch.no_grad()
 def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequence[Example]) -> None:
     prior, tags = steering.prior, steering.inventory.tags
     counts = np.full(prior.tag_bias.shape, 0.002)
     for example in examples:
-        ids = model.diffusion.vocabulary.encode(example.tokens)
+        ids = model.words.encode(example.tokens)
         np.add.at(counts, ([tags.index(tag) for tag in example.truth.tags], ids), 1)
     # Half a sighting with no tag keeps a word that was never labelled from suiting every tag.
     prior.tag_bias.copy_(torch.from_numpy(np.log(counts / (counts.sum(0) + 0.5 * model.adapted))))
     if isinstance(denoiser := model.diffusion.denoiser, MaskedLM):
-        latents = denoiser.embeddings()
+        latents = denoiser.embeddings()[_first_pieces(denoiser)]
         steering.classifier.features.mul_(0.1)[:, : latents.shape[1]] = 0.5 * latents
     elif isinstance(prior, Prior):
         for features in (prior.features, steering.classifier.features):
@@ -62,17 +68,20 @@ class SteeringRun:
     def __init__(self, model: StoredModel, corpus: Corpus, labels: Labels, seed: int, device: torch.device) -> None:
         self._adapted = adapted = model.adapted
         self._diffusion, self._header, self._seed = model.diffusion.to(device), labels.header, seed
-        judges = label_judges(corpus, model.diffusion.vocabulary)
+        judges = label_judges(corpus, model.words)
         inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))
         parts = held_out(examples_of(labels, corpus, inventory.spoken), f"The labels of {labels.header['file']}")
         self._examples, self._dev = (Examples(part, lambda one: len(one.tokens), BATCH_TOKENS, seed) for part in parts)
         shape = _FOR_ADAPTERS if model.adapted else replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
         sizes = step_sizes(model.diffusion.variant.rounds, adapted)
         with seeded(seed):
-            self.steering = Steering(model.diffusion.vocabulary.words, inventory, shape, sizes, adapted).to(device)
+            self.steering = Steering(model.words, inventory, shape, sizes, adapted).to(device)
         self.steering.keep_judges(judges)
         _start_from_counts(self.steering, model, self._examples.items)
-        self._loss = partial(ratio_loss if model.adapted else joint_loss, self._diffusion, self.steering)
+        self._loss = partial(joint_loss, self._diffusion, self.steering)
+        if adapted:
+            surprisal = torch.tensor(entropy_of(model.words.words, model.statistics), device=device)
+            self._loss = partial(ratio_loss, surprisal, self.steering)
         optimizers = make_optimizers(self.steering, _RATE, _RATE)
         self.trainer = Trainer(self.steering, optimizers, self._examples, self._examples.loss(self._loss), seed)
 
@@ -94,7 +103,7 @@ class SteeringRun:
         summary = [f"Training classifiers on {texts:,} texts, with {len(inventory.values):,} values."]
         if inventory.spoken:
             summary.append(f"Fields whose values the texts mention: {', '.join(inventory.spoken)}.")
-        for field, judge in self.steering.judges(self._diffusion.vocabulary).items():
+        for field, judge in self.steering.judges().items():
             summary.append(f"{field} is a label. Its judge gets {judge.accuracy:.0%} of held-out texts right.")
         run.report(news("\n".join(summary), record["step"], steps))
         fit(run, self.trainer, record, partial(self._dev.mean, self._loss), write)

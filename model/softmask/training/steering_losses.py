@@ -71,20 +71,21 @@ def joint_loss(
 
 
 def ratio_loss(
-    diffusion: Diffusion, steering: Steering, examples: Sequence[Example], generator: torch.Generator
+    surprisal: Tensor, steering: Steering, examples: Sequence[Example], generator: torch.Generator
 ) -> Tensor:
-    """`joint_loss` for a `Ratio`, which never runs the denoiser: its guess without the goal stands in for that."""
+    """Return `joint_loss` for a `Ratio`, whose guess without the goal stands in for the denoiser.
+
+    `surprisal` (words) is each word's in the corpus.
+    """
     ratio = steering.prior
     assert isinstance(ratio, Ratio)
-    device, inventory, features = diffusion.device, steering.inventory, steering.classifier.features
-    ids = send(torch.tensor([diffusion.vocabulary.encode(example.tokens) for example in examples]), device)
+    device, inventory, features = surprisal.device, steering.inventory, steering.classifier.features
+    ids = send(torch.tensor([steering.vocabulary.encode(example.tokens) for example in examples]), device)
     random, valid = np.random.default_rng(generator.initial_seed()), ids >= 0
     truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
     asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
     share, disorder, kind = send(torch.rand(3, len(ids), 1, generator=generator), device)
-    priority = diffusion.surprisal[ids] + _DISORDER * disorder**2 * send(
-        torch.randn(ids.shape, generator=generator), device
-    )
+    priority = surprisal[ids] + _DISORDER * disorder**2 * send(torch.randn(ids.shape, generator=generator), device)
     masked = ranks(priority, valid) < share * ids.shape[1]
 
     # Each masked word must be told from the batch's other words, which costs far less than a softmax over all words.

@@ -23,6 +23,11 @@ class Prompt:
     given: Tensor
     valid: Tensor
 
+    @property
+    def tokens(self) -> int:
+        """How many tokens one pass over the batch reads."""
+        return self.ids.numel()
+
 
 class Prediction(NamedTuple):
     """`logits` is (batch, position, words), and `state` (batch, position, width) is the last layer's output.
@@ -65,6 +70,14 @@ class Denoiser(nn.Module, ABC):
 
     def can_read(self, word: str) -> bool:
         return self.vocabulary.read([word]) != [UNKNOWN]
+
+    def unwritable(self) -> Tensor:
+        """Return the ids that spell no text, and so are never written."""
+        return torch.tensor([UNKNOWN])
+
+    def well_spelled(self, logits: Tensor, prompt: Prompt, ids: Tensor, shows: Tensor) -> Tensor:
+        """Lower the logits of whatever would break a word, given the `ids` that show. Whole words never do."""
+        return logits
 
     def for_sampling(self, prompt: Prompt) -> Callable[[Tensor, Tensor, Tensor], Prediction]:
         """`forward` for all the steps of one run. A network may put a faster equivalent in its place."""

@@ -1,31 +1,24 @@
-"""A pretrained masked language model as a denoiser.
-
-It knows two states of a position: a word, and its mask token. A noisy latent is read as a point between them, so pure
-noise is exactly the mask that it knows, and a clean latent is the word. An adapter learns the rest.
-"""
+"""The denoiser on a pretrained base, as samplers see it. `core/masked_lm.py` has the network itself."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.base.devices import send
-from softmask.diffusion import tuned
+from softmask.base.devices import device_of, send
+from softmask.core.masked_lm import PADDING, AdaptedNetwork
+from softmask.diffusion.blueprint import Blueprint, blueprint
 from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction, Prompt
-from softmask.diffusion.denoisers.lora import adapt
+from softmask.diffusion.spelling import Spelling
 from softmask.text.importance import entropy_of
-from softmask.text.pieces import Pieces
-from softmask.text.statistics import Statistics
-from softmask.text.tokens import MAX_TOKENS, Slots
+from softmask.text.pieces import Pieces, PieceVocabulary
+from softmask.text.statistics import CorpusStatistics
+from softmask.text.tokens import Slots
 from softmask.text.vocabulary import Vocabulary
-
-# A latent is read as a mixture of this many words. Its evidence stops sharpening below this much noise.
-_MIXED, _LEAST_NOISE = 4, 0.3
 
 
 @dataclass(frozen=True)
@@ -40,120 +33,110 @@ class Adapter:
 
 
 @dataclass(frozen=True)
+class Lexicon:
+    """What an adapter knows of its corpus: the `words` that are one piece, and how often words and pieces occur."""
+
+    words: Vocabulary
+    word_counts: CorpusStatistics
+    piece_counts: CorpusStatistics
+
+
+@dataclass(frozen=True)
 class PiecePrompt(Prompt):
-    """`pieces` (batch, piece) spells the given words, with a mask for each other one and −1 as padding.
+    """A run's positions within the texts that the base reads. `blueprints` has one for each row."""
 
-    `first` (batch, position) is where each word starts in it. `attention` tells the base which pieces are padding.
-    """
+    pieces: Tensor  # (batch, piece): the given pieces, with a mask for each other one.
+    places: Tensor  # (batch, position): where each position stands in `pieces`.
+    forbidden: Tensor  # (batch, position): the sorts of piece that may not stand there.
+    blueprints: Sequence[Blueprint]
 
-    pieces: Tensor
-    first: Tensor
-    attention: Any
+    @property
+    def tokens(self) -> int:
+        return self.pieces.numel()
+
+    def rows(self, rows: Tensor) -> "PiecePrompt":
+        """Return the prompt of some rows. A row may be named several times."""
+        tensors = {name: value[rows] for name, value in vars(self).items() if isinstance(value, Tensor)}
+        return PiecePrompt(**tensors, blueprints=())
 
 
 def weights_checksum(network: nn.Module) -> str:
-    """Of its numbers alone, whatever a release of transformers calls them."""
+    """Return the SHA-256 of the weights, ignoring their names."""
     digests = (hashlib.sha256(weights.detach().numpy().data).digest() for weights in network.parameters())
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
-class MaskedLM(Denoiser):
-    """It is told each latent's signal level, and not the time. So one network serves any order, and either noise.
+def _migrate(denoiser: "MaskedLM", weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Bring the weights of a folder or checkpoint of format 3 up to date. Those adapters can't count a gap's pieces."""
+    if f"{prefix}centre" not in weights:
+        return
+    for name in [name for name in weights if name.startswith(prefix)]:
+        weights[f"{prefix}network.{name.removeprefix(prefix)}"] = weights.pop(name)
+    for name, value in denoiser.state_dict(prefix=prefix).items():
+        if ".markers." in name or ".counter." in name:
+            weights[name] = torch.zeros_like(value)
 
-    No parameter belongs to one word, so the same adapter can go on with another vocabulary.
+
+class MaskedLM(Denoiser):
+    """Its vocabulary is the base's own pieces, so it can read and write any word.
+
+    No parameter belongs to one piece, so the same adapter can go on with another corpus.
     """
 
-    def __init__(
-        self,
-        vocabulary: Vocabulary,
-        statistics: Statistics,
-        shape: Adapter,
-        base: Any,
-        pieces: Pieces,
-        precision: torch.dtype,
-    ) -> None:
-        super().__init__(vocabulary)
-        self.shape, self.pieces, self.precision = shape, pieces, precision
-        ids, head = [pieces.of(word)[0] for word in vocabulary.words], base.get_output_embeddings()
-        table, width = base.get_input_embeddings().weight.detach(), head.in_features
-        # The base's own input and output vectors, for our words alone.
-        self.inputs = nn.Buffer(table[ids], persistent=False)
-        self.outputs = nn.Buffer(head.weight.detach()[ids].to(precision), persistent=False)
-        self.bias = nn.Buffer(head.bias.detach()[ids], persistent=False)
-        self.surprisal = nn.Buffer(torch.tensor(entropy_of(vocabulary.words, statistics)), persistent=False)
-        base.set_submodule(next(name for name, layer in base.named_modules() if layer is head), nn.Identity())
-        adapt(base, shape.rank, precision)
-        self.base, self.scale = base, float(table.std())
-        self.centre, self.axes = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.zeros(width, shape.latent))
-        self.latents = nn.Buffer(torch.zeros(len(ids), shape.latent), persistent=False)
-        self.register_load_state_dict_post_hook(lambda *_: self._project())  # type: ignore[no-untyped-call]
-        # What the base was never told. All start at 0, where the network is still the base itself.
-        self.entry = nn.Linear(shape.latent + 4, width)
-        self.from_end = nn.Embedding(MAX_TOKENS, width)
-        self.gates = nn.Linear(width, 2)
-        for layer in (self.entry, self.from_end, self.gates):
-            for weights in layer.parameters():
-                nn.init.zeros_(weights)
-
-    def find_axes(self) -> None:
-        """For a new adapter: latents are the base's embeddings on their principal axes, so near words stay near."""
-        self.centre.copy_(self.inputs.mean(0).half())
-        _, spreads, axes = torch.linalg.svd(self.inputs - self.centre, full_matrices=False)
-        whitened = (axes.T * spreads[0] / spreads.clamp_min(spreads[0] / 100))[:, : self.shape.latent]
-        self.axes[:, : whitened.shape[1]] = whitened.half()  # As it will be stored.
-        self._project()
-
-    def _project(self) -> None:
-        projected = (self.inputs - self.centre) @ self.axes
-        self.latents.copy_(functional.normalize(projected, dim=-1) * self.shape.embedding_length)
+    def __init__(self, lexicon: Lexicon, shape: Adapter, base: Any, pieces: Pieces, precision: torch.dtype) -> None:
+        super().__init__(PieceVocabulary(pieces))
+        self.shape = shape
+        self.lexicon = lexicon
+        self.pieces = pieces
+        self.most_pieces: int = base.config.max_position_embeddings
+        surprisal = torch.tensor(entropy_of(self.vocabulary.counted_as, lexicon.piece_counts))
+        sizes = (shape.rank, shape.latent, shape.embedding_length)
+        self.network = AdaptedNetwork(base, pieces.mask, surprisal, *sizes, precision)
+        self.spelling = Spelling(pieces, lexicon.words, lexicon.word_counts, lexicon.piece_counts)
+        self.register_load_state_dict_pre_hook(_migrate)  # type: ignore[no-untyped-call]
 
     def embeddings(self) -> Tensor:
-        return self.latents
+        return self.network.latents
 
     def can_read(self, word: str) -> bool:
         return True
 
+    def unwritable(self) -> Tensor:
+        return (self.spelling.sorts == 0).nonzero()[:, 0]
+
     def encode(self, sentences: Sequence[Slots]) -> PiecePrompt:
-        """A given word of any spelling is read through its own pieces."""
-        rows, firsts = [], []
-        for slots in sentences:
-            words = [self.pieces.of(word) if word else [self.pieces.mask] for word in slots]
-            rows.append(
-                torch.tensor([self.pieces.start, *(piece for word in words for piece in word), self.pieces.end])
-            )
-            firsts.append(torch.tensor([1, *map(len, words[:-1])]).cumsum(0))
-        plain = super().encode(sentences)
-        pieces, first = (
-            send(part, plain.ids.device) for part in (pad_sequence(rows, True, -1), pad_sequence(firsts, True))
-        )
-        return PiecePrompt(plain.ids, plain.given, plain.valid, pieces, first, pieces >= 0)
+        """Return a prompt with one position for each word, given or not."""
+        return self.prompt([blueprint(self.pieces, slots, with_given=True) for slots in sentences])
+
+    def prompt(self, blueprints: Sequence[Blueprint]) -> PiecePrompt:
+        """Return the blueprints as tensors."""
+
+        def padded(rows: Sequence[Sequence[int]], padding: int = 0) -> Tensor:
+            tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+            return send(pad_sequence(tensors, batch_first=True, padding_value=padding), device_of(self))
+
+        pieces = padded([plan.pieces for plan in blueprints], PADDING)
+        places = padded([[position.place for position in plan.positions] for plan in blueprints])
+        forbidden = padded([[position.forbidden for position in plan.positions] for plan in blueprints])
+        ids = pieces.gather(1, places)
+        valid = places > 0
+        return PiecePrompt(ids, valid & (ids != self.pieces.mask), valid, pieces, places, forbidden, blueprints)
 
     def forward(self, latents: Tensor, time: Tensor, signal: Tensor, prompt: Prompt) -> Prediction:
         assert isinstance(prompt, PiecePrompt)
-        signal, embed = signal[..., None], self.base.get_input_embeddings()
+        reading = self.network.read(latents, signal)
+        moved = reading.shift * (prompt.valid & ~prompt.given)[..., None]  # (batch, position, width)
+        places = prompt.places[..., None].expand_as(moved)
+        shift = moved.new_zeros(*prompt.pieces.shape, moved.shape[-1]).scatter(1, places, moved)
+        state = self.network(prompt.pieces, shift).gather(1, places)
+        return Prediction(self.network.logits(state, reading.evidence), state)
 
-        # Read each latent alone, by Bayes' rule: evidence · e(w) is its log-likelihood under the word w.
-        evidence = signal.sqrt() / (1 - signal).clamp_min(_LEAST_NOISE) * latents
-        chances, words = functional.linear(evidence, self.latents, -self.surprisal).softmax(-1).topk(_MIXED)
-        weights = chances.square()[..., None]  # An unsure reading stays near the mask.
-        shift = (weights * (self.inputs[words] - embed.weight[self.pieces.mask])).sum(-2)
-        levels = torch.cat([signal, signal.sqrt(), weights.sum(-2), signal > 0], -1)
-        shift = shift + self.scale * self.entry(torch.cat([signal.sqrt() * latents, 4 * levels], -1))
-        remaining = prompt.valid.sum(-1, keepdim=True) - prompt.valid.cumsum(-1)
-        shift = shift * ~prompt.given[..., None] + 10 * self.scale * self.from_end(remaining)
+    def showing(self, prompt: PiecePrompt, ids: Tensor, shows: Tensor) -> Tensor:
+        """Return the texts (batch, piece) with the `ids` of the positions that show, and a mask at the others."""
+        held = torch.where(shows & prompt.valid & ~prompt.given, ids, prompt.ids)
+        return prompt.pieces.scatter(1, prompt.places, held)
 
-        # Move each position's mask by that much, and let the base read them together.
-        first = prompt.first[..., None].expand_as(shift)
-        inputs = embed(prompt.pieces.clamp_min(0)).scatter_add(1, first, shift * prompt.valid[..., None])
-        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
-            state = self.base(inputs_embeds=inputs, attention_mask=prompt.attention).logits.gather(1, first).float()
-
-        # Answer with the base's opinion, plus the latent's evidence and the word's frequency, each as far as trusted.
-        trust, frequency = self.gates(state).chunk(2, -1)
-        table = torch.cat([self.latents, 10 - self.surprisal[:, None]], -1)
-        logits = functional.linear(torch.cat([(1 + trust) * evidence, frequency], -1), table, self.bias)
-        return Prediction(logits + functional.linear(state.to(self.precision), self.outputs), state)
-
-    def for_sampling(self, prompt: Prompt) -> Callable[[Tensor, Tensor, Tensor], Prediction]:
+    def well_spelled(self, logits: Tensor, prompt: Prompt, ids: Tensor, shows: Tensor) -> Tensor:
         assert isinstance(prompt, PiecePrompt)
-        return super().for_sampling(replace(prompt, attention=tuned.attention_masks(self.base, prompt.attention)))
+        forbidden = self.spelling.forbidden(self.showing(prompt, ids, shows), prompt.places, prompt.forbidden)
+        return self.spelling.enforce(logits, forbidden)

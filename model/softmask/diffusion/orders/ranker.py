@@ -11,13 +11,23 @@ from softmask.text.statistics import Statistics
 
 
 class Ranker(nn.Module):
-    """`ids` index `words`. A tagged order's `classes` has each word's usual one, and is stored with the weights."""
+    """`ids` index `words`. A tagged order's `classes` has each word's usual one, and is stored with the weights.
+
+    An order sees the words as they are `spelled`, where that differs from the form in which they were counted.
+    """
 
     def __init__(
-        self, words: Sequence[str], statistics: Statistics, order: Order, entropy: str, dtype: torch.dtype = torch.float
+        self,
+        words: Sequence[str],
+        statistics: Statistics,
+        order: Order,
+        entropy: str,
+        dtype: torch.dtype = torch.float,
+        spelled: Sequence[str] | None = None,
     ) -> None:
         super().__init__()
-        self.order, self._words = order, words
+        self.order = order
+        self._words = spelled or words
         self.idf = nn.Buffer(torch.tensor(idf_of(words, statistics), dtype=dtype), persistent=False)
         self.entropy = nn.Buffer(torch.tensor(entropy_of(words, statistics, entropy), dtype=dtype), persistent=False)
         self.classes = nn.Buffer(torch.zeros(len(words), dtype=torch.long), persistent=order.tagged)

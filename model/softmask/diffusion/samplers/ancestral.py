@@ -17,7 +17,7 @@ def descend(run: Run) -> Iterator[Step]:
     ids, signal, spread = run.first_ids, run.first_signal, 1 if run.settings.plain else _SPREAD
     latents = corrupt(run.embed(ids), signal, run.noise(0))
     for step in range(run.settings.steps):
-        logits = run.predict(latents, signal, step)
+        logits = run.predict(latents, signal, step, ids)
         ids, probabilities = tempered_draw(run, step, logits, ids, signal), logits.softmax(-1)
         buckets = run.rank(ids, probabilities)
         before, signal = signal, run.signal(buckets, step)

@@ -7,10 +7,11 @@ from softmask.diffusion.schedule import corrupt, posterior_step
 
 
 def clamp(run: Run) -> Iterator[Step]:
+    ids = run.first_ids
     signal = run.first_signal
-    latents = corrupt(run.embed(run.first_ids), signal, run.noise(0))
+    latents = corrupt(run.embed(ids), signal, run.noise(0))
     for step in range(run.settings.steps):
-        logits = run.predict(latents, signal, step)
+        logits = run.predict(latents, signal, step, ids)
         ids, probabilities = run.keep_given(logits.argmax(-1)), logits.softmax(-1)
         buckets = run.rank(ids, probabilities)
         before, signal = signal, run.signal(buckets, step)

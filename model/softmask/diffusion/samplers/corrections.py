@@ -15,13 +15,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from softmask.base.randomness import draw
-from softmask.diffusion.samplers.contractions import keep_contractions
-from softmask.diffusion.samplers.run import Run
+from softmask.diffusion.samplers.run import READABLE, Run
 from softmask.diffusion.samplers.settings import SamplerSettings
 from softmask.diffusion.tuned import sparse_draw
 
-# From these signal levels on, a latent tells the network something about its word, and then the word itself.
-_INFORMATIVE, READABLE = 0.1, 0.3
+# From this signal level on, a latent tells the network something about its word.
+_INFORMATIVE = 0.1
 # Words rarer than about 1 in 2,000 all get the same bonus: many of the rarest are misspellings.
 _MAX_SURPRISAL = 7.5
 # A word that is rarer than about 1 in 400 is seldom needed twice in a sentence.
@@ -75,8 +74,6 @@ def tempered_draw(run: Run, step: int, logits: Tensor, held: Tensor, signal: Ten
         content = (readable & (run.model.surprisal[held] > _CONTENT)).float()
         shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, content).clamp_max(1)
         logits = logits.addcmul(shown[:, None], (~readable[..., None]).float(), value=-settings.echo)
-    if not settings.plain:
-        logits = keep_contractions(logits, held * valid, readable | ~valid, run.model.vocabulary)
     return run.keep_given(_draw(run, step, logits, ~readable, temperature))
 
 

@@ -15,21 +15,33 @@ from softmask.text.importance import ranks
 
 
 def fade(run: Run) -> Iterator[Step]:
-    ids, signal = run.first_ids, run.first_signal
+    """Given a step for each masked position and one more, each step half shows one word and finishes the one before."""
+    ids = run.first_ids
+    signal = run.first_signal
     waiting = run.prompt.valid & (signal == 0)
-    count, turns = waiting.sum(-1, keepdim=True), torch.zeros_like(ids)
+    count = waiting.sum(-1, keepdim=True)
+    turns = torch.zeros_like(ids)
     for step in range(run.settings.steps):
-        logits = run.predict(corrupt(run.embed(ids), signal, run.noise(step)), signal, step)
+        # 1. Noise the words that are held, and draw each anew.
+        logits = run.predict(corrupt(run.embed(ids), signal, run.noise(step)), signal, step, ids)
         probabilities = logits.softmax(-1)
         ids = tempered_draw(run, step, logits, ids, signal)
-        # A position keeps its turn once it has begun to fade in. Turn 0 is the last, as bucket 0 is.
-        priority = torch.where(signal > 0, -1e3 - turns, run.expected_priority(ids, probabilities))
-        turns = ranks(priority, waiting)
-        fading = signal_level(count * run.times[step + 1] / run.times[0] - turns)
+
+        # 2. Give out the turns. Turn 0 is the last, as bucket 0 is. A word that has started to fade in keeps its turn.
+        started = waiting & (signal > 0)
+        turns = torch.where(started, turns, ranks(run.expected_priority(ids, probabilities), waiting & ~started))
+
+        # 3. A word fades in over two turns. The square undoes the schedule's root, so that its signal rises evenly.
+        clock = (count + 1) * run.clock(step)
+        fading = signal_level(((clock - turns) / 2).clamp_min(0).square())
         signal = torch.where(waiting, fading, run.signal(run.first_buckets, step))
         yield Step(ids, signal, run.rank(ids, probabilities), probabilities)
 
 
 SAMPLER = Sampler(
-    "Fading", "lets one word fade in at a time, where the least important one is expected", fade, REDRAWING_ALONE
+    "Fading",
+    "lets one word fade in at a time, where the least important one is expected",
+    fade,
+    REDRAWING_ALONE,
+    spare_steps=1,
 )

@@ -16,7 +16,7 @@ def redraw(run: Run) -> Iterator[Step]:
         # 1. Noise each word to its signal level. At first that is 0, and there is only noise.
         latents = corrupt(run.embed(ids), signal, noise)
         # 2. Predict a distribution over words at every position.
-        logits = run.predict(latents, signal, step)
+        logits = run.predict(latents, signal, step, ids)
         probabilities = logits.softmax(-1)
         # 3. Draw a whole sentence from it.
         ids = corrected_draw(run, step, logits, probabilities, ids, signal)

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.base.capture import captured
 from softmask.base.devices import send
 from softmask.base.passes import one_pass
 from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
@@ -22,6 +21,11 @@ from softmask.diffusion.schedule import Schedule
 
 # From the denoiser's prediction, and the signal levels that it read, to the logits that take its place.
 Guidance = Callable[[Prediction, Tensor], Tensor]
+# From this signal level on, a latent gives its word away.
+READABLE = 0.3
+_COLDEST = 1e-3
+# The later digits of a random number are another random number.
+_FINER = 1024
 _NORMAL, _UNIFORM = np.random.Generator.standard_normal, np.random.Generator.random
 
 
@@ -50,6 +54,8 @@ class Run:
 
     Each row takes its random numbers from its own generator, on the CPU, so it depends neither on the other rows nor
     on anything else that is running. `uniform` (batch, position, step) has one for each draw of a word.
+
+    It never draws the ids that are `banned`, and `overruled` marks each position that would have drawn one.
     """
 
     def __init__(
@@ -62,12 +68,16 @@ class Run:
         start: Start | None = None,
         schedule: Schedule | None = None,
         order: Order | None = None,
+        banned: Tensor | None = None,
     ) -> None:
         schedule = schedule or model.schedule
         self.model, self.prompt, self.settings, self.order = model, prompt, settings, order or model.ranker.order
         start = start or Start(prompt.ids, torch.zeros_like(prompt.ids), model.schedule.horizon)
         self.times, self.first_ids, self.first_buckets = settings.times(start.t), start.ids, start.buckets
-        self._denoiser, self._guidance = captured(model.denoiser.for_sampling(prompt), model.device), guidance
+        self._denoiser = model.denoiser.for_sampling(prompt)
+        self._guidance = guidance
+        self._banned = banned
+        self.overruled = torch.zeros_like(prompt.valid)
         self._embeddings, self._t = model.denoiser.embeddings(), send(torch.tensor(self.times).float(), model.device)
         # Gaussian noise has one bucket, but its words are still labelled by importance, for comparison.
         self.bucket_count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
@@ -88,15 +98,33 @@ class Run:
         """New ε for every position. Ask once a step."""
         return self._random(_NORMAL, self._latent) if self._noise is None else self._noise[:, :, step]
 
+    def more_uniform(self, count: int) -> Tensor:
+        """Return `count` new random numbers for every position."""
+        return self._random(_UNIFORM, count)
+
+    def clock(self, step: int) -> float:
+        """Return the share of the run that is left after a step. `times` has the same, rounded to whole times."""
+        return float((1 - (step + 1) / self.settings.steps) ** self.settings.pace)
+
     def embed(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self._embeddings)
 
-    def predict(self, latents: Tensor, signal: Tensor, step: int) -> Tensor:
-        """Logits for every position, after any guidance. A barred word, such as the unknown one, is impossible."""
+    def predict(self, latents: Tensor, signal: Tensor, step: int, held: Tensor) -> Tensor:
+        """Return the logits of every position, after any guidance. `held` are the ids behind the `latents`."""
         time = self._t[step, None] / self.model.schedule.horizon
-        prediction = Prediction(*one_pass(self._denoiser, latents, time, signal, tokens=signal.numel()))
+        prediction = Prediction(*one_pass(self._denoiser, latents, time, signal, tokens=self.prompt.tokens))
         logits = self._guidance(prediction, signal) if self._guidance else prediction.logits
-        return logits.index_fill_(-1, self.model.barred, -torch.inf)
+        logits = self.model.denoiser.well_spelled(logits, self.prompt, held, signal > READABLE)
+        logits = logits.index_fill_(-1, self.model.barred, -torch.inf)
+        if self._banned is None:
+            return logits
+
+        # A draw is overruled as often as it would have hit a banned id. The last one before a word shows counts.
+        tempered = (logits / max(self.settings.temperature, _COLDEST)).softmax(-1)
+        chance = (self.uniform[:, :, step] * _FINER).frac()
+        hits = chance < tempered[..., self._banned].sum(-1)
+        self.overruled = torch.where(signal > READABLE, self.overruled, hits)
+        return logits.index_fill_(-1, self._banned, -torch.inf)
 
     def keep_given(self, ids: Tensor) -> Tensor:
         return torch.where(self.prompt.given, self.prompt.ids, ids)
@@ -122,9 +150,13 @@ class Run:
 
 @dataclass(frozen=True)
 class Sampler:
-    """`sample` yields one `Step` for each of the run's steps. It has no use for the settings that it `ignores`."""
+    """`sample` yields one `Step` for each of the run's steps. It has no use for the settings that it `ignores`.
+
+    One that writes a position at a time has a use for only `spare_steps` more steps than there are masked positions.
+    """
 
     label: str
     help: str
     sample: Callable[[Run], Iterator[Step]]
     ignores: tuple[str, ...] = ()
+    spare_steps: int | None = None

@@ -19,7 +19,10 @@ SAMPLER_SETTINGS = {
     "revision": Setting("a word that shows has this taken from its logit", 0, 100),
     "echo": Setting("a word that shows elsewhere has this taken from its logit", 0, 100),
     "persistence": Setting("the correlation of one step's noise with the next one's", 0, 1),
+    "looks": Setting("how many doubtful words the second look may take back and write again", 0, 4),
 }
+# A model on a pretrained base takes this many by default.
+LOOKS = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class SamplerSettings:
     revision: float = 1.2
     echo: float = 5.0
     persistence: float = 0.7
+    looks: float = 0.0
     plain: ClassVar[bool] = False
 
     def times(self, horizon: int) -> list[int]:
@@ -45,7 +49,7 @@ class SamplerSettings:
 class PlainSettings(SamplerSettings):
     """The loop with no correction, nor any of the rules that have no size.
 
-    Those are the greedy last step, taking turns, whole contractions, and the narrower ancestral step.
+    Those are the greedy last step, taking turns, and the narrower ancestral step.
     """
 
     pace: float = 1
@@ -55,4 +59,5 @@ class PlainSettings(SamplerSettings):
     revision: float = 0
     echo: float = 0
     persistence: float = 0
+    looks: float = 0
     plain: ClassVar[bool] = True

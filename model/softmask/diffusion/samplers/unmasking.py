@@ -9,8 +9,8 @@ from functools import partial
 
 import torch
 
-from softmask.diffusion.samplers.corrections import READABLE, REDRAWING_ALONE, tempered_draw
-from softmask.diffusion.samplers.run import Run, Sampler, Step
+from softmask.diffusion.samplers.corrections import REDRAWING_ALONE, tempered_draw
+from softmask.diffusion.samplers.run import READABLE, Run, Sampler, Step
 from softmask.diffusion.schedule import corrupt
 from softmask.text.importance import ranks
 
@@ -21,7 +21,7 @@ def unmask(run: Run, remasking: float = 0) -> Iterator[Step]:
     masked, count = writable, writable.sum(-1, keepdim=True)
     for step in range(run.settings.steps):
         signal = (~masked).float()
-        logits = run.predict(corrupt(run.embed(ids), signal, run.noise(step)), signal, step)
+        logits = run.predict(corrupt(run.embed(ids), signal, run.noise(step)), signal, step, ids)
         probabilities = logits.softmax(-1)
         ids = torch.where(masked, tempered_draw(run, step, logits, ids, signal), ids)
         priority = run.expected_priority(ids, probabilities).masked_fill(~masked, torch.inf)
@@ -30,7 +30,9 @@ def unmask(run: Run, remasking: float = 0) -> Iterator[Step]:
         yield Step(ids, (~masked).float(), run.rank(ids, probabilities), probabilities)
 
 
-SAMPLER = Sampler("Unmasking", "uses hard masks: it shows some words at each step, for good", unmask, REDRAWING_ALONE)
+SAMPLER = Sampler(
+    "Unmasking", "uses hard masks: it shows some words at each step, for good", unmask, REDRAWING_ALONE, spare_steps=0
+)
 REMASKING = Sampler(
     "Remasking",
     "is unmasking that masks a tenth of the shown words again at each step",

@@ -108,7 +108,7 @@ class Corpus:
         return coverage(self.statistics, min_count, max_words)
 
     def summary(self, training: bool = True) -> list[str]:
-        """What was read, in sentences for people, with or without what matters to `training` alone."""
+        """What was read, in sentences for people, with or without what matters to `training` a small model alone."""
         column = "" if self.layout in (PLAIN, RECORDS) else f", texts from the column {self.column}"
         lines = [f"{self.name}: {self.layout} in {self.encoding}{column}."]
         lines.append(f"{len(self.texts):,} texts, {self.tokens:,} tokens.")

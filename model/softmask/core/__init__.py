@@ -1,0 +1,1 @@
+"""Parts of the method that import only torch and numpy."""

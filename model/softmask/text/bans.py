@@ -1,0 +1,19 @@
+"""Lists of words and phrases that a model should not write."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+
+class Bans:
+    """Finds whole words and phrases, in any letter case. An entry that ends in * also takes any ending."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        patterns = [re.escape(entry).replace(r"\*", r"\w*").replace(r"\ ", r"\s+") for entry in entries]
+        self._pattern = re.compile(rf"(?<!\w)(?:{'|'.join(patterns) or '(?!)'})(?!\w)", re.IGNORECASE)
+
+    def __contains__(self, word: str) -> bool:
+        return bool(self._pattern.fullmatch(word))
+
+    def found_in(self, text: str) -> Iterator[range]:
+        """Yield the characters of each entry that stands in `text`."""
+        return (range(*found.span()) for found in self._pattern.finditer(text))

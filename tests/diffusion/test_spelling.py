@@ -1,0 +1,43 @@
+"""Pieces that are drawn one by one make whole words and whole contractions."""
+
+import re
+
+import pytest
+import torch
+
+BROKEN = re.compile(r"(?<!n)'t\b|\b(?:don|didn|doesn|isn|wasn)\b(?!'t)|'\w+'\w")
+
+
+def best_allowed(english, left, right, wanted):
+    """Return which of the `wanted` pieces, from the likeliest down, is written between two pieces."""
+    denoiser = english._system.model.denoiser  # noqa: SLF001
+    spellings = denoiser.pieces.spellings
+    showing = torch.tensor([[spellings.index(left), denoiser.pieces.mask, spellings.index(right)]])
+    logits = torch.full((1, 1, len(spellings)), -30.0)
+    for rank, spelling in enumerate(wanted):
+        logits[0, 0, spellings.index(spelling)] = -rank
+    forbidden = denoiser.spelling.forbidden(showing, torch.tensor([[1]]), torch.tensor([[0]]))
+    return spellings[int(denoiser.spelling.enforce(logits, forbidden).argmax())]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "wanted", "written"),
+    [
+        (" didn", " go", [" really", "'s", "'t"], "'t"),
+        (" does", " go", ["'t", " not"], " not"),
+        (" I", "'t", [" do", " don"], " don"),
+        (" I", " go", [" didn", " can"], " can"),
+        ("'re", " here", ["'t", "'s", "n", " not"], " not"),
+        (" can", " go", ["'t", " not"], "'t"),
+    ],
+)
+def test_no_contraction_is_broken_however_likely_the_denoiser_finds_it(english, left, right, wanted, written):
+    assert best_allowed(english, left, right, wanted) == written
+
+
+@pytest.mark.parametrize("asked", [{}, {"noise": "gaussian", "steps": 8}, {"sampler": "unmasking"}])
+def test_hot_draws_around_a_negation_stay_whole(english, asked):
+    samples = english.generate(16, template="No, I ___ ___ know.", seed=0, temperature=1.2, **asked)
+    texts = [sample.text for sample in samples]
+    assert any("n't" in text for text in texts)
+    assert [text for text in texts if BROKEN.search(text)] == []
