@@ -207,3 +207,18 @@ def test_progress_shows_the_run_as_it_is_made():
     assert list(drafts.values()) == frames + [sample.text] * 9
     assert (list(reports[-1].frames), list(reports[-1].given)) == (list(sample.trajectory), sample.given)
     assert "___" in frames[0]
+
+
+@pytest.mark.parametrize(("capability", "build"), [((6, 1), "cu126"), ((12, 0), "cu130")])
+def test_a_card_without_kernels_gets_the_cpu_and_the_command_that_mends_it(monkeypatch, capability, build):
+    def no_kernel(*shape, device):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cuda", "cpu"])
+    monkeypatch.setattr(torch.version, "cuda", "12.8")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.warns(UserWarning, match=f"no kernel image.*Using cpu instead.*pip install .*torch .*/{build}$"):
+        assert choose_device("auto").type == "cpu"
+    with pytest.raises(InputError, match=f"no kernel image.*/{build}$"):
+        choose_device("cuda")

@@ -31,7 +31,8 @@ def test_english_shows_each_order_and_still_labels_its_words_by_importance(engli
         english.generate(order=order, sampler=sampler, seed=0, length=9, looks=0)[0]
         for order in ("importance", "left-to-right", "confidence", "random")
     )
-    assert times(left) == pytest.approx([turn / steps for turn in range(1, 10)])
+    showing = [[not position.masked for position in frame.positions] for frame in left.trajectory]
+    assert showing == [[at < step for at in range(9)] for step in range(steps + 1)]
     assert len({tuple(times(sample)) for sample in (easy, left, sure, chance)}) == 4
     means = softmask.settling([easy]).shown.means
     assert means[3] < means[1]
