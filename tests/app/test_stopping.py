@@ -54,6 +54,7 @@ def requests(model, device, tab):
             "generate": partial(generate, model, complete=GAPS),
             "how": partial(tab.walk_through, TEXT, "soft-mask", 0),
             "left to right": partial(LeftToRightTab(place, models).ask_both, GAPS, 0, "soft-mask"),
+            "forward": partial(noise.corrupt, TEXT, 0, "soft-mask"),
             "reverse": partial(noise.generate_both, 20, 0, "soft-mask"),
             "race": partial(RacePanel(place, models).race, GAPS, "", 0, 0, "soft-mask", "hard-confidence", "gaussian"),
             "evidence": partial(EvidencePanel(place, models).measure_anew, "soft-mask"),
@@ -76,7 +77,7 @@ def reports_until_stopped(work, allowed):
     return len(reports)
 
 
-@pytest.mark.parametrize("name", ["generate", "how", "left to right", "reverse", "race", "evidence"])
+@pytest.mark.parametrize("name", ["generate", "how", "left to right", "forward", "reverse", "race", "evidence"])
 def test_every_tab_stops_at_the_next_report(requests, name):
     assert reports_until_stopped(requests[name], allowed=1) == 2
 
