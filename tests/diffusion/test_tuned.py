@@ -43,7 +43,7 @@ def test_a_packed_network_is_the_plain_one():
     network = torch.nn.Sequential(torch.nn.Linear(8, 40), torch.nn.Linear(40, 3, bias=False)).requires_grad_(False)
     plain = network(inputs := torch.randn(2, 5, 8))
     tuned_base._pack(network, ["0", "1"])  # noqa: SLF001
-    torch.testing.assert_close(network(inputs), plain)
+    torch.testing.assert_close(network(inputs), plain, atol=1e-3, rtol=0)
 
 
 @torch.no_grad()

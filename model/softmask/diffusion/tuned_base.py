@@ -3,7 +3,6 @@
 On a short text the time goes into calls as much as into arithmetic, so this makes about half as many as transformers.
 """
 
-import platform
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -17,7 +16,7 @@ Encoder = Callable[[Tensor, Tensor], Tensor]
 
 
 class _Packed(nn.Module):
-    """A linear layer whose matrix is laid out for an x86 CPU once. Otherwise every product does that anew."""
+    """A bfloat16 linear layer whose matrix is laid out for an x86 CPU once. Otherwise every product does that anew."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
@@ -29,10 +28,27 @@ class _Packed(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")  # noqa: SLF001
 
 
+class _Halved(nn.Module):
+    """A float32 linear layer whose matrix is stored as float16, for an x86 CPU.
+
+    On a short text, a product mostly waits for the matrix to arrive from memory, and this one is half the size.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(layer.weight, layer.bias)
+
+    def forward(self, inputs: Tensor) -> Any:
+        return torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
+
+
 def _pack(network: nn.Module, names: list[str]) -> None:
-    if platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available():
-        for name in names:
-            network.set_submodule(name, _Packed(cast(nn.Linear, network.get_submodule(name))))
+    """Replace the linear layers of these `names` with faster ones, where PyTorch has the kernels."""
+    if torch.backends.quantized.engine != "x86" or not torch.backends.mkldnn.is_available():
+        return
+    for name in names:
+        layer = cast(nn.Linear, network.get_submodule(name))
+        network.set_submodule(name, _Packed(layer) if layer.weight.dtype == torch.bfloat16 else _Halved(layer))
 
 
 def _pair_rotary_axes(projection: nn.Linear, heads: int) -> None:
