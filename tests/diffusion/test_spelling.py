@@ -28,6 +28,8 @@ def best_allowed(english, left, right, wanted):
         (" I", "'t", [" do", " don"], " don"),
         (" I", " go", [" didn", " can"], " can"),
         ("'re", " here", ["'t", "'s", "n", " not"], " not"),
+        (" do", " you", ["'", ","], ","),
+        (" boys", " bikes", ["'", ","], "'"),
         (" can", " go", ["'t", " not"], "'t"),
     ],
 )

@@ -87,8 +87,10 @@ class _Gaps:
     def _counted(self, outline: Outline, reader: GapCounter, random: np.random.Generator) -> Layout:
         if self.logs is None:
             shortest = _joined(self.parts, [1] * (len(self.parts) - 1))
-            logs = reader.sizes(shortest, shortest.gaps, range(len(shortest)))
+            logs = reader.sizes(shortest, shortest.gaps)
             self.logs = np.stack([logs[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
+            if not self.parts[-1]:
+                self.logs[-1, 0] = -np.inf  # A full stop alone doesn't continue a text.
         sizes = 1 + np.argmax(self.logs / _TEMPERATURE + random.gumbel(size=self.logs.shape), -1)
 
         # Other controls may ask for more room, or for less.

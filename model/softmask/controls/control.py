@@ -30,8 +30,8 @@ class Reader(Protocol):
 class GapCounter(Reader, Protocol):
     """A reader that `counts_gaps`: it tells their lengths in one pass."""
 
-    def sizes(self, slots: Slots, gaps: Container[int] = (), blanks: Container[int] = ()) -> dict[int, np.ndarray]:
-        """Return for each of the `gaps` and `blanks` among the slots log p of its length, from 1."""
+    def sizes(self, slots: Slots, gaps: Container[int]) -> dict[int, np.ndarray]:
+        """Return for each of the `gaps` among the slots log p of its length, from 1."""
 
 
 @dataclass

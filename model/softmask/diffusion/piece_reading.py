@@ -9,7 +9,7 @@ from torch import Tensor
 from softmask.base.devices import send
 from softmask.base.passes import one_pass
 from softmask.core.masked_lm import BLANK, GAP, ONE_PIECE
-from softmask.diffusion.blueprint import blueprint
+from softmask.diffusion.blueprint import Blueprint, blueprint
 from softmask.diffusion.denoisers.masked_lm import MaskedLM, PiecePrompt
 from softmask.diffusion.process import Diffusion
 from softmask.diffusion.reading import tokens_a_pass
@@ -44,14 +44,28 @@ class PieceReader:
         return torch.cat(states)
 
     def logits(self, prompt: PiecePrompt, ids: Tensor, masked: Tensor) -> Tensor:
-        """Return the logits (masked, vocabulary) of the `masked` positions. The others show their `ids`."""
+        """Return log p (masked, vocabulary) at the `masked` positions. The others show their `ids`.
+
+        A piece that would break the spelling loses its probability, and the others don't gain it.
+        """
         network = self._network
         showing = self._denoiser.showing(prompt, ids, ~masked)
         wanted = torch.zeros_like(showing, dtype=torch.bool).scatter(1, prompt.places, masked)
         state = self._states(showing, torch.zeros_like(showing), wanted)
         logits = network.logits(state, state.new_zeros(len(state), network.latents.shape[1]))
         forbidden = self._denoiser.spelling.forbidden(showing, prompt.places, prompt.forbidden)
-        return self._denoiser.spelling.enforce(logits, forbidden[masked])
+        return self._denoiser.spelling.enforce(logits.log_softmax(-1), forbidden[masked])
+
+    @torch.inference_mode()
+    def likeliest_words(self, plans: Sequence[Blueprint]) -> np.ndarray:
+        """Return log p (plan, slot) of the likeliest word at each free slot. Each of its pieces is guessed alone."""
+        found = np.zeros((len(plans), len(plans[0].slots)))
+        prompt = self._denoiser.prompt(plans)
+        best = self.logits(prompt, prompt.ids, prompt.valid).amax(-1).tolist()
+        places = [(row, position.slot) for row, plan in enumerate(plans) for position in plan.positions]
+        for place, log in zip(places, best, strict=True):
+            found[place] += log
+        return found
 
     def _share_of_first_piece(self, word: str, pieces: list[int]) -> float:
         """Return how often a word's first piece begins that word, by the corpus's counts."""
@@ -80,14 +94,13 @@ class PieceReader:
         return found
 
     @torch.inference_mode()
-    def sizes(self, slots: Slots, gaps: Container[int] = (), blanks: Container[int] = ()) -> dict[int, np.ndarray]:
-        """Return for each of the `gaps` and `blanks` among the slots log p of its number of pieces, from 1."""
+    def sizes(self, slots: Slots, gaps: Container[int]) -> dict[int, np.ndarray]:
+        """Return for each of the `gaps` log p of its number of pieces, from 1. Any other free slot is a blank."""
         plan = blueprint(self._denoiser.pieces, slots, breaks=breaks_of(slots))
-        marked = [one for one in plan.positions if one.slot in gaps or one.slot in blanks]
         markers = torch.full((1, len(plan.pieces)), ONE_PIECE)
-        for one in marked:
-            markers[0, one.place] = GAP if one.slot in gaps else BLANK
+        for position in plan.positions:
+            markers[0, position.place] = GAP if position.slot in gaps else BLANK
         markers = send(markers, self._model.device)
-        state = self._states(send(torch.tensor([plan.pieces]), markers.device), markers, markers != ONE_PIECE)
+        state = self._states(send(torch.tensor([plan.pieces]), markers.device), markers, markers == GAP)
         logs = self._network.count(state).log_softmax(-1).cpu().numpy()
-        return {one.slot: own for one, own in zip(marked, logs, strict=True)}
+        return dict(zip((one.slot for one in plan.positions if one.slot in gaps), logs, strict=True))

@@ -32,6 +32,8 @@ class Sort(IntFlag):
     CLITIC = auto()  # 's, 'll and the like.
     STEM = auto()  # " didn".
     NO_HOST = auto()  # Any piece that 't can't follow.
+    APOSTROPHE = auto()  # One without a space or letters.
+    NO_PLURAL = auto()  # Letters that an apostrophe can't follow, as it does in "boys'" and "o'clock".
 
 
 LETTERS = Sort.WORD | Sort.START | Sort.BARE
@@ -52,12 +54,16 @@ def _sort_of(spelling: str, is_word: bool) -> Sort:
         return Sort.NOT | Sort.NO_HOST
     if spelling in _CLITICS:
         return Sort.CLITIC | Sort.NO_HOST
+    if spelling in ("'", "’"):
+        return Sort.APOSTROPHE | Sort.MARK | Sort.NO_HOST
     if not text[0].isalnum():
         return Sort.MARK | Sort.NO_HOST | (Sort.SEVERAL if len(set(text)) > 1 else 0)
 
     is_stem = text.lower() in _STEMS.split()
     is_host = text.lower() in _HOSTS.split()
     sort = Sort.BARE if spelling == text else Sort.WORD if is_word or is_stem else Sort.START
+    if not (text.endswith("s") or spelling in (" o", " O")):
+        sort |= Sort.NO_PLURAL
     return sort | (Sort.STEM if is_stem else 0) | (0 if is_host else Sort.NO_HOST)
 
 
@@ -69,7 +75,9 @@ def _forbidden_after(left: int) -> Sort:
     if left & Sort.STEM:
         forbidden |= Sort.WORD | Sort.START | Sort.MARK | Sort.BREAK | Sort.CLITIC
     if left & CONTRACTED:
-        forbidden |= Sort.BARE
+        forbidden |= Sort.BARE | Sort.APOSTROPHE
+    if left & Sort.NO_PLURAL:
+        forbidden |= Sort.APOSTROPHE
     if not left & LETTERS:
         forbidden |= Sort.CLITIC
     return forbidden
@@ -81,6 +89,8 @@ def _forbidden_before(right: int) -> Sort:
         return Sort.NO_HOST
     if right & Sort.BARE:
         return CONTRACTED
+    if right & Sort.APOSTROPHE:
+        return Sort.NO_PLURAL | CONTRACTED
     if right & Sort.CLITIC:
         return Sort.STEM | Sort.MARK | Sort.BREAK | CONTRACTED
     return Sort.STEM

@@ -29,7 +29,15 @@ from softmask.steering.on_pieces import PieceGuide, Translation
 from softmask.systems.batching import in_batches
 from softmask.systems.diffusion import DiffusionSystem, is_watched
 from softmask.systems.diffusion_folder import StoredModel
-from softmask.systems.drafts import Draft, blank_logs, blank_sizes, lone_blanks, masked_count, rewritten_slots, start_of
+from softmask.systems.drafts import (
+    Draft,
+    blank_sizes,
+    lone_blanks,
+    masked_count,
+    rewritten_slots,
+    sizes_to_try,
+    start_of,
+)
 from softmask.systems.looking import Look, Unwanted, concluded, reserved_times, unwanted, with_revision
 from softmask.systems.reversal import Reversal
 from softmask.systems.system import Attempt, Job, Request
@@ -48,7 +56,7 @@ _FEWEST_STEPS = 3
 _GPU_RUNS = 1024
 # Two cores' seconds for a pass, for each piece that it reads, and for each whose logits it computes.
 _PASS_SECONDS = 0.02
-_PIECE_SECONDS = 1e-3
+_PIECE_SECONDS = 1.5e-3
 _LOGITS_SECONDS = 1e-3
 # The pieces of a usual gap, and how often a usual second look reads the text.
 _USUAL_GAP = 10
@@ -132,7 +140,7 @@ class AdaptedSystem(DiffusionSystem):
     def _drafts(self, jobs: Sequence[Job], request: Request, how: Reversal) -> list[Draft]:
         """Lay out each job's pieces, and settle its steps."""
         drafts = []
-        logs_of: dict[object, dict[int, np.ndarray]] = {}
+        sizes_of: dict[object, dict[int, int]] = {}
         for job in jobs:
             outline = job.outline
             slots = outline.slots
@@ -143,9 +151,9 @@ class AdaptedSystem(DiffusionSystem):
                 slots = rewritten_slots(self._denoiser, rewrite, self._avoided.pieces.tolist())
                 slots = slots if outline.strength else outline.source
             elif lone_blanks(outline):
-                if (key := (job.key[1], *slots)) not in logs_of:
-                    logs_of[key] = blank_logs(self._piece_reader, outline)
-                sizes = blank_sizes(logs_of[key], job.blank_generator())
+                if (key := (job.key[1], *slots)) not in sizes_of:
+                    sizes_of[key] = blank_sizes(self._piece_reader, self._denoiser.pieces, outline)
+                sizes = sizes_of[key]
 
             with_given = bool(outline.goal) or callable(request.order) or None not in slots
             layout = {"loose": outline.loose, "sizes": sizes, "breaks": outline.breaks, "with_given": with_given}
@@ -349,9 +357,9 @@ class AdaptedSystem(DiffusionSystem):
         readings = _USUAL_READINGS * bool(how.settings.looks) + (request.candidates > 1)
         one_run = (steps + readings * min(PASSES, masked)) * text * _PIECE_SECONDS + steps * free * _LOGITS_SECONDS
         runs = request.n * (request.candidates + bool(request.compare and outline.goal))
-        laying_out = (
-            (self.passes_before(outline, request) + bool(outline.words or outline.gaps)) * text * _PIECE_SECONDS
-        )
+        has_blanks = not outline.goal and (None in outline.unplaced or bool(outline.words))
+        sizing = bool(outline.gaps) + has_blanks * len(sizes_to_try(self._denoiser.pieces, _given_words(outline)))
+        laying_out = (self.passes_before(outline, request) + sizing) * text * _PIECE_SECONDS
         return float(runs * one_run + laying_out + (steps + readings) * _PASS_SECONDS)
 
     def runs_at_once(self, request: Request) -> int:

@@ -1,31 +1,31 @@
 """From a job to what an adapter's run starts from: its pieces, its steps and, for a rewrite, its noised words."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from softmask.base.devices import send
 from softmask.controls.control import Outline
-from softmask.diffusion.blueprint import Blueprint
+from softmask.diffusion.blueprint import Blueprint, blueprint
 from softmask.diffusion.denoisers.masked_lm import MaskedLM
 from softmask.diffusion.piece_reading import PieceReader
 from softmask.diffusion.rewriting import Rewrite
 from softmask.diffusion.samplers.run import READABLE, Start
 from softmask.diffusion.spelling import Sort
 from softmask.systems.system import Job
-from softmask.text.retyping import Layout
+from softmask.text.pieces import Pieces
 from softmask.text.tokens import Slots, lookup_form
 from softmask.text.vocabulary import UNKNOWN
 
-# A blank is a word of up to this many pieces, unless it stands in a longer row of blanks than this.
-_LONGEST_WORD = 5
+# A blank is tried as a word of these many pieces, and as long as any given word, up to the longest.
+_USUAL_SIZES = (1, 2, 3)
+_LONGEST_WORD = 6
+# In a longer row of blanks, each is one piece.
 _LONGEST_ROW = 3
-# Its number of pieces is drawn at this temperature.
-_BLANK_TEMPERATURE = 0.5
 # A word with more signal than this was not touched by a rewrite's noise.
 _CLEAN = 0.98
 
@@ -48,18 +48,19 @@ def lone_blanks(outline: Outline) -> list[int]:
     return [at for row in rows if len(row) <= _LONGEST_ROW for at in row if at not in outline.loose]
 
 
-def blank_logs(reader: PieceReader, outline: Outline) -> dict[int, np.ndarray]:
-    """Return log p of each number of pieces for each lone blank. It takes one pass."""
+def sizes_to_try(pieces: Pieces, slots: Slots) -> list[int]:
+    """Return the numbers of pieces that a blank among these slots may have. It may repeat a long word of theirs."""
+    given = {len(pieces.of(word)) for word in filter(None, slots)}
+    return sorted({*_USUAL_SIZES, *(size for size in given if size <= _LONGEST_WORD)})
+
+
+def blank_sizes(reader: PieceReader, pieces: Pieces, outline: Outline) -> dict[int, int]:
+    """Return for each lone blank the number of pieces at which its likeliest word is likeliest."""
     blanks = lone_blanks(outline)
-    if not (blanks and reader.counts_gaps):
-        return dict.fromkeys(blanks, np.zeros(1))
-    return reader.sizes(Layout(outline.slots, outline.breaks), blanks=blanks)
-
-
-def blank_sizes(logs: dict[int, np.ndarray], random: np.random.Generator) -> dict[int, int]:
-    """Draw each blank's number of pieces."""
-    scores = {at: own[:_LONGEST_WORD] / _BLANK_TEMPERATURE for at, own in logs.items()}
-    return {at: 1 + int(np.argmax(own + random.gumbel(size=len(own)))) for at, own in scores.items()}
+    sizes = sizes_to_try(pieces, outline.slots)
+    layout = partial(blueprint, pieces, outline.slots, loose=outline.loose, breaks=outline.breaks)
+    logs = reader.likeliest_words([layout(sizes=dict.fromkeys(blanks, size)) for size in sizes])  # (size, slot)
+    return {at: sizes[logs[:, at].argmax()] for at in blanks}
 
 
 def rewritten_slots(denoiser: MaskedLM, rewrite: Rewrite, banned: Sequence[int]) -> Slots:

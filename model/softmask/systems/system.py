@@ -88,9 +88,6 @@ class Job(NamedTuple):
     def layout_generator(self) -> np.random.Generator:
         return stream(self.key, 1 + MAX_CANDIDATES + self.number)
 
-    def blank_generator(self) -> np.random.Generator:
-        return stream(self.key, 1 + 2 * MAX_CANDIDATES + self.number)
-
 
 class Attempt(NamedTuple):
     """What a job wrote, and the parts of its risk that count (see `Rival`). Only a kept one is worth its `sample`."""
