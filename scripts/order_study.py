@@ -67,8 +67,9 @@ class Study:
     def curve(self, name: str, steps: int) -> tuple[np.ndarray | None, list[Json]]:
         """The loss at equal variety, and each temperature's figures."""
         keywords, found, wanted = SYSTEMS[name][0], {}, list(TEMPERATURES)
-        if keywords.get("sampler") == "unmasking":  # With a step for each word, more steps would only wait.
-            steps = min(steps, max(LENGTHS))
+        sampler = softmask.SAMPLERS[keywords.get("sampler", "ancestral" if "noise" in keywords else "fading")]
+        if sampler.spare_steps is not None:  # It has no use for many more steps than words.
+            steps = min(steps, max(LENGTHS) + sampler.spare_steps)
         while wanted and COLDEST <= (heat := round(wanted.pop(), 2)) <= HOTTEST:
             found[heat] = self.measure(f"{name} {steps} {heat}", steps=steps, temperature=heat, **keywords)
             points = [found[heat][0] for heat in sorted(found)]

@@ -146,8 +146,8 @@ def build_page(model: str | None = None, device: str = "auto", analyser: softmas
         gr.Markdown(
             "The method is from Chen et al. (2023), *A Cheaper and Better Diffusion Language Model with Soft-Masked "
             "Noise*. The restaurant models learned from E2E (Novikova, Dušek and Rieser, 2017; CC BY-SA 4.0). english "
-            "is built on ModernBERT (Warner et al., 2024), and learned from Tatoeba and six other open corpora. "
-            "What they write is fiction."
+            "is built on ModernBERT (Warner et al., 2024), and learned from Tatoeba, Wikipedia, children's books and "
+            "other open corpora. What they write is fiction."
         )
         page.load(_load_tokenizer, api_visibility="private", show_progress="hidden")
     page.queue(api_open=False, max_size=_QUEUE_SIZE)

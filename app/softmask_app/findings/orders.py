@@ -97,7 +97,8 @@ def at_equal_variety() -> Table:
     )
     note = (
         f"Each temperature has {study()['samples']} sentences of {min(study()['lengths'])} to "
-        f"{max(study()['lengths'])} tokens. With hard masks, twelve steps give each word its own, and stand for more."
+        f"{max(study()['lengths'])} tokens. Fading and unmasking have a use for only about one step a word, so their "
+        "16 and 32 steps are the same samples."
     )
     return Table("Fluency at equal variety", note, ("System", *(f"{steps} steps" for steps in counts)), rows, key)
 
