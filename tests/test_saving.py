@@ -171,8 +171,9 @@ def test_the_svg_shows_the_chosen_step_with_words_as_text(odd):
         assert {node.tag.partition("}")[2] for node in root.iter()} == {"svg", "rect", "text"}
         return [node.text for node in root.iter() if node.text and node.text.strip()]
 
-    assert texts(500)[:9] == ["t = 500", *ODD, "mask", "mask"]
-    assert {"t = 0", *odd.tokens} <= set(texts(None))
+    tiles = [*ODD[:2], ODD[2] + ODD[3], *ODD[4:]]  # Given tokens with no space between them share a tile.
+    assert texts(500)[:8] == ["t = 500", *tiles, "mask", "mask"]
+    assert {"t = 0", *tiles, *odd.tokens[-2:]} <= set(texts(None))
     assert texts(odd.trajectory[4].t + 1)[0] == f"t = {odd.trajectory[4].t}"
 
 

@@ -37,7 +37,7 @@ def test_output_onto_a_full_disk_is_named(toy_file):
 
 def test_no_escape_in_a_name_reaches_the_terminal(tmp_path, capsys):
     path = tmp_path / "a\x1b[2J.csv"
-    path.write_text("text,\x1b]0;mood\x07\nThe soup is good.,glad\n")
+    path.write_text("text,\x1b]0;mood\x07\n" + "The soup is good.,glad\n" * 50)
     assert [main(["corpus", str(path), *more]) for more in ([], ["--column", "none"])] == [0, 2]
     for printed in capsys.readouterr():
         assert (r"\x1b]0;mood\x07" in printed, "\x1b" in printed) == (True, False)

@@ -24,7 +24,8 @@ def obedience(model, steering):
 def test_steering_is_learned_and_leaves_the_denoiser_alone(toy_corpus, tmp_path, device):
     folder = softmask.train_steering(*toy_corpus, tmp_path / "steered", model=TOY, steps=120, device=device)
     model = softmask.load(folder, device)
-    assert (folder / "weights.safetensors").read_bytes() == (TOY / "weights.safetensors").read_bytes()
+    original = softmask.clean(TOY, tmp_path / "original")  # The steered copy is cleaned, which reorders its words.
+    assert (folder / "weights.safetensors").read_bytes() == (original / "weights.safetensors").read_bytes()
     assert model.fields == {"animal": ["bird", "birds", "cat", "cats", "dog", "dogs"]}
     assert obedience(model, "none") < 0.4
     assert min(obedience(model, "default"), obedience(model, "paper")) > 0.8

@@ -1,6 +1,7 @@
 """The options of `train` that make the rows of the paper's Tables 1, 4 and 5."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_a_variant_learns_agreement(toy_file, toy_sentences, tmp_path, bert, dev
     grammatical = [sentence for sentence in written if sentence in toy_sentences]
     assert len(grammatical) >= 30
     assert len(set(grammatical)) >= 8
-    assert all(f"--{name} {value}" in model.training["command"] for name, value in options.items())
+    assert all(f"--{name} {Path(value).name}" in model.training["command"] for name, value in options.items())
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,6 @@ from pathlib import Path
 import softmask
 from softmask_app.cli.options import add_analyser, add_device, add_encoding, add_model, add_noise, add_search, choices
 from softmask_app.cli.terminal import heard_or_not
-from softmask_app.cli.unmasking import play
-from softmask_app.reel import lane_of
-from softmask_app.summary import key_rows
 
 # In a terminal, this many samples are played before they are printed.
 _PLAYED = 3
@@ -84,6 +81,9 @@ def _as_json(sample: softmask.Sample, target: int, arguments: Namespace) -> str:
 
 
 def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
+    from softmask_app.reel import lane_of
+    from softmask_app.summary import key_rows
+
     trace = key_rows(lane_of(sample)) if arguments.trace else []
     rows = [f"t = {t:>3}  {text}".replace("\n", _HANGING) for t, text in trace]
     rows.append(sample.text)
@@ -97,6 +97,8 @@ def _as_text(sample: softmask.Sample, arguments: Namespace) -> str:
 
 
 def run(arguments: Namespace) -> None:
+    from softmask_app.cli.unmasking import play  # It brings PyTorch, which no other command should wait for.
+
     flags = {name: getattr(arguments, name) for name in softmask.CONTROLS}
     lines = {0: {}} if arguments.batch is None else softmask.read_batch(arguments.batch, arguments.encoding)
     numbers = list(lines)
