@@ -43,3 +43,21 @@ def test_each_figure_is_the_right_ratio_of_the_right_work(tmp_path, monkeypatch,
     made.clear()
     quick = softmask.benchmark(gpt2=str(tmp_path), device=device, quick=True)
     assert (quick["vs_gpt2_fifty"], quick["rounds"], [*made]) == (3, 1, ["one", "gpt2_one", "fifty", "gpt2_fifty"])
+
+
+def test_english_is_set_beside_a_plain_unmasking_loop(english, tmp_path, monkeypatch):
+    config = transformers.GPT2Config(vocab_size=50, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    monkeypatch.setattr(benchmark, "load", lambda *_: english)
+    made = {}
+
+    def medians(works, *_):
+        made.update({name: works[name]() for name in ("one", "plain_unmasking")})
+        return dict.fromkeys(works, 2) | {"plain_unmasking": 5}
+
+    monkeypatch.setattr(benchmark, "medians", medians)
+    assert softmask.benchmark("english", gpt2=str(tmp_path))["vs_plain_unmasking"] == 2.5
+    (ours,) = made["one"]
+    assert (len(ours.tokens), "Second look" in ours.trajectory[-1].note) == (12, True)
+    mask = english._system.model.denoiser.pieces.mask  # noqa: SLF001
+    assert (len(made["plain_unmasking"]), mask in made["plain_unmasking"]) == (2 + 12, False)
