@@ -40,6 +40,8 @@ def test_the_words_stay_as_typed_and_the_gaps_vary(model, typed, pattern):
 class TwoLengths:
     """It expects "dog" only in the third place, and its texts have four or five tokens."""
 
+    counts_gaps = False
+
     def __init__(self):
         self.lengths = {4: 3000, 5: 1000}
 

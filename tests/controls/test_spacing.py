@@ -33,6 +33,8 @@ STORY = "My neighbour's daughter (aged twelve) walked, with somewhat reluctant s
 class OneLength:
     """A reader that leaves every gap at one token."""
 
+    counts_gaps = False
+
     def __init__(self):
         self.lengths = {}
 

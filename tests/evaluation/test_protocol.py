@@ -35,7 +35,7 @@ def data(tmp_path_factory, toy_corpus):
 
 
 @pytest.fixture(scope="module")
-def teacher(data, toy_sentences):
+def trained_teacher(data, toy_sentences):
     import tokenizers
     import transformers
 
@@ -46,7 +46,16 @@ def teacher(data, toy_sentences):
     torch.manual_seed(0)
     sizes = {"n_embd": 32, "n_layer": 1, "n_head": 2, "initializer_range": 0.2, "bos_token_id": 0, "eos_token_id": 0}
     transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=len(words), **sizes)).save_pretrained(data / "gpt")
-    return softmask.train_teacher(data / "trainset.csv", data / "teacher", base=str(data / "gpt"), steps=200)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(data / "cache"))
+        return softmask.train_teacher(data / "trainset.csv", data / "teacher", base=str(data / "gpt"), steps=200)
+
+
+@pytest.fixture
+def teacher(trained_teacher, data, cache):
+    """Each test has a cache of its own, which must be told where the teacher's base lies."""
+    softmask.download_base(trained_teacher, data / "gpt")
+    return trained_teacher
 
 
 @pytest.fixture

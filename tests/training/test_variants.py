@@ -92,6 +92,8 @@ def test_an_encoder_stays_frozen_and_its_encodings_are_made_once(toy_file, tmp_p
 
 def test_a_missing_encoder_is_named(toy_file, tmp_path):
     with pytest.raises(InputError, match=r"Can't load .*Check the name"):
+        softmask.train(toy_file, tmp_path / "m", encoder=str(tmp_path / "gone"), steps=1)
+    with pytest.raises(InputError, match=r"Can't load .*Unrecognized model"):
         softmask.train(toy_file, tmp_path / "m", encoder=str(tmp_path), steps=1)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.base.config import reading_config
+from softmask.base.config import reading, reading_config
 from softmask.base.devices import send
 from softmask.base.errors import InputError, shown
 from softmask.base.files import ASSETS, user_path
@@ -45,7 +45,10 @@ class Teacher:
     def read(cls, folder: Path, device: torch.device) -> "Teacher":
 
         with reading_config(folder / CONFIG, FORMAT) as config:
-            teacher, weights = cls(config["base"], int(config["rank"]), device), read_tensors(folder / ADAPTER)[0]
+            base, rank = str(config["base"]), int(config["rank"])
+        teacher = cls(base, rank, device)  # A base that is missing is no damage to the folder.
+        with reading(folder / CONFIG):
+            weights = read_tensors(folder / ADAPTER)[0]
             wanted = {name: value.shape for name, value in teacher.adapter().items()}
             found = {name: value.shape for name, value in weights.items()}
             if wanted != found:

@@ -109,8 +109,12 @@ class Run:
     def embed(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self._embeddings)
 
-    def predict(self, latents: Tensor, signal: Tensor, step: int, held: Tensor) -> Tensor:
-        """Return the logits of every position, after any guidance. `held` are the ids behind the `latents`."""
+    def predict(self, latents: Tensor, signal: Tensor, step: int, held: Tensor | None = None) -> Tensor:
+        """Return the logits of every position, after any guidance.
+
+        Given the ids `held` behind the `latents`, a piece that would misspell a neighbour is ruled out.
+        """
+        held = self.prompt.ids if held is None else held
         time = self._t[step, None] / self.model.schedule.horizon
         prediction = Prediction(*one_pass(self._denoiser, latents, time, signal, tokens=self.prompt.tokens))
         logits = self._guidance(prediction, signal) if self._guidance else prediction.logits
