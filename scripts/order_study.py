@@ -20,7 +20,7 @@ from softmask.systems.folders import find_model
 
 Json = dict[str, Any]
 SAMPLES, LENGTHS, HUMAN_SETS, SEED = 60, (8, 9, 10, 11, 12), 10, 0
-STEPS, TEMPERATURES, VARIETY = (4, 8, 16, 32), (0.6, 0.8, 1.0), 0.9
+STEPS, TEMPERATURES, VARIETY = (4, 8, 16), (0.6, 0.8, 1.0), 0.9
 # A curve that doesn't enclose the variety gets more temperatures, this far apart and within these ends.
 STRIDE, COLDEST, HOTTEST = 0.2, 0.2, 2.0
 ORDERS = ("importance", "random", "confidence", "left-to-right")

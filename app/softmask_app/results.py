@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 _LEAST_SECONDS = 0.2
 _SECONDS_A_CHARACTER = 0.003
 _MOST_CHARACTERS = 3000
+_STEERED = [name for name, control in softmask.CONTROLS.items() if control.steered]
 
 
 def label_of(by_label: Mapping[str, Model], name: object) -> str:
@@ -28,8 +29,12 @@ def generate(model: Model, judge: Analyser | None = None, /, **keywords: Any) ->
     """Within the server's limits, and in line by its cost."""
     cost = checked_cost(model, keywords)
     candidates = int(keywords.get("candidates") or model.default_candidates)
-    report = partial(checkpoint, candidates=candidates, samples=int(keywords.get("n") or 1))
-    return in_line(partial(model.generate, judge=judge, on_progress=report, **keywords), cost)
+    samples = int(keywords.get("n") or 1)
+    report = partial(checkpoint, candidates=candidates, samples=samples)
+    # Several runs are batched by the number of cores, and the shape of a batch changes its rounding.
+    is_one_run = samples * candidates == 1 and not any(keywords.get(name) for name in _STEERED)
+    one_core = is_one_run and model.device == "CPU" and model.name in softmask.shipped_adapters()
+    return in_line(partial(model.generate, judge=judge, on_progress=report, **keywords), cost, one_core)
 
 
 def work_on(text: str, work: Callable[..., Result], *arguments: object) -> Result:

@@ -1,7 +1,8 @@
 """The one thread on which the app runs its models, and the line of visitors who wait for it.
 
 Every thread that calls PyTorch gets its own team of OpenMP threads. With more of those than cores, even idle
-ones, generation takes about half as long again.
+ones, generation takes about half as long again. But two cores write two sentences side by side sooner than one after
+the other. So when a crowd waits with requests that allow it, the worker hands each core a request of its own.
 
 The line is a fair queue (Golestani, 1994). A request is due when it would end if each visitor had a worker of their
 own, and the one due first goes first. So short requests pass long ones, visitors take turns, and nobody waits for ever.
@@ -18,7 +19,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
-from softmask import InputError, Progress
+from softmask import InputError, Progress, side_by_side, threads
 from softmask_app.live import Feed
 
 Arguments = ParamSpec("Arguments")
@@ -55,6 +56,7 @@ class _Turn:
     asker: Visitor
     work: Callable[[], Any]
     due: float
+    one_core: bool
     answer: Future[Any] = field(default_factory=Future)
     done: float = 0
 
@@ -65,9 +67,9 @@ class _Line:
     def __init__(self) -> None:
         self._lock, self._clock = threading.Lock(), 0.0
         self._waiting: list[_Turn] = []
-        self.running: _Turn | None = None
+        self._running = 0
 
-    def join(self, asker: Visitor, work: Callable[[], Any], cost: float) -> _Turn:
+    def join(self, asker: Visitor, work: Callable[[], Any], cost: float, one_core: bool) -> _Turn:
         with self._lock:
             own = [turn.due for turn in self._waiting if asker.session and turn.asker.session == asker.session]
             if len(own) >= MAX_EACH:
@@ -77,13 +79,13 @@ class _Line:
                     f"The model is busy: {MAX_WAITING} requests are waiting already. Please try again in a minute. "
                     "The Importance tab needs no place in line."
                 )
-            turn = _Turn(asker, work, max([self._clock, *own]) + cost)
+            turn = _Turn(asker, work, max([self._clock, *own]) + cost, one_core)
             self._waiting = sorted([*self._waiting, turn], key=attrgetter("due"))
             return turn
 
     def ahead_of(self, turn: _Turn) -> int:
         with self._lock:
-            return self._waiting.index(turn) + bool(self.running) if turn in self._waiting else 0
+            return self._waiting.index(turn) + self._running if turn in self._waiting else 0
 
     def leave(self, turn: _Turn) -> bool:
         """False if its work has begun."""
@@ -92,19 +94,40 @@ class _Line:
                 self._waiting.remove(turn)
             return waits
 
-    def serve_next(self) -> None:
+    def _serve(self, one_core: bool) -> bool:
+        """Serve the first turn, and return whether there was one. On `one_core`, it must be a turn that allows it."""
         with self._lock:
-            if not self._waiting:
-                return
-            self.running = turn = self._waiting.pop(0)
+            if not self._waiting or (one_core and not self._waiting[0].one_core):
+                return False
+            turn = self._waiting.pop(0)
             self._clock = turn.due
+            self._running += 1
+        _turn.set(turn)
         try:
             turn.answer.set_result(turn.work())
         except BaseException as error:
             turn.answer.set_exception(error)
-        self.running = None
+        with self._lock:
+            self._running -= 1
+        return True
+
+    def _serve_on_one_core(self, stepped: object) -> None:
+        while self._serve(one_core=True):
+            pass
+
+    def serve_next(self) -> None:
+        """Serve the first turn with all cores, or a crowd side by side."""
+        cores = threads()
+        with self._lock:
+            is_crowd = 1 < cores == sum(turn.one_core for turn in self._waiting[:cores])
+        if is_crowd:
+            side_by_side([self._serve_on_one_core] * cores, lambda runs: None)
+        else:
+            self._serve(one_core=False)
 
 
+# The turn that this thread is working on.
+_turn: ContextVar[_Turn] = ContextVar("turn")
 # The visitor whose request this thread is serving.
 visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
 _worker, _line = ThreadPoolExecutor(1, "models"), _Line()
@@ -112,24 +135,27 @@ _worker, _line = ThreadPoolExecutor(1, "models"), _Line()
 
 def reached(done: float) -> None:
     """Note the share of the worker's work that is done, and stop the work if it is no longer wanted."""
-    assert _line.running
-    _line.running.done = done
-    if not _line.running.asker.wanted():
+    turn = _turn.get()
+    turn.done = done
+    if not turn.asker.wanted():
         raise Stopped
 
 
 def checkpoint(progress: Progress, candidates: int = 1, samples: int = 1) -> None:
     """Take a model's report, on the worker. It may stop the work, and passes new frames on to a visitor who watches."""
-    assert _line.running
-    reached(progress.step / progress.steps if progress.steps else _line.running.done)
-    if feed := _line.running.asker.feed:
-        feed.note(progress, _line.running.done, candidates, samples)
+    turn = _turn.get()
+    reached(progress.step / progress.steps if progress.steps else turn.done)
+    if feed := turn.asker.feed:
+        feed.note(progress, turn.done, candidates, samples)
 
 
-def in_line(work: Callable[[], Result], cost: float) -> Result:
-    """Wait in line, and do `work` of about `cost` seconds. Meanwhile the visitor sees their place, then progress."""
+def in_line(work: Callable[[], Result], cost: float, one_core: bool = False) -> Result:
+    """Wait in line, and do `work` of about `cost` seconds. Meanwhile the visitor sees their place, then progress.
+
+    Work that gives the same result on `one_core` as on all may run beside other such work.
+    """
     asker = visitor.get() or Visitor()
-    turn = _line.join(asker, work, cost)
+    turn = _line.join(asker, work, cost, one_core)
     _worker.submit(_line.serve_next)
     told_at = -math.inf
     while not wait([turn.answer], _LOOK_SECONDS).done:

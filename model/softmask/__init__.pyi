@@ -7,6 +7,7 @@ from .api.judging import judge as judge
 from .api.model import Model as Model, load as load
 from .base.errors import InputError as InputError, TargetError as TargetError
 from .base.progress import Progress as Progress
+from .base.threads import side_by_side as side_by_side, threads as threads
 from .controls import CONTROLS as CONTROLS
 from .controls.goal import Goal as Goal
 from .controls.verdict import Verdict as Verdict

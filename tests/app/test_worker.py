@@ -1,10 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from queue import SimpleQueue
 
 import pytest
+import torch
 
-from softmask import Analyser, InputError, Progress
+from softmask import Analyser, InputError, Progress, side_by_side
 from softmask_app import results, worker
 
 
@@ -15,14 +17,14 @@ def room():
     class Room:
         go, gone, served = threading.Event(), set(), []
 
-        def ask(self, name, cost=1, work=None):
+        def ask(self, name, cost=1, work=None, one_core=False):
             shown = SimpleQueue()
 
             def request():
                 worker.visitor.set(
                     worker.Visitor(name[0], lambda *news: shown.put(news), lambda: name not in self.gone)
                 )
-                return worker.in_line(work or (lambda: self.served.append(name)), cost)
+                return worker.in_line(work or (lambda: self.served.append(name)), cost, one_core)
 
             future = pool.submit(request)
             future.add_done_callback(shown.put)
@@ -65,3 +67,36 @@ def test_short_requests_pass_long_ones_and_visitors_take_turns_up_to_a_cap(room,
     for turn in turns:
         turn.result(30)
     assert room.served == ["a1", "b1", "c1", "a2", "b2", "a3", "long"]
+
+
+def test_a_crowd_is_served_side_by_side_and_other_work_keeps_its_place_and_the_worker(room, monkeypatch):
+    monkeypatch.setattr(worker, "threads", lambda: 2)
+    monkeypatch.setattr("softmask.base.threads.threads", lambda: 2)
+    together = threading.Barrier(2, timeout=30)
+
+    def note(name, meets):
+        if meets:
+            together.wait()
+        room.served.append((name, threading.current_thread().name.partition("_")[0]))
+        return name
+
+    asked = {"a": True, "b": True, "c": False, "d": True}
+    turns = [room.ask(name, work=partial(note, name, name in "ab"), one_core=small) for name, small in asked.items()]
+    room.go.set()
+    assert [turn.result(30) for turn in turns] == [*asked]
+    assert sorted(room.served[:2]) + room.served[2:] == [("a", "lane"), ("b", "lane"), ("c", "models"), ("d", "models")]
+
+
+def test_one_run_of_english_is_the_same_on_one_core_as_on_two(english):
+    def trajectories():
+        asked = ({}, {"complete": "We saw a ___ at the zoo. ..."}, {"rewrite": "The giraffe isn't tall."})
+        return [list(english.generate(seed=0, steps=4, **one)[0].trajectory) for one in asked]
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        wide = trajectories()
+        narrow = side_by_side([lambda stepped: trajectories()] * 2, print)
+    finally:
+        torch.set_num_threads(before)
+    assert narrow == [wide, wide]

@@ -97,8 +97,7 @@ def at_equal_variety() -> Table:
     )
     note = (
         f"Each temperature has {study()['samples']} sentences of {min(study()['lengths'])} to "
-        f"{max(study()['lengths'])} tokens. Fading and unmasking have a use for only about one step a word, so their "
-        "16 and 32 steps are the same samples."
+        f"{max(study()['lengths'])} tokens. Of 16 steps, fading and unmasking take only about one a word."
     )
     return Table("Fluency at equal variety", note, ("System", *(f"{steps} steps" for steps in counts)), rows, key)
 

@@ -58,6 +58,14 @@ def _with_whole_negations(words: list[Word]) -> list[Word]:
     return words
 
 
+def _whole_word(pieces: Pieces, ids: Sequence[int], positions: Sequence[int]) -> str:
+    """Return the word at one slot. A straight quote keeps its space, which tells whether it opens or closes."""
+    word = spelled(pieces, ids, positions)
+    if word not in ("'", '"') or not pieces.keeps_spaces:
+        return word
+    return Token(word, " " if pieces.spellings[ids[positions[0]]].startswith(" ") else "")
+
+
 def words_of(pieces: Pieces, plan: Blueprint, ids: Sequence[int], hidden: Sequence[bool] | None = None) -> list[Word]:
     """Return the words of a text whose positions hold `ids`.
 
@@ -82,7 +90,7 @@ def words_of(pieces: Pieces, plan: Blueprint, ids: Sequence[int], hidden: Sequen
             if (given := plan.slots[slot]) is not None:
                 words.append(Word(given, slot))
             else:
-                words.append(Word(spelled(pieces, ids, of_slot[slot]), slot, tuple(of_slot[slot])))
+                words.append(Word(_whole_word(pieces, ids, of_slot[slot]), slot, tuple(of_slot[slot])))
     return _with_whole_negations(words)
 
 

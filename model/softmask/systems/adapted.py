@@ -49,7 +49,7 @@ from softmask.text.tokens import MAX_TEXT_TOKENS, Slots, sentence_tokens
 _MOST_PIECES = 640
 _ROOM_FOR_GAPS = 64
 # A free sentence is no longer than this share of the corpus's texts, since long ones fail more often.
-_FREE_LENGTHS = 0.87
+_FREE_LENGTHS = 0.8
 # A rewrite's half-noised words need a few steps, even if none is masked.
 _FEWEST_STEPS = 3
 # A GPU writes many sentences in the time of one, so it is given this many at once.

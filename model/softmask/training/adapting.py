@@ -40,10 +40,8 @@ from softmask.training.optimizer import Rates
 from softmask.training.runs import RunOptions
 
 # These were tuned for `english`, on its dev set.
-SAMPLER = SamplerSettings(
-    32, 1, 0.65, cooling=1, margin=10, rarity=0.25, revision=0, echo=2, persistence=0, looks=LOOKS
-)
-GAUSSIAN = replace(SAMPLER, pace=0.6, cooling=0.46, margin=7.4, rarity=0.35)
+SAMPLER = SamplerSettings(32, 1, 0.55, cooling=1, margin=6, rarity=0.4, revision=0, echo=2, persistence=0, looks=LOOKS)
+GAUSSIAN = replace(SAMPLER, pace=0.6, cooling=0.55, margin=8.7, rarity=0.35)
 _BATCH_TOKENS = 500
 _TRIAL_SECONDS = 5
 _LORA_RATE = 7e-4
