@@ -124,8 +124,11 @@ def second_look(
         new, probabilities = _write_again(predict, rows, ids, holes, banned, uniform[..., look])
 
         # 4. Keep the change if the whole text now reads better.
-        after = read(predict, rows, new, free) if looks else Reading(surprisal, entropy)
-        is_better = (new != ids).any(-1) & (after.surprisal.sum(-1) < surprisal.sum(-1))
+        changed = (new != ids).any(-1)
+        after = Reading(surprisal, entropy)
+        if looks and changed.any():
+            after = read(predict, rows, new, free & changed[:, None])
+        is_better = changed & (after.surprisal.sum(-1) < surprisal.sum(-1))
         keep = (is_better | was_banned)[:, None]
         ids = torch.where(keep, new, ids)
         surprisal = torch.where(keep, after.surprisal, surprisal)
