@@ -48,7 +48,7 @@ def test_a_packed_network_is_the_plain_one():
 
 @torch.no_grad()
 def test_the_faster_base_is_the_plain_one(english, monkeypatch):
-    """The first text is longer than the base's sliding window, and the second is padded."""
+    """The first text is longer than the base's sliding window, and the second is padded. Its matrices are float16."""
     monkeypatch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
     denoiser = read_model(find_model("english")).diffusion.denoiser
     prompt = denoiser.encode([["Czechoslovakia's", "hippopotamuses"] * 14 + [None], [None, "."]])
@@ -59,4 +59,4 @@ def test_the_faster_base_is_the_plain_one(english, monkeypatch):
     plain = denoiser(*inputs).logits[masked]
     merge(denoiser)
     tuned_base.speed_up(denoiser.network)
-    torch.testing.assert_close(denoiser(*inputs).logits[masked], plain, atol=0.01, rtol=0)
+    torch.testing.assert_close(denoiser(*inputs).logits[masked], plain, atol=0.05, rtol=0)

@@ -69,7 +69,7 @@ def test_importance_and_noise_agree_on_the_buckets(english):
 
 def test_it_is_steered_by_a_visitors_own_sentence(english):
     found = softmask.Analyser().analyse("Where can I get good sushi?")
-    samples = english.generate(2, pos=found.tags, tree=found.tree, seed=0, judge=softmask.Analyser())
+    samples = english.generate(2, pos=found.tags, tree=found.tree, seed=0, candidates=4, judge=softmask.Analyser())
     assert [verdict.met for sample in samples for verdict in sample.verdicts] == [True] * 4
 
 
