@@ -46,7 +46,9 @@ class Student:
     """One visitor's page. It sends what the browser would, and keeps the `seconds` that each answer took."""
 
     def __init__(self, url: str, seed: int, click: Click) -> None:
-        self._http = httpx.Client(base_url=url, timeout=1800, trust_env=False)
+        # A busy server may close an idle connection just as it is used again. A browser retries then, and httpx fails.
+        unshared = httpx.Limits(max_keepalive_connections=0)
+        self._http = httpx.Client(base_url=url, timeout=1800, trust_env=False, limits=unshared)
         self._session = secrets.token_hex(6)
         self._seed = seed
         self._click = click
