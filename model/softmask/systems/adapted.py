@@ -116,14 +116,12 @@ class AdaptedSystem(DiffusionSystem):
         return outline
 
     def _lengths_for(self, outline: Outline) -> Mapping[int, int]:
-        if outline.goal:
-            return self._reader.lengths
         counts = sorted(self._denoiser.lexicon.piece_counts.lengths.items())
         shorter = np.cumsum([0, *(count for _, count in counts)])
         return {
             length: count
             for (length, count), before in zip(counts, shorter, strict=False)
-            if before < _FREE_LENGTHS * shorter[-1] and length <= self.max_tokens
+            if before < _FREE_LENGTHS * shorter[-1] and length <= outline.max_tokens
         }
 
     def planned(self, outline: Outline, random: np.random.Generator) -> Outline:
