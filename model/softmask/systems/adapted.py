@@ -146,16 +146,23 @@ class AdaptedSystem(DiffusionSystem):
             sizes = {}
             if outline.source:
                 rewrite = Rewrite.of(self.model, self.statistics, outline.source, outline.strength, how.schedule)
-                slots = rewritten_slots(self._denoiser, rewrite, self._avoided.pieces.tolist())
-                slots = slots if outline.strength else outline.source
+                slots = outline.source
+                if outline.strength:
+                    slots = rewritten_slots(self._denoiser, rewrite, self._avoided.pieces.tolist())
             elif lone_blanks(outline):
                 if (key := (job.key[1], *slots)) not in sizes_of:
                     sizes_of[key] = blank_sizes(self._piece_reader, self._denoiser.pieces, outline)
                 sizes = sizes_of[key]
 
             with_given = bool(outline.goal) or callable(request.order) or None not in slots
-            layout = {"loose": outline.loose, "sizes": sizes, "breaks": outline.breaks, "with_given": with_given}
-            plan = blueprint(self._denoiser.pieces, slots, **layout)  # type: ignore[arg-type]
+            plan = blueprint(
+                self._denoiser.pieces,
+                slots,
+                loose=outline.loose,
+                sizes=sizes,
+                breaks=outline.breaks,
+                with_given=with_given,
+            )
             if len(plan.pieces) > self._denoiser.most_pieces:
                 raise InputError(
                     f"The text is longer than the {self._denoiser.most_pieces} pieces that the base reads."
