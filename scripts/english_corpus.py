@@ -11,7 +11,7 @@ from pathlib import Path
 
 import sentencex
 
-from softmask.systems.folders import CONFIG, find_model
+from softmask.runtime.folders.common import CONFIG, find_model
 from softmask.text.bans import Bans
 
 # Shorter sentences, such as "What is it?", are in any text.

@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import softmask
-from softmask.base.devices import mixed_precision
+from softmask.support.devices import mixed_precision
 from softmask.text.spacing import detokenize
 from softmask.training.labelling import labelling_order
 

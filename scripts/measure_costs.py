@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 
 import softmask
-from softmask.base.devices import choose_device
-from softmask.evaluation.benchmark import MANY, TOKENS, Work, medians, training_step
-from softmask.evaluation.results import checksum_of
-from softmask.systems.diffusion_folder import read_model
-from softmask.systems.folders import find_model
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.diffusion import read_model
+from softmask.study.benchmark import MANY, TOKENS, Work, medians, training_step
+from softmask.study.results import checksum_of
+from softmask.support.devices import choose_device
 from softmask.training.encoder import Encoder
 
 _ROUNDS, _ENCODED_TEXTS = 5, 40

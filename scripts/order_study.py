@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 import softmask
-from softmask.base.config import write_json
-from softmask.evaluation.equal_variety import Point, loss_at, point_of, ratio_and_interval, relative
-from softmask.evaluation.results import checksum_of
-from softmask.evaluation.scoring import fluency_judge
-from softmask.systems.folders import find_model
+from softmask.runtime.folders.common import find_model
+from softmask.study.equal_variety import Point, loss_at, point_of, ratio_and_interval, relative
+from softmask.study.results import checksum_of
+from softmask.study.scoring import fluency_judge
+from softmask.support.config import write_json
 
 Json = dict[str, Any]
 SAMPLES, LENGTHS, HUMAN_SETS, SEED = 60, (8, 9, 10, 11, 12), 10, 0

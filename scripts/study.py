@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import softmask
-from softmask.autoregressive.teacher import SHIPPED
-from softmask.systems.folders import CHECKPOINT
+from softmask.baselines.teacher import SHIPPED
+from softmask.runtime.folders.common import CHECKPOINT
 
 Options = dict[str, Any]
 BERT, BATCH = "google-bert/bert-base-cased", 3200

@@ -11,14 +11,14 @@ from itertools import product
 from pathlib import Path
 
 from softmask import Analyser
-from softmask.evaluation.quality import Judge, variety
-from softmask.evaluation.record_to_text import bleu, references_in
-from softmask.evaluation.scores import accuracy, mark
-from softmask.evaluation.targets import targets_for
-from softmask.systems.folders import find_model
-from softmask.systems.left_to_right import LeftToRightSystem
-from softmask.systems.left_to_right_folder import read_baseline
-from softmask.systems.system import System
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.left_to_right import read_baseline
+from softmask.runtime.systems.left_to_right import LeftToRightSystem
+from softmask.runtime.systems.system import System
+from softmask.study.quality import Judge, variety
+from softmask.study.record_to_text import bleu, references_in
+from softmask.study.scores import accuracy, mark
+from softmask.study.targets import targets_for
 from softmask.text.spacing import detokenize
 
 _SCORED, _SEED = 200, 2

@@ -12,7 +12,7 @@ import torch
 from hypothesis import settings
 
 import softmask
-from softmask.base.devices import available_devices
+from softmask.support.devices import available_devices
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,7 +42,7 @@ def pytest_configure():
 def _repeatable_seeds(request, monkeypatch):
     """A request without a seed still gets a new one, but the same in every run of the test."""
     seeds = random.Random(request.node.nodeid)
-    monkeypatch.setattr("softmask.systems.system.secrets", SimpleNamespace(randbelow=seeds.randrange))
+    monkeypatch.setattr("softmask.runtime.systems.system.secrets", SimpleNamespace(randbelow=seeds.randrange))
 
 
 @pytest.fixture(scope="session")

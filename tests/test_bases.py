@@ -12,12 +12,12 @@ import pytest
 import torch
 import transformers
 from huggingface_hub import constants
+from softmask.diffusion.pieces.adapter import Adapter, weights_checksum
 
 import softmask
 from softmask import InputError
-from softmask.base.hub import PINNED, local_folder
-from softmask.diffusion.denoisers.masked_lm import Adapter, weights_checksum
-from softmask.systems.bases import load_base
+from softmask.runtime.folders.bases import load_base
+from softmask.support.hub import PINNED, local_folder
 from softmask_app.cli import main
 
 NAME = "answerdotai/ModernBERT-base"

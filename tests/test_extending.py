@@ -4,12 +4,12 @@ import json
 
 import gradio as gr
 import pytest
+from softmask.diffusion.samplers.run import Sampler, Step
 
 import softmask
 from softmask import InputError, Verdict
 from softmask.controls.control import Control, typed
-from softmask.diffusion.orders.order import Order
-from softmask.diffusion.samplers.run import Sampler, Step
+from softmask.core.orders import Order
 from softmask_app import links
 from softmask_app.cli import main
 from softmask_app.page import build_page

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, strategies as st
 
 from softmask import InputError, importance
-from softmask.text.importance import bucket_by_rank, idf_of, shares, tfidf
+from softmask.core.importance import bucket_by_rank, idf_of, shares, tfidf
 from softmask.text.statistics import CorpusStatistics
 
 MILL = "The Mill is an Indian restaurant ."

@@ -6,9 +6,9 @@ import torch
 
 import softmask
 from softmask import InputError, Position
-from softmask.base.devices import choose_device
-from softmask.systems.diffusion_folder import read_model
-from softmask.systems.folders import find_model
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.diffusion import read_model
+from softmask.support.devices import choose_device
 from softmask.text.spacing import detokenize
 
 
@@ -139,7 +139,7 @@ def test_a_bad_setting_is_refused(model, option, cause):
 def test_auto_takes_the_best_device_and_a_missing_one_is_refused(monkeypatch, cuda, mps, best):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    monkeypatch.setattr("softmask.base.devices._fault", lambda name: None)
+    monkeypatch.setattr("softmask.support.devices._fault", lambda name: None)
     assert choose_device("auto").type == best
     if not cuda:
         with pytest.raises(InputError, match="no cuda device"):
@@ -169,7 +169,7 @@ def test_a_gpu_that_cannot_compute_is_passed_over_with_a_note(monkeypatch):
     def no_kernel(*shape, device):
         raise RuntimeError("CUDA error: no kernel image is available\nMore advice")
 
-    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cuda", "cpu"])
+    monkeypatch.setattr("softmask.support.devices.available_devices", lambda: ["cuda", "cpu"])
     monkeypatch.setattr("torch.ones", no_kernel)
     with pytest.warns(UserWarning, match="no kernel image is available. Using cpu instead"):
         assert choose_device("auto").type == "cpu"
@@ -183,7 +183,7 @@ def test_a_listed_template_has_the_limit_of_a_typed_one(model):
 
 
 def test_a_card_that_this_build_cannot_use_is_pointed_out(monkeypatch):
-    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cpu"])
+    monkeypatch.setattr("softmask.support.devices.available_devices", lambda: ["cpu"])
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.setattr(torch.version, "cuda", None)
     with pytest.warns(UserWarning, match="this build of PyTorch has no CUDA"):
@@ -214,7 +214,7 @@ def test_a_card_without_kernels_gets_the_cpu_and_the_command_that_mends_it(monke
     def no_kernel(*shape, device):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
 
-    monkeypatch.setattr("softmask.base.devices.available_devices", lambda: ["cuda", "cpu"])
+    monkeypatch.setattr("softmask.support.devices.available_devices", lambda: ["cuda", "cpu"])
     monkeypatch.setattr(torch.version, "cuda", "12.8")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
     monkeypatch.setattr(torch, "ones", no_kernel)

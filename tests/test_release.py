@@ -13,11 +13,11 @@ import pytest
 import torch
 
 import softmask
-from softmask.base.tensors import read_tensors
-from softmask.diffusion.denoisers.denoiser import Prompt
-from softmask.diffusion.denoisers.transformer import Architecture
-from softmask.systems.folders import find_model
-from softmask.systems.loading import load_system
+from softmask.core.denoiser import Prompt
+from softmask.core.transformer import Architecture
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.loading import load_system
+from softmask.support.tensors import read_tensors
 from softmask.training.recipe import PRESETS
 from softmask_app.cli import COMMANDS
 

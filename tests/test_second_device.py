@@ -9,9 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import softmask
-from softmask.api.model import Model
-from softmask.systems.folders import find_model
-from softmask.systems.loading import load_system
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.loading import load_system
+from softmask.runtime.model import Model
 from softmask_app.checkup import difference
 
 # The one other device that every build of PyTorch has.
@@ -132,7 +132,7 @@ def streamed_counts(model, **asked):
     return sample, counts
 
 
-@pytest.mark.parametrize("name", softmask.shipped_models())
+@pytest.mark.parametrize("name", softmask.shipped_models("small"))
 def test_a_diffusion_model_writes_the_same_and_streams_its_frames(simulation, name):
     local, remote = on_both(name)
     for request in DIFFUSING[name]:
@@ -155,7 +155,7 @@ def test_an_unwatched_run_reads_back_no_more_for_more_steps(simulation):
 
 
 def test_english_writes_the_same_and_streams_its_frames(english, simulation, monkeypatch):
-    monkeypatch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
+    monkeypatch.setattr("softmask.runtime.folders.bases.mixed_precision", lambda device, large: None)
     local, remote = on_both("english")
     for request in (
         {"complete": "We saw a ___ at the zoo. ...", "candidates": 2},
@@ -170,7 +170,7 @@ def test_english_writes_the_same_and_streams_its_frames(english, simulation, mon
     assert difference(remote.guess("A giraffe."), local.guess("A giraffe."))[0] < 0.01
 
 
-@pytest.mark.parametrize("name", softmask.shipped_baselines())
+@pytest.mark.parametrize("name", softmask.shipped_models("baseline"))
 def test_a_left_to_right_system_writes_the_same_and_seldom_reads_back(simulation, name):
     local, remote = on_both(name)
     asked = {"steps": 3, "content": "food=Indian", "search": "beam", "beam": 2}

@@ -6,9 +6,9 @@ import pytest
 
 import softmask
 from softmask import InputError
-from softmask.base.files import ASSETS
-from softmask.base.tensors import read_tensors
-from softmask.systems.diffusion_folder import read_model, write_model
+from softmask.runtime.folders.diffusion import read_model, write_model
+from softmask.support.files import ASSETS
+from softmask.support.tensors import read_tensors
 
 # A tiny model of the toy grammar, as format 1 stores it. Every release must open it: never rewrite it.
 FORMAT_1 = Path(__file__).parent / "data" / "model-format-1"

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 import torch
 
-from softmask.base.threads import side_by_side
+from softmask.support.threads import side_by_side
 
 
 @pytest.fixture(autouse=True)

@@ -36,7 +36,7 @@ def arithmetic(result: Importance, order: str, entropy: str) -> str:
         f"The corpus has N = {result.corpus_texts:,} texts and F = {result.corpus_tokens:,} tokens. "
         "tf-idf is the word's share of this sentence, times ln(N / (1 + texts that hold it)). "
         "Entropy comes from its count over F. "
-        f"Importance is {ORDERS[order].help}. "
+        f"A word's priority is {ORDERS[order].help}. "
         + ("Each class keeps to one bucket." if ORDERS[order].tagged else by_rank)
     )
     return data.blocks(data.table("The arithmetic", head, map(row, result.words)), data.message(key, "text"))

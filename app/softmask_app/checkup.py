@@ -89,7 +89,7 @@ class Checkup:
         ours, again = (list(frames_of(self.model(name))) for _ in range(2))
         on_cpu = self.model(name).device == "CPU"
         gap, frames = difference(ours, again if on_cpu else frames_of(self._load(name, "cpu")))
-        if not gap <= (_NEAR_IN_BFLOAT16 if name in softmask.shipped_adapters() else _NEAR):
+        if not gap <= (_NEAR_IN_BFLOAT16 if name in softmask.shipped_models("adapter") else _NEAR):
             raise AssertionError(f"a log-probability is {gap:.2g} from the CPU's")
         if ours != again:
             raise AssertionError("the same seed gave two different runs")
@@ -128,7 +128,7 @@ class Checkup:
         return f"{len(show_samples([sample], [None])):,} characters for the page"
 
     def _timed_click(self, name: str, steered: bool) -> str:
-        length = _SENTENCE_TOKENS if name in softmask.shipped_adapters() else _CLICK_TOKENS
+        length = _SENTENCE_TOKENS if name in softmask.shipped_models("adapter") else _CLICK_TOKENS
         return f"{1000 * _seconds(partial(self._click, name, steered, length=length)):,.0f} ms"
 
     def _throughput(self, name: str) -> str:

@@ -1,6 +1,6 @@
 """What the noises, the orders and the left-to-right systems are called, for people."""
 
-from softmask import SAMPLING_ORDERS
+from softmask import ORDERS
 
 NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
 SYSTEMS = {
@@ -14,5 +14,5 @@ SYSTEMS = {
 
 
 def orders() -> dict[str, str]:
-    """`both` is the Importance tab's name for `importance`."""
-    return {name: order.label for name, order in SAMPLING_ORDERS.items() if name != "both"}
+    """Return the label of each order, by its name."""
+    return {name: order.label for name, order in ORDERS.items()}

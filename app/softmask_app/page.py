@@ -84,7 +84,7 @@ def _follow_links(
 def _adapters(first: softmask.Model, device: str) -> tuple[dict[str, softmask.Model], list[str]]:
     """The shipped models whose bases are here, and how to get the others."""
     found, missing = {}, []
-    for name in softmask.shipped_adapters():
+    for name in softmask.shipped_models("adapter"):
         try:
             loaded = first.shipped and name == first.name
             found[name] = first if loaded else on_worker(softmask.load, f"shipped:{name}", device)
@@ -107,13 +107,13 @@ def build_page(model: str | None = None, device: str = "auto", analyser: softmas
             name: first if first.shipped and name == first.name else on_worker(softmask.load, f"shipped:{name}", device)
             for name in names
         }
-        for names in (softmask.shipped_models(), softmask.shipped_baselines())
+        for names in (softmask.shipped_models("small"), softmask.shipped_models("baseline"))
     )
     adapters, missing = _adapters(first, device)
     own = [] if first.shipped else [mine for mine in (first, first.twin) if mine]
     models = {f"{mine.name} (yours)": mine for mine in own} or {first.name: first}
     label, offered = next(iter(models)), models | shipped | adapters
-    if own and first.name in (*shipped, *baselines, *softmask.shipped_adapters()):
+    if own and first.name in (*shipped, *baselines, *softmask.shipped_models("adapter")):
         first.name = label  # Or it would capture the shipped model's links.
     opening = next(iter(adapters), label) if model is None else label
     keep_uploads_apart()

@@ -33,7 +33,7 @@ def generate(model: Model, judge: Analyser | None = None, /, **keywords: Any) ->
     report = partial(checkpoint, candidates=candidates, samples=samples)
     # Several runs are batched by the number of cores, and the shape of a batch changes its rounding.
     is_one_run = samples * candidates == 1 and not any(keywords.get(name) for name in _STEERED)
-    one_core = is_one_run and model.device == "CPU" and model.name in softmask.shipped_adapters()
+    one_core = is_one_run and model.device == "CPU" and bool(model.base)
     return in_line(partial(model.generate, judge=judge, on_progress=report, **keywords), cost, one_core)
 
 

@@ -71,7 +71,7 @@ def test_short_requests_pass_long_ones_and_visitors_take_turns_up_to_a_cap(room,
 
 def test_a_crowd_is_served_side_by_side_and_other_work_keeps_its_place_and_the_worker(room, monkeypatch):
     monkeypatch.setattr(worker, "threads", lambda: 2)
-    monkeypatch.setattr("softmask.base.threads.threads", lambda: 2)
+    monkeypatch.setattr("softmask.support.threads.threads", lambda: 2)
     together = threading.Barrier(2, timeout=30)
 
     def note(name, meets):

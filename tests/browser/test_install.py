@@ -6,7 +6,7 @@ import softmask
 
 def test_the_wheel_holds_its_models_and_generates_from_any_folder(installed):
     command, options = installed
-    code = "from softmask.systems.folders import find_model; print(find_model('gaussian'))"
+    code = "from softmask.runtime.folders.common import find_model; print(find_model('gaussian'))"
     assert subprocess.check_output([command[0], "-c", code], **options).startswith(str(options["cwd"]))
     out = subprocess.check_output([*command, "generate", "--seed", "4", "--json"], **options)
     assert json.loads(out)["text"] == softmask.load().generate(seed=4)[0].text

@@ -88,7 +88,7 @@ def test_a_ranking_is_blind_until_it_is_kept_and_outlasts_a_reload(results):
     with results.expect_download() as started:
         results.get_by_role("button", name="CSV of your ranks").click()
     lines = list(csv.DictReader(io.StringIO(started.value.path().read_text("utf-8-sig"))))
-    assert sorted(line["system"] for line in lines) == sorted([*softmask.shipped_models(), "fudge"])
+    assert sorted(line["system"] for line in lines) == sorted([*softmask.shipped_models("small"), "fudge"])
     assert f"A. {lines[0]['text']}" in first
     expect(results.locator("#ranking-standings tbody tr").first).to_have_text(f"{lines[0]['system']}1.001.00")
 

@@ -33,7 +33,10 @@ def test_the_manuals_example_runs(server, capsys, model):
 def test_only_the_named_endpoints_are_public(client):
     endpoints = client.view_api(return_format="dict")["named_endpoints"]
     assert set(endpoints) == {"/generate", "/importance", "/models", "/baselines"}
-    for name, shipped in (("/models", softmask.shipped_models()), ("/baselines", softmask.shipped_baselines())):
+    for name, shipped in (
+        ("/models", softmask.shipped_models("small")),
+        ("/baselines", softmask.shipped_models("baseline")),
+    ):
         assert [model["name"] for model in client.predict(api_name=name)] == shipped
 
 

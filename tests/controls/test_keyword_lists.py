@@ -6,7 +6,7 @@ from hypothesis import assume, given, strategies as st
 import softmask
 from softmask import InputError
 from softmask.controls import outline_of
-from softmask.systems.folders import find_model, read_words
+from softmask.runtime.folders.common import find_model, read_words
 from softmask.text.spacing import detokenize
 
 

@@ -11,7 +11,7 @@ from hypothesis import assume, example, given, settings, strategies as st
 
 import softmask
 from softmask import InputError
-from softmask.autoregressive.records import Records
+from softmask.baselines.records import Records
 from softmask.controls import outline_of
 from softmask.text.retyping import as_typed
 from softmask.text.spacing import detokenize, space_between

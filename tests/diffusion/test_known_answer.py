@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-
-from softmask.diffusion.denoisers.denoiser import Denoiser, Prediction
-from softmask.diffusion.orders import SAMPLING_ORDERS
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.samplers import SAMPLERS
+from softmask.diffusion.orders import ORDERS
 from softmask.diffusion.samplers.run import Run
-from softmask.diffusion.samplers.settings import PlainSettings, SamplerSettings
-from softmask.diffusion.schedule import NOISES
+
+from softmask.core.denoiser import Denoiser, Prediction
+from softmask.core.schedule import NOISES
+from softmask.diffusion.model import Diffusion
+from softmask.diffusion.samplers import SAMPLERS
+from softmask.diffusion.settings import PlainSettings, SamplerSettings
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 
@@ -49,7 +49,7 @@ def run(language, count, sampler="redrawing", noise="soft-mask", settings=PLAIN,
     model = Diffusion(oracle, CorpusStatistics.count(texts), NOISES[noise])
     prompt = oracle.encode([slots or [None] * len(texts[0])] * count)
     generators = [np.random.default_rng(row) for row in range(count)]
-    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators, order=SAMPLING_ORDERS.get(order))))
+    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators, order=ORDERS.get(order))))
     written = Counter(" ".join(oracle.vocabulary.words[word] for word in row) for row in steps[-1].ids.tolist())
     return written, steps, oracle
 

@@ -3,9 +3,9 @@ import math
 import pytest
 import torch
 
-from softmask.diffusion.losses import Objective, training_loss, two_term_weights
-from softmask.systems.diffusion_folder import read_model
-from softmask.systems.folders import find_model
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.diffusion import read_model
+from softmask.training.objective import Objective, training_loss, two_term_weights
 
 
 @pytest.fixture

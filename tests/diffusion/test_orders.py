@@ -6,7 +6,7 @@ import pytest
 
 import softmask
 from softmask import InputError
-from softmask.evaluation.settling import settled_words
+from softmask.study.settling import settled_words
 from softmask_app import links
 from softmask_app.cli import main
 
@@ -50,7 +50,7 @@ def test_a_function_is_an_order_and_its_run_can_be_saved(model):
     assert softmask.open_sample(samples[0].export("json")).request["order"] == "function longest_last"
 
 
-@pytest.mark.parametrize("order", softmask.SAMPLING_ORDERS)
+@pytest.mark.parametrize("order", softmask.ORDERS)
 def test_a_model_of_one_order_takes_any_and_says_when_that_is_unfair(model, order):
     own, other = (model.generate(4, order=one, **QUICK | {"length": 30, "steps": 4}) for one in (None, order))
     same, alike = order in ("importance", "both"), [one.trajectory for one in own] == [one.trajectory for one in other]

@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 from hypothesis import given, strategies as st
+from softmask.support.randomness import draw
 
-from softmask.base.randomness import draw
-from softmask.diffusion.samplers.corrections import draw_above, penalise, take_turns
-from softmask.diffusion.samplers.settings import SamplerSettings
+from softmask.diffusion.corrections import draw_above, penalise, take_turns
+from softmask.diffusion.settings import SamplerSettings
 
 
 @given(st.integers(1, 500))

@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import given, strategies as st
 
-from softmask.diffusion.schedule import Schedule, corrupt
+from softmask.core.schedule import Schedule, corrupt
 
 
 @given(st.integers(1, 8))

@@ -2,12 +2,13 @@
 
 import pytest
 import torch
-
 from softmask.core.lora import merge
-from softmask.diffusion import tuned, tuned_base
-from softmask.diffusion.samplers.corrections import draw_above
-from softmask.systems.diffusion_folder import read_model
-from softmask.systems.folders import find_model
+
+from softmask.diffusion import tuned
+from softmask.diffusion.corrections import draw_above
+from softmask.diffusion.pieces import faster_base
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.diffusion import read_model
 
 
 @pytest.mark.parametrize("name", ["soft-mask", "diffusion-lm", "soft-mask-bert"])
@@ -42,14 +43,14 @@ def test_a_packed_network_is_the_plain_one():
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(8, 40), torch.nn.Linear(40, 3, bias=False)).requires_grad_(False)
     plain = network(inputs := torch.randn(2, 5, 8))
-    tuned_base._pack(network, ["0", "1"])  # noqa: SLF001
+    faster_base._pack(network, ["0", "1"])  # noqa: SLF001
     torch.testing.assert_close(network(inputs), plain, atol=1e-3, rtol=0)
 
 
 @torch.no_grad()
 def test_the_faster_base_is_the_plain_one(english, monkeypatch):
     """The first text is longer than the base's sliding window, and the second is padded. Its matrices are float16."""
-    monkeypatch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
+    monkeypatch.setattr("softmask.runtime.folders.bases.mixed_precision", lambda device, large: None)
     denoiser = read_model(find_model("english")).diffusion.denoiser
     prompt = denoiser.encode([["Czechoslovakia's", "hippopotamuses"] * 14 + [None], [None, "."]])
     assert prompt.pieces.shape[1] > 2 + denoiser.network.base.config.sliding_window
@@ -58,5 +59,5 @@ def test_the_faster_base_is_the_plain_one(english, monkeypatch):
     masked = prompt.valid & ~prompt.given
     plain = denoiser(*inputs).logits[masked]
     merge(denoiser)
-    tuned_base.speed_up(denoiser.network)
+    faster_base.speed_up(denoiser.network)
     torch.testing.assert_close(denoiser(*inputs).logits[masked], plain, atol=0.05, rtol=0)

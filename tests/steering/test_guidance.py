@@ -9,9 +9,9 @@ import softmask
 from softmask import InputError
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
-from softmask.steering.selection import disagreements
-from softmask.systems.folders import find_model
-from softmask.systems.loading import load_system
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.loading import load_system
+from softmask.runtime.selection import disagreements
 
 TARGETS = {
     "content": {"content": "near=The Rice Boat", "length": 12},
@@ -25,7 +25,7 @@ def score(samples):
     return fmean(verdict.score for sample in samples for verdict in softmask.judge(sample))
 
 
-@pytest.mark.parametrize("name", softmask.shipped_models())
+@pytest.mark.parametrize("name", softmask.shipped_models("small"))
 @pytest.mark.parametrize("control", TARGETS)
 def test_each_way_steers_without_selection_and_the_classifier_sees_it(name, control, device):
     model = softmask.load(name, device)

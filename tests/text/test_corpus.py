@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import softmask
 from softmask import InputError, read_corpus
-from softmask.systems.folders import find_model, read_words
+from softmask.runtime.folders.common import find_model, read_words
 from softmask.text.corpus import decoding, reader as corpora
 from softmask.text.corpus.splitting import Splitter, texts_in
 from softmask.text.spacing import detokenize

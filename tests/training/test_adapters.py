@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from softmask.core.lora import merge
+from softmask.diffusion.pieces.adapter import MaskedLM
 
 import softmask
 from softmask import InputError
-from softmask.base.passes import watched_by
-from softmask.core.lora import merge
-from softmask.diffusion.denoisers.masked_lm import MaskedLM
-from softmask.systems.diffusion_folder import read_model
+from softmask.runtime.folders.diffusion import read_model
+from softmask.support.passes import watched_by
 from softmask_app.cli import main
 
 QUICK = {"batch_tokens": 150, "device": "cpu"}
@@ -29,7 +29,7 @@ def brisk():
         patch.setattr("softmask.training.adapting._LORA_RATE", 0.004)
         patch.setattr("softmask.training.adapting._OTHER_RATE", 0.002)
         patch.setattr("softmask.training.exercises._SHARES_ALONE", np.cumsum([0.4, 0.3, 0.2, 0.1]))
-        patch.setattr("softmask.systems.bases.mixed_precision", lambda device, large: None)
+        patch.setattr("softmask.runtime.folders.bases.mixed_precision", lambda device, large: None)
         yield
 
 

@@ -47,7 +47,7 @@ def test_a_damaged_line_is_named(toy_corpus, tmp_path, old, new, cause):
 
 @pytest.mark.parametrize("pretrained", [False, True])
 def test_a_parser_learns_the_toy_grammar(toy_corpus, bert, tmp_path, monkeypatch, pretrained):
-    monkeypatch.setattr("softmask.training.parser._BATCH_TOKENS", 100)
+    monkeypatch.setattr("softmask.study.trainers.parser._BATCH_TOKENS", 100)
     encoder = shutil.copytree(bert[0], tmp_path / "bert")
     labels, options = ([toy_corpus[1]] * 2, {"encoder": str(encoder)}) if pretrained else (toy_corpus[1], {})
     folder = softmask.train_parser(labels, tmp_path / "parser", steps=120, **options)

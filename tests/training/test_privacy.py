@@ -10,9 +10,9 @@ import transformers
 
 import softmask
 from softmask import InputError
-from softmask.base.tensors import read_tensors
-from softmask.systems.folders import read_words
-from softmask.training import runs
+from softmask.runtime.folders.common import read_words
+from softmask.support.tensors import read_tensors
+from softmask.training import training_run
 from softmask_app.cli import main
 
 SECRET = "Zelda Quux Quux Quux Quux Quux owes 90417 § ."
@@ -57,7 +57,7 @@ def assert_fit_to_share(folder):
 def as_it_was_stored(train, *arguments, **options):
     """Train a folder that lists every word and value, in the corpus's order."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runs.RunOptions, "__init__", _with_least_texts(runs.RunOptions.__init__))
+        patch.setattr(training_run.RunOptions, "__init__", _with_least_texts(training_run.RunOptions.__init__))
         return train(*arguments, **options)
 
 
@@ -104,7 +104,7 @@ def test_a_parser_lists_no_character_of_one_text_and_no_path(home, tmp_path, enc
 
 
 def test_a_teacher_finds_its_local_base_without_a_path(home, tmp_path):
-    from softmask.autoregressive.teacher import Teacher
+    from softmask.baselines.teacher import Teacher
 
     tokenizer = transformers.BertTokenizer.from_pretrained(home / "bert", eos_token="[SEP]")
     tokenizer.save_pretrained(home / "gpt")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
+from softmask.core.transformer import Architecture, SmallTransformer
 from softmask.diffusion.variant import Variant
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import softmask
-from softmask.diffusion.denoisers.transformer import SmallTransformer
-from softmask.systems.diffusion_folder import read_model
+from softmask.core.transformer import SmallTransformer
+from softmask.runtime.folders.diffusion import read_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training import denoising, recipe
@@ -19,7 +19,7 @@ from softmask.training.budget import Costs
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
 from softmask.training.distributed import ONE_PROCESS
-from softmask.training.loop import Trainer
+from softmask.training.trainer import Trainer
 
 
 def flat(folder):

@@ -3,17 +3,17 @@ import torch
 
 import softmask
 from softmask import InputError
-from softmask.diffusion.denoisers.transformer import Architecture, SmallTransformer
-from softmask.diffusion.losses import Objective, training_loss
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.samplers.settings import SamplerSettings
-from softmask.diffusion.schedule import NOISES
-from softmask.systems.diffusion_folder import StoredModel, write_model
+from softmask.core.schedule import NOISES
+from softmask.core.transformer import Architecture, SmallTransformer
+from softmask.diffusion.model import Diffusion
+from softmask.diffusion.settings import SamplerSettings
+from softmask.runtime.folders.diffusion import StoredModel, write_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
-from softmask.training.loop import Trainer
+from softmask.training.objective import Objective, training_loss
 from softmask.training.optimizer import make_optimizers, orthogonalize
+from softmask.training.trainer import Trainer
 
 
 @pytest.mark.parametrize(("noise", "loss"), [("soft-mask", "plain"), ("soft-mask", "two-term"), ("gaussian", "plain")])
@@ -81,7 +81,7 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
 
 def test_minutes_become_a_recorded_step_count(toy_file, tmp_path, monkeypatch):
     news = []
-    monkeypatch.setattr("softmask.training.job._FEW_STEPS", 10**6)
+    monkeypatch.setattr("softmask.training.stages._FEW_STEPS", 10**6)
     record = softmask.load(softmask.train(toy_file, tmp_path / "out", minutes=0.01, on_progress=news.append)).training
     assert any("Consider more --minutes." in (progress.message or "") for progress in news)
     assert f"--steps {record['steps']} " in record["command"]

@@ -9,9 +9,9 @@ import torch
 
 import softmask
 from softmask import InputError
-from softmask.diffusion.denoisers.transformer import Architecture
-from softmask.diffusion.schedule import posterior_step
-from softmask.systems.diffusion_folder import read_model
+from softmask.core.schedule import posterior_step
+from softmask.core.transformer import Architecture
+from softmask.runtime.folders.diffusion import read_model
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.encoder import Encoder
 from softmask.training.recipe import PRESETS
@@ -23,7 +23,7 @@ def tiny(monkeypatch, tmp_path):
     monkeypatch.setitem(PRESETS, "small", replace(PRESETS["small"], architecture=shape, batch_tokens=300))
     monkeypatch.setattr("softmask.training.denoising.DenoiserRun.samples", lambda self: ())
     monkeypatch.setattr("softmask.training.denoising.proofreader_steps", lambda steps: 1)
-    monkeypatch.setattr("softmask.training.job._LONGEST_TRIAL", 0)
+    monkeypatch.setattr("softmask.training.stages._LONGEST_TRIAL", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 

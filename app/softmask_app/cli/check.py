@@ -10,7 +10,7 @@ from softmask_app.cli.terminal import printable
 
 
 def _shipped() -> list[str]:
-    return [*softmask.shipped_models(), *softmask.shipped_adapters(), *softmask.shipped_baselines()]
+    return softmask.shipped_models()
 
 
 def add_arguments(parser: ArgumentParser) -> None:

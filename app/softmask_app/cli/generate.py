@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_noise(parser)
     parser.add_argument(
         "--order",
-        help=f"by what makes a word come late. {choices(softmask.SAMPLING_ORDERS)}",
+        help=f"by what makes a word come late. {choices(softmask.ORDERS)}",
     )
     corrections = parser.add_argument_group("the sampler's corrections (default: the model's)")
     corrections.add_argument("--plain", action="store_true", help="turn off all that aren't given")

@@ -15,7 +15,9 @@ def choices(table: Mapping[str, Any]) -> str:
 
 
 def add_order(parser: ArgumentParser) -> None:
-    parser.add_argument("--order", default="both", help=f"what ranks a word (default both). {choices(softmask.ORDERS)}")
+    orders = {name: order for name, order in softmask.ORDERS.items() if order.trains}
+    explained = f"what ranks a word (default importance). {choices(orders)}"
+    parser.add_argument("--order", default="importance", help=explained)
 
 
 def add_model(parser: ArgumentParser) -> None:

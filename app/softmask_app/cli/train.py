@@ -59,6 +59,6 @@ def run(arguments: Namespace) -> None:
     with progress_bar("step", RESUME) as show:
         folder = train(corpus, arguments.out, analyser=analyser, on_progress=show, **options)
     if os.environ.get("RANK", "0") == "0":
-        place = f"./{folder}" if str(folder) in softmask.shipped_models() else str(folder)
+        place = f"./{folder}" if str(folder) in softmask.shipped_models("small") else str(folder)
         print(f"Saved, with its loss curve in {folder / 'loss.svg'}.", file=sys.stderr)
         print(f"Open it with: softmask serve --model {shlex.quote(place)}", file=sys.stderr)

@@ -65,9 +65,9 @@ class ImportanceTab:
             with gr.Column(scale=1, min_width=290):
                 self.sources = Sources(models)
                 self.buckets = gr.Slider(1, len(BUCKET_COLOURS), 3, step=1, label="Buckets")
-                orders = [(order.label, name) for name, order in softmask.ORDERS.items()]
+                orders = [(order.label, name) for name, order in softmask.ORDERS.items() if order.trains]
                 info = "The paper's Table 4. Relevance is tf-idf."
-                self.order = gr.Radio(orders, value="both", label="Order", info=info)
+                self.order = gr.Radio(orders, value="importance", label="Order", info=info)
                 info = "As printed, it grows with frequency, so “is” outranks “Mill”. Surprisal gives Figure 1."
                 self.entropy = gr.Radio(_ENTROPIES, value="surprisal", label="Entropy (Eq. 7)", info=info)
         self.linked: dict[str, Any] = {"text": self.text, "corpus": self.sources.choice, "buckets": self.buckets}

@@ -131,7 +131,7 @@ class Settings:
         fields: Updates = {field: request[keyword] for keyword, field in self._by_keyword.items()}
         fields |= {self.sampler: request.get("sampler", ""), self.noise: request.get("noise", "")}
         order = request.get("order", "")
-        fields |= {self.order: "importance" if order == "both" else order, self.plain: request.get("plain", False)}
+        fields |= {self.order: order, self.plain: request.get("plain", False)}
         fields |= {field: str(request.get(name, "")) for name, field in self.tuning.items()}
         return fields | {self.models.choice: label, self.fresh: False}
 

@@ -5,10 +5,10 @@ Its key there is the keyword of `generate`, the command's flag, the key in a bat
 
 from collections.abc import Mapping
 
-from softmask.base.errors import InputError, one_of
-from softmask.controls import complete, content, keywords, length, pos, rewrite, span, template, tree
+from softmask.controls import avoid, complete, content, keywords, length, pos, rewrite, span, template, tree
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
+from softmask.support.errors import InputError, one_of
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import MAX_TOKENS
 
@@ -24,6 +24,8 @@ CONTROLS = {
     "keywords": keywords.CONTROL,
     "rewrite": rewrite.CONTROL,
     "strength": rewrite.STRENGTH,
+    "lock": rewrite.LOCK,
+    "avoid": avoid.CONTROL,
 }
 
 

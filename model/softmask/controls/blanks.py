@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 
 import regex
 
-from softmask.base.errors import InputError, shown
+from softmask.support.errors import InputError, shown
 from softmask.text.retyping import Layout, blanked
 from softmask.text.spacing import clinging
 from softmask.text.tokens import Token, as_token, rejoined, typed_tokens

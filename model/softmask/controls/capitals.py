@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from softmask.base.files import ASSETS
 from softmask.controls.lists import Item
+from softmask.support.files import ASSETS
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import lookup_form, typed_tokens
 

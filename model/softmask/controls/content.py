@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from softmask.base.errors import InputError, as_meant
 from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.goal import Fields
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError, as_meant
 from softmask.text.mentions import Reading, words_of
 from softmask.text.records import read_pairs
 

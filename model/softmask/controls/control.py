@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from softmask.base.errors import InputError, shown
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError, shown
 from softmask.syntax.analyser import Analyser
 from softmask.syntax.trees import Tree
 from softmask.text.retyping import Layout, breaks_of
@@ -64,6 +64,9 @@ class Outline:
     gaps: int = 0
     unplaced: Slots = ()
     loose: Container[int] = ()
+    sizes: Mapping[int, int] = field(default_factory=dict)  # The number of pieces of some blanks.
+    locked: frozenset[int] = frozenset()  # The positions of a rewrite that are never noised.
+    avoided: frozenset[str] = frozenset()  # The words that may not be written, in lower case.
     _fixed_by: str = ""
     _needed_by: str = ""
 

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from softmask.base.errors import InputError, shown
 from softmask.controls.capitals import without_stray_capitals
 from softmask.controls.control import Control, Outline, Reader, Written, typed
 from softmask.controls.lists import read_list
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError, shown
 from softmask.text.spacing import detokenize
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import Slots, Token, as_token, checked_text, typed_tokens

@@ -1,7 +1,7 @@
 """An exact number of tokens."""
 
-from softmask.base.errors import whole_number
 from softmask.controls.control import Control, Outline
+from softmask.support.errors import whole_number
 from softmask.text.tokens import MAX_TOKENS
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from softmask.base.errors import InputError
 from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError
 from softmask.syntax.labels import PENN_MARKS, PENN_TAGS, TAG_NAMES, TAGS, read_tag
 from softmask.text.tokens import check_token_count
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from softmask.base.errors import InputError, number
+from softmask.controls.avoid import clean_list, folded, listed_words
 from softmask.controls.control import Control, Outline, Written
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError, number, shown
 from softmask.text.tokens import checked_text, rejoined, typed_tokens
 
 DEFAULT_STRENGTH = 0.4
+_LOCK_EXAMPLE = "sister, yesterday"
 
 
 def _apply(value: object, outline: Outline) -> object:
@@ -30,6 +32,19 @@ def _apply_strength(value: object, outline: Outline) -> object:
     return outline.strength
 
 
+def _apply_lock(value: object, outline: Outline) -> object:
+    words = listed_words("The list of locked words", value, outline, _LOCK_EXAMPLE)
+    if words and not outline.source:
+        raise InputError("A locked word stays as it is in a rewrite. Give a text to rewrite too.")
+    source = [*map(folded, outline.source)]
+    for word in words:
+        if folded(word) not in source:
+            raise InputError(f"{shown(word)} can't be locked, since it is not in the text to rewrite.")
+    locked = set(map(folded, words))
+    outline.locked = frozenset(position for position, word in enumerate(source) if word in locked)
+    return clean_list(words)
+
+
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
     """A rewrite that gives the text back is a miss, unless that was asked for."""
     source, tokens = written.source or typed_tokens(text), written.tokens
@@ -43,3 +58,5 @@ _HELP = "noise this text part of the way, and write it again at the same length"
 CONTROL = Control("Rewrite", "a text to rewrite", _HELP, "My sister bought a new bicycle yesterday.", _apply, _judge)
 _STRENGTH_HELP = "how far the text to rewrite is noised, from 0 (not at all) to 1 (wholly)"
 STRENGTH = Control("Strength", "a strength", _STRENGTH_HELP, DEFAULT_STRENGTH, _apply_strength, part_of="rewrite")
+_LOCK_HELP = "words of the text to rewrite, with commas between them, that must stay"
+LOCK = Control("Lock", "locked words", _LOCK_HELP, _LOCK_EXAMPLE, _apply_lock, part_of="rewrite")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
-from softmask.base.errors import InputError, shown
 from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError, shown
 from softmask.syntax.labels import read_phrase
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_TOKENS

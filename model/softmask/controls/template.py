@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from softmask.base.errors import InputError, shown
 from softmask.controls.blanks import read_blanks
 from softmask.controls.control import Control, Outline
+from softmask.support.errors import InputError, shown
 from softmask.text.retyping import Layout, as_typed, breaks_of
 from softmask.text.spacing import detokenize
 from softmask.text.tokens import MAX_CHARACTERS, Token, checked_text, readable, rejoined

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.base.devices import send
 from softmask.controls.goal import Fields, Goal
+from softmask.support.devices import send
 from softmask.syntax.labels import steered_tags
 from softmask.syntax.trees import Tree
 

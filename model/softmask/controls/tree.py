@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from softmask.base.errors import InputError
 from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.verdict import Verdict
+from softmask.support.errors import InputError
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import check_token_count
 

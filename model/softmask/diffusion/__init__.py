@@ -1,1 +1,1 @@
-"""The Masked-Diffuse LM: schedule, orders, denoisers, losses and samplers."""
+"""A trained denoiser among words: its vocabulary, the corrections to its draws, and the frames of its runs."""

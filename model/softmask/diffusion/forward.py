@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.base.devices import send
-from softmask.base.passes import one_pass
-from softmask.diffusion.orders.ranker import Ranker
-from softmask.diffusion.process import Diffusion
+from softmask.core.schedule import Schedule, corrupt
+from softmask.diffusion.model import Diffusion
 from softmask.diffusion.recording import TOP
-from softmask.diffusion.schedule import Schedule, corrupt
 from softmask.samples.sample import Candidate, Frame, Position, ranked
+from softmask.support.devices import send
+from softmask.support.passes import one_pass
+from softmask.text.importance import ranker_of
 from softmask.text.statistics import Statistics
 from softmask.text.tokens import lookup_form
 
@@ -39,13 +39,16 @@ class Corruption:
 
 
 def buckets_of(model: Diffusion, counts: Statistics, tokens: Sequence[str], random: np.random.Generator) -> list[int]:
-    """By the words' own counts, even of those outside the vocabulary, so that they agree with `importance`."""
-    forms, order = [*map(lookup_form, tokens)], model.ranker.order
+    """Return each word's bucket by its own `counts`, even if it is outside the vocabulary, as `importance` does."""
+    forms = [*map(lookup_form, tokens)]
     ids = torch.tensor([[forms.index(form) for form in forms]])
-    ranker = Ranker(forms, counts, order, model.variant.entropy, torch.float64)
-    ranker.classes.copy_(model.ranker.classes[model.vocabulary.encode(forms)])
-    shuffle = torch.from_numpy(random.random(ids.shape, np.float32)) if order.random else None
-    return list(ranker(ids, ids >= 0, Schedule().buckets, shuffle)[0].tolist())
+    order = model.ranker.order
+    ranker = ranker_of(forms, counts, order, model.variant.entropy, torch.float64)
+    if order.tagged:
+        ranker.classes.copy_(model.ranker.classes[model.vocabulary.encode(forms)])
+    if order.random:
+        ranker.uniform = torch.from_numpy(random.random(ids.shape, np.float32))
+    return list(ranker.buckets(ids, valid=ids >= 0)[0].tolist())
 
 
 def _likeliest(model: Diffusion, latents: Tensor, signal: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,8 +68,8 @@ def corrupt_sentence(
 ) -> Corruption:
     """Run the forward process. One ε serves every time, so each frame has Eq. 9's distribution, and moves smoothly."""
     # 1. Noise the words. One of several pieces is shown by its first.
-    ids = model.denoiser.encode([tokens]).ids[0]
-    clean = model.embed(ids).cpu()  # (position, latent)
+    ids = model.alphabet.encode([tokens]).ids[0]
+    clean = model.denoiser.embed(ids).cpu()  # (position, latent)
     buckets = torch.tensor(buckets_of(model, statistics, tokens, random))
     times, signal = schedule.course(buckets)  # (frame, position)
     noise = random.standard_normal(clean.shape, np.float32)
@@ -95,5 +98,5 @@ def corrupt_sentence(
     # 3. Find a plane to draw them on. Two distinct words span only a line, so the origin is added to them.
     anchors = torch.cat([clean.unique(dim=0), torch.zeros_like(clean[:1])])
     plane = torch.linalg.svd(anchors - anchors.mean(0)).Vh[:2]
-    unknown = list(dict.fromkeys(token for token in tokens if not model.denoiser.can_read(token)))
+    unknown = list(dict.fromkeys(token for token in tokens if not model.alphabet.can_read(token)))
     return Corruption(tokens, unknown, frames, (latents @ plane.T).numpy(), clean.numpy(), noise)

@@ -6,17 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.base.devices import send
-from softmask.base.passes import one_pass
-from softmask.diffusion.blueprint import blueprint
-from softmask.diffusion.denoisers.denoiser import Prompt
-from softmask.diffusion.denoisers.masked_lm import MaskedLM
+from softmask.core.denoiser import Texts
+from softmask.core.schedule import corrupt
 from softmask.diffusion.forward import Corruption
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.reading import tokens_a_pass
+from softmask.diffusion.model import Diffusion
 from softmask.diffusion.recording import TOP
-from softmask.diffusion.schedule import corrupt
 from softmask.samples.sample import Candidate, Frame, ranked
+from softmask.support.devices import send
+from softmask.support.passes import one_pass
 
 # The network guesses at every fifth of the forward process's 101 frames. For a long text it takes fewer of them.
 _EVERY = 5
@@ -24,16 +21,17 @@ _EVERY_IF_LONG = 20
 _LONG = 64
 
 
-def _guessed(model: Diffusion, frames: Sequence[Frame], latents: Tensor, signal: Tensor, prompt: Prompt) -> Tensor:
+def _guessed(model: Diffusion, frames: Sequence[Frame], latents: Tensor, signal: Tensor, texts: Texts) -> Tensor:
     """Return the probabilities (frame, position, vocabulary) that the network gives."""
-    t = send(torch.tensor([float(frame.t) for frame in frames]), model.device)
-    return one_pass(model.forward, latents, t, signal, prompt, tokens=prompt.tokens).logits.softmax(-1)
+    time = send(torch.tensor([float(frame.t) for frame in frames]), model.device) / model.schedule.horizon
+    logits: Tensor = one_pass(model.denoiser, latents, time, signal, texts, tokens=texts.tokens).logits
+    return logits.softmax(-1)
 
 
 def _candidates(model: Diffusion, probabilities: Tensor) -> list[list[tuple[Candidate, ...]]]:
     """Return the likeliest words that could be written, for each frame and position."""
     words = model.vocabulary.words
-    top = probabilities.index_fill(-1, model.barred, 0).topk(min(TOP, len(words) - len(model.barred)))
+    top = probabilities.index_fill(-1, model.alphabet.barred, 0).topk(min(TOP, len(words) - len(model.alphabet.barred)))
     return [
         [
             ranked(Candidate(words[index].strip() or "↵", chance) for index, chance in zip(*own, strict=True))
@@ -48,13 +46,17 @@ def _with_guesses(frame: Frame, chances: Sequence[float | None], candidates: Seq
     return Frame(frame.t, tuple(one._replace(confidence=chance, candidates=top) for one, chance, top in parts))
 
 
-def _word_guesses(model: Diffusion, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
-    """A word outside the vocabulary can't be guessed, and has no confidence. It is given while it shows."""
-    prompt = model.denoiser.encode([[word if word in run.unknown else None for word in one.tokens] for one in frames])
+@torch.inference_mode()
+def word_guesses(model: Diffusion, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
+    """Return `frames` with a small model's candidates, and its confidence in each true word.
+
+    A word outside the vocabulary can't be guessed, and has no confidence. It is given while it shows.
+    """
+    texts = model.alphabet.encode([[word if word in run.unknown else None for word in one.tokens] for one in frames])
     levels = [[0.0 if one.word in run.unknown else one.signal for one in frame.positions] for frame in frames]
-    signal = send(torch.tensor(levels), model.device).masked_fill(prompt.given, 1.0)
+    signal = send(torch.tensor(levels), model.device).masked_fill(texts.given, 1.0)
     clean, noise = (send(torch.from_numpy(array), model.device) for array in (run.embeddings, run.noise))
-    probabilities = _guessed(model, frames, corrupt(clean, signal, noise), signal, prompt)
+    probabilities = _guessed(model, frames, corrupt(clean, signal, noise), signal, texts)
 
     true = probabilities[:, range(len(run.tokens)), model.vocabulary.read(run.tokens)].tolist()
     chances = [
@@ -63,12 +65,16 @@ def _word_guesses(model: Diffusion, run: Corruption, frames: Sequence[Frame]) ->
     return [*map(_with_guesses, frames, chances, _candidates(model, probabilities))]
 
 
-def _piece_guesses(model: Diffusion, denoiser: MaskedLM, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
-    """A word's pieces share its signal. Its confidence is the product of theirs, and its candidates are its first's."""
+@torch.inference_mode()
+def piece_guesses(model: Diffusion, run: Corruption, frames: Sequence[Frame]) -> list[Frame]:
+    """Return `frames` with the candidates of a model on pieces, and its confidence in each true word.
+
+    A word's pieces share its signal. Its confidence is the product of theirs, and its candidates are its first's.
+    """
     # 1. Find each word's pieces. A piece that holds two words, such as '."', belongs to the later one.
-    plan = blueprint(denoiser.pieces, run.tokens, with_given=True)
+    plan = model.alphabet.lay_out(run.tokens)
     firsts = torch.tensor([position.place - 1 for position in plan.positions])  # (word)
-    ids = torch.tensor(plan.pieces[1:-1])  # (piece)
+    ids = torch.tensor(plan.ids[1:-1])  # (piece)
     word_of = (torch.searchsorted(firsts, torch.arange(len(ids)), right=True) - 1).clamp_min(0)
 
     # 2. Noise them. A word's first piece has the noise that the forward process showed.
@@ -76,8 +82,8 @@ def _piece_guesses(model: Diffusion, denoiser: MaskedLM, run: Corruption, frames
     noise[firsts] = torch.from_numpy(run.noise)
     signal = torch.tensor([[position.signal for position in frame.positions] for frame in frames])[:, word_of]
     ids, noise, signal = (send(part, model.device) for part in (ids, noise, signal))
-    prompt = denoiser.encode([[None] * len(ids)] * len(frames))
-    probabilities = _guessed(model, frames, corrupt(model.embed(ids), signal, noise), signal, prompt)
+    texts = model.alphabet.encode([[None] * len(ids)] * len(frames))
+    probabilities = _guessed(model, frames, corrupt(model.denoiser.embed(ids), signal, noise), signal, texts)
 
     # 3. Gather the pieces' probabilities by word.
     true = probabilities[:, range(len(ids)), ids].cpu()  # (frame, piece)
@@ -87,16 +93,8 @@ def _piece_guesses(model: Diffusion, denoiser: MaskedLM, run: Corruption, frames
     ]
 
 
-@torch.inference_mode()
-def guesses(model: Diffusion, run: Corruption) -> list[Frame]:
-    """Return some of the run's frames, with the network's `candidates` and its `confidence` in each true word."""
+def frames_to_guess(model: Diffusion, run: Corruption) -> list[Sequence[Frame]]:
+    """Return the frames of the forward process at which the network guesses, in batches of one pass each."""
     frames = run.trajectory[:: _EVERY_IF_LONG if len(run.tokens) > _LONG else _EVERY]
-    size = max(1, tokens_a_pass(model) // len(run.tokens))
-    guessed = []
-    for start in range(0, len(frames), size):
-        some = frames[start : start + size]
-        if isinstance(model.denoiser, MaskedLM):
-            guessed += _piece_guesses(model, model.denoiser, run, some)
-        else:
-            guessed += _word_guesses(model, run, some)
-    return guessed
+    size = max(1, model.tokens_a_pass // len(run.tokens))
+    return [frames[start : start + size] for start in range(0, len(frames), size)]

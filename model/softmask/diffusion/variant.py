@@ -2,25 +2,31 @@
 
 from dataclasses import dataclass
 
-from softmask.base.errors import InputError, one_of, shown
-from softmask.diffusion.orders import ORDERS
-from softmask.text.importance import ENTROPIES
+from softmask.core.importance import ENTROPIES
+from softmask.core.orders import ORDERS
+from softmask.support.errors import InputError, one_of, shown
+
+
+def training_orders() -> list[str]:
+    """Return the names of the orders that can rank a finished text."""
+    return [name for name, order in ORDERS.items() if order.trains]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """`order` and `entropy` rank the words. A model that `rounds` was trained by L2, and takes the nearest word.
+    """A model's choices among those that the paper compares.
 
-    `encoder` names the pretrained model whose encodings are the latents.
+    `order` and `entropy` rank its words. A model that `rounds` was trained by L2, and takes the nearest word. `encoder`
+    names the pretrained model whose encodings are the latents.
     """
 
-    order: str = "both"
+    order: str = "importance"
     entropy: str = "surprisal"
     rounds: bool = False
     encoder: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("The order", self.order, ORDERS)
+        one_of("The order", self.order, training_orders())
         one_of("The entropy", self.entropy, ENTROPIES)
         if not isinstance(self.rounds, bool):
             raise InputError(f"rounds must be true or false, not {shown(self.rounds)}.")

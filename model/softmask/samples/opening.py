@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, TypeAdapter
 
-from softmask.base.config import check_format, reading
-from softmask.base.errors import InputError, one_of
-from softmask.base.files import read_whole
 from softmask.controls import CONTROLS
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
-from softmask.samples.sample import FORMAT, KIND, Candidate, Frame, Hypothesis, Position, Rival, Sample
+from softmask.migrations import migrate_order
+from softmask.samples.sample import FORMAT, KIND, Candidate, Frame, Hypothesis, Origin, Position, Rival, Sample
+from softmask.support.config import check_format, reading
+from softmask.support.errors import InputError, one_of
+from softmask.support.files import read_whole
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_CHARACTERS, MAX_TEXT_TOKENS, MAX_TOKENS, Token, readable
 
@@ -30,6 +31,8 @@ Bucket = Annotated[int, Field(ge=1, le=MAX_TOKENS)]
 Brackets = Annotated[Line, AfterValidator(Tree.read)]
 ControlName = Annotated[str, AfterValidator(lambda name: one_of("A control", name, CONTROLS))]
 Candidates = Annotated[list[tuple[Line, Share]], Field(max_length=20)]
+Added = Annotated[tuple[tuple[Line, FiniteFloat], ...], Field(max_length=20)]
+Count = Annotated[int, Field(ge=0, le=1000)]
 
 
 def _plain_rival(rival: Rival) -> Rival:
@@ -41,6 +44,7 @@ class _Frame(BaseModel):
     positions: list[
         tuple[Line | None, Share, Bucket | None, Share | None, Candidates]
         | tuple[Line | None, Share, Bucket | None, Share | None, Candidates, Line]
+        | tuple[Line | None, Share, Bucket | None, Share | None, Candidates, Line, Added]
     ]
     note: Line = ""
     hypotheses: list[tuple[Line, Annotated[float, Field(ge=-1e6, le=0)], bool]] = Field([], max_length=100)
@@ -84,6 +88,7 @@ class _Sample(BaseModel):
     confidence: dict[ControlName, list[Share]]
     verdicts: tuple[Annotated[_Verdict, AfterValidator(lambda one: Verdict(**dict(one)))], ...] = Field(max_length=500)
     request: dict[Line, bool | int | float | Text | list[Line | None] | None]
+    origin: Annotated[tuple[Count, Count, Count, tuple[Count, ...]], AfterValidator(Origin._make)] | None = None
 
 
 def _spaced(words: Sequence[str | None], spacing: Sequence[Spacing]) -> list[Any]:
@@ -117,6 +122,8 @@ def _read(saved: Any) -> Sample:
     words = [position.word for frame in parts["noising"][:1] for position in frame.positions]
     source = _spaced(words, parts.pop("source_spacing"))
     parts["noising"] = tuple(_with_tokens(frame, source) for frame in parts["noising"])
+    if "order" in parts["request"]:
+        parts["request"]["order"] = migrate_order(parts["request"]["order"])
     return Sample(**parts)
 
 
@@ -135,6 +142,10 @@ def _sample(saved: Any) -> Sample:
     )
     if lengths != {length} or not fitting or any(len(course) != len(frames) for course in sample.confidence.values()):
         raise ValueError("a part of it doesn't fit its sentence")
+    if origin := sample.origin:
+        fits = len(origin.columns) == length and max(origin.columns) < origin.width
+        if not fits or not 0 < origin.steps < len(frames):
+            raise ValueError("its origin doesn't fit its trajectory")
     if len({tuple(part is None for part in rival) for rival in sample.rivals}) > 1:
         raise ValueError("its candidates' risks have different parts")
     return sample

@@ -1,17 +1,18 @@
 """A sentence over time, and the one rule that decides where a mask is drawn."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from html import escape
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from softmask.base.errors import InputError, one_of, whole_number
-from softmask.base.files import user_path, write_whole
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
+from softmask.samples.arrays import Arrays
+from softmask.support.errors import InputError, one_of, whole_number
+from softmask.support.files import user_path, write_whole
 from softmask.text.retyping import blanked
 from softmask.text.tokens import Token
 
@@ -42,7 +43,8 @@ class Position(NamedTuple):
     `word` is what the latent was made from, and `signal` is ᾱ, the share of it that is left. Bucket 1
     is masked first. `confidence` is the model's probability for `word`; it is None where no model chose
     the word. `candidates` are the five likeliest words. A `note` tells the user of anything else that happened to
-    this position, such as a ban that changed its word.
+    this position, such as a ban that changed its word. In the frame in which a word appears, `added` has what steering
+    and each correction added to its score, by name and in nats.
     """
 
     word: str | None
@@ -51,6 +53,12 @@ class Position(NamedTuple):
     confidence: float | None = None
     candidates: tuple[Candidate, ...] = ()
     note: str = ""
+    added: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the word was given, and so is never noised."""
+        return self.signal == 1 and self.confidence is None
 
     @property
     def masked(self) -> bool:
@@ -100,6 +108,15 @@ class Rival(NamedTuple):
     roughness: float | None
 
 
+class Origin(NamedTuple):
+    """Where a diffusion run's random numbers came from, so that a fork can draw the same ones."""
+
+    candidate: int  # Which of its sample's candidates it was, from 0.
+    steps: int  # The sampler's steps, without a second look.
+    width: int  # The number of its positions.
+    columns: tuple[int, ...]  # For each token, the position whose random numbers it had.
+
+
 @dataclass(frozen=True)
 class Sample:
     """A generated sentence. `given` marks the words that a control fixed; `notes` are for the user.
@@ -110,6 +127,9 @@ class Sample:
     It has `verdicts` if `generate` was given a judge. `request` has the model's name, the keywords that make it
     again, and which `sample` of that call it was, from 1. A rewrite's `noising` leads from its source, at t = 0, up to
     the start of its trajectory. `versus` is another system's run, which every export shows beside it.
+
+    A diffusion run also has its numbers as `arrays`, and what a fork needs: its `origin`, and the user's own
+    `functions`. A saved file keeps the origin alone.
     """
 
     text: str
@@ -126,6 +146,9 @@ class Sample:
     request: Mapping[str, Any] = field(default_factory=dict, compare=False)
     noising: Sequence[Frame] = ()
     versus: "Sample | None" = None
+    arrays: Arrays | None = field(default=None, compare=False, repr=False)
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+    functions: Mapping[str, Callable[..., object]] = field(default_factory=dict, compare=False, repr=False)
 
     def export(self, kind: str, t: int | None = None) -> bytes:
         """The content of a file: json, html, svg, gif or tex. An SVG shows the step nearest to `t`."""
@@ -167,8 +190,8 @@ def _rounded(value: object) -> object:
 
 
 def _position_as_json(position: Position) -> object:
-    """A position is a row of its fields, without the last one where that note is empty."""
-    return _rounded(position if position.note else position[:-1])
+    """A position is a row of its fields, without the last two where they are empty."""
+    return _rounded(position if position.added else position[:-1] if position.note else position[:-2])
 
 
 def _frame_as_json(frame: Frame) -> dict[str, Any]:
@@ -210,6 +233,7 @@ def _as_json(sample: Sample) -> dict[str, Any]:
         "confidence": sample.confidence,
         "trajectory": [*map(_frame_as_json, sample.trajectory)],
         **({"noising": [*map(_frame_as_json, sample.noising)]} if sample.noising else {}),
+        **({"origin": sample.origin} if sample.origin else {}),
         "unsteered": sample.unsteered and _as_json(sample.unsteered),
         **({"versus": _as_json(sample.versus)} if sample.versus else {}),
     }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import Goals, Inventory
-from softmask.diffusion.denoisers.transformer import Architecture, Blocks, positional
+from softmask.core.transformer import Architecture, Blocks, positional
 from softmask.text.tokens import MAX_TOKENS
 
 _SPAN_WIDTH = 64

@@ -7,7 +7,7 @@ import torch
 
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
-from softmask.diffusion.process import Diffusion
+from softmask.diffusion.model import Diffusion
 from softmask.steering.networks import Steering
 from softmask.steering.ratio import Ratio
 from softmask.text.mentions import words_of
@@ -28,10 +28,10 @@ class LengthEvidence:
         if isinstance(steering.prior, Ratio):  # Its denoiser would take many seconds, and it knows 0 as a mask.
             embedded = torch.zeros(*valid.shape, steering.shape.width, device=model.device)
         else:
-            prompt = model.denoiser.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
-            noise = torch.randn(model.embed(prompt.ids).shape, generator=torch.Generator().manual_seed(0))
-            t = torch.full((MAX_TOKENS,), float(model.schedule.horizon), device=model.device)
-            prediction = model(noise.to(model.device), t, prompt.given.float(), prompt)
+            texts = model.alphabet.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
+            noise = torch.randn(model.denoiser.embed(texts.ids).shape, generator=torch.Generator().manual_seed(0))
+            time = torch.ones(MAX_TOKENS, device=model.device)
+            prediction = model.denoiser(noise.to(model.device), time, texts.given.float(), texts)
             embedded = steering.classifier.embed(prediction.logits.softmax(-1))
         self._steering = steering
         self._valid = valid

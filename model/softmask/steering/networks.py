@@ -1,32 +1,20 @@
 """A model's steering networks, and the size of their gradient steps."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from softmask.controls.tensors import Inventory
-from softmask.diffusion.denoisers.transformer import Architecture
-from softmask.diffusion.orders.tags import TAG_CLASSES
+from softmask.core.guidance import StepSize
+from softmask.core.transformer import Architecture
 from softmask.steering.classifier import Classifier
 from softmask.steering.prior import Prior
 from softmask.steering.ratio import Ratio
+from softmask.syntax.labels import TAG_CLASSES
 from softmask.text.label_judge import LabelJudge
 from softmask.text.vocabulary import Vocabulary
-
-
-class StepSize(NamedTuple):
-    """How one control's gradient shifts the logits, at λ = 1.
-
-    A step is `rate` times the gradient, clipped to a spread of `reach` nats over the words of a position. `momentum`
-    is the share of the shift that is kept for the next step.
-    """
-
-    rate: float
-    reach: float
-    momentum: float
-
 
 _TUNED: dict[str, dict[str, tuple[float, float, float]]] = {
     "default": {"content": (1, 1, 0.8), "pos": (0.25, 1, 0.6), "tree": (0.15, 1, 0.8), "span": (15, 0.5, 0.9)},
@@ -70,6 +58,11 @@ class Steering(nn.Module):
         """For the order by tags: the class of each word's likeliest tag."""
         classes = torch.tensor([TAG_CLASSES.get(tag, 0) for tag in self.inventory.tags])
         return classes[self.prior.tag_bias.argmax(0).cpu()]
+
+    def tag_chances(self, word: str) -> dict[str, float]:
+        """Return about how often a word has each tag."""
+        (own,) = self.vocabulary.read([word])
+        return dict(zip(self.inventory.tags, self.prior.tag_bias[:, own].exp().tolist(), strict=True))
 
     def keep_judges(self, judges: Mapping[str, LabelJudge]) -> None:
         for number, field in enumerate(self.inventory.labels):

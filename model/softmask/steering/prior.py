@@ -3,7 +3,7 @@
 It reads the frozen denoiser's last state together with the goal, and adds to its logits.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import ROLES, Goals, Inventory
-from softmask.diffusion import tuned
-from softmask.diffusion.denoisers.denoiser import Prediction
-from softmask.diffusion.denoisers.transformer import Architecture, Blocks
-from softmask.diffusion.samplers.run import Guidance
+from softmask.core.denoiser import Prediction
+from softmask.core.transformer import Architecture, Blocks
+from softmask.diffusion.guided import Steer
 from softmask.text.mentions import words_of
 
 # A value's words are offered slot by slot: its first, second, third and later ones. The last slot holds the other
@@ -87,26 +86,20 @@ class Prior(nn.Module):
         offers = (by_field @ self.slots.flatten(1)).unflatten(-1, self.slots.shape[1:])
         return Condition(state, tag_bias, offers.flatten(1, 2))
 
-    def forward(
-        self,
-        prediction: Prediction,
-        valid: Tensor,
-        condition: Condition,
-        faster: Callable[[Tensor], Tensor] | None = None,
-    ) -> Tensor:
-        """The logits of the words, given the goal. A run brings a `faster` equal of the blocks."""
+    def forward(self, prediction: Prediction, valid: Tensor, condition: Condition) -> Tensor:
+        """Return the logits of the words, given the goal."""
         logs = prediction.logits.log_softmax(-1)
         # How far each slot's words are already being said, here and in the whole sentence.
         here = (logs.exp() @ condition.offers.mT) * valid[..., None]
         said = torch.cat([2 * here.sqrt(), here.sum(1, keepdim=True).expand_as(here).tanh()], -1)
         state = prediction.state + condition.state + said @ self.coverage
-        state = faster(state) if faster else self.blocks(state, valid)
+        state = self.blocks(state, valid)
         width = state.shape[-1]
         own, offered, trust, tags = self.exit(self.norm(state)).split([width, here.shape[-1], 1, 1], -1)
         logits = torch.addcmul(functional.linear(own * width**-0.5, self.features), 1 + 0.1 * trust, logs)
         return torch.baddbmm(torch.addcmul(logits, 1 + 0.1 * tags, condition.tag_bias), offered, condition.offers)
 
-    def for_run(self, goals: Goals, valid: Tensor, features: Tensor) -> Guidance:
-        """It has no use for the classifier's `features`."""
-        condition, blocks = self.condition(goals), tuned.blocks(self.blocks, valid)
-        return lambda prediction, signal: self.forward(prediction, valid, condition, blocks)
+    def for_run(self, goals: Goals, valid: Tensor, features: Tensor) -> Steer:
+        """Return the prior with the goals of one batch. It has no use for the classifier's `features`."""
+        condition = self.condition(goals)
+        return lambda prediction, signal: self.forward(prediction, valid, condition)

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.controls.tensors import ROLES, Goals, Inventory
-from softmask.diffusion.denoisers.denoiser import Prediction
-from softmask.diffusion.denoisers.transformer import Architecture, Blocks, positional
+from softmask.core.denoiser import Prediction
+from softmask.core.transformer import Architecture, Blocks, positional
 from softmask.text.tokens import MAX_TOKENS
 
 # From this signal level on, a word counts as wholly shown.

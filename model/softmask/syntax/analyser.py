@@ -6,8 +6,8 @@ from functools import cache
 from itertools import islice
 from typing import Protocol
 
-from softmask.base.errors import InputError, shown
-from softmask.base.files import ASSETS, user_path
+from softmask.support.errors import InputError, shown
+from softmask.support.files import ASSETS, user_path
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import MAX_TOKENS, sentence_tokens, sentences
 

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from softmask.base.errors import InputError
-from softmask.base.passes import one_pass
+from softmask.support.errors import InputError
+from softmask.support.passes import one_pass
 from softmask.syntax.trees import Tree
 from softmask.text.tokens import lookup_form
 

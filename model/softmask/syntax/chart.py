@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from softmask.base.config import reading_config, write_json
-from softmask.base.errors import InputError, shown
-from softmask.base.files import user_path
-from softmask.base.passes import one_pass
-from softmask.base.tensors import read_network, write_network
+from softmask.support.config import reading_config, write_json
+from softmask.support.errors import InputError, shown
+from softmask.support.files import user_path
+from softmask.support.passes import one_pass
+from softmask.support.tensors import read_network, write_network
 from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import lookup_form, sentences

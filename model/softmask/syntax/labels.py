@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from softmask.base.errors import as_meant
+from softmask.support.errors import as_meant
 
 TAGS = {
     "ADJ": "adjective",
@@ -113,3 +113,7 @@ def read_phrase(typed: str) -> str:
     """The treebank's function tags and indices are dropped: NP-SBJ-1 is an NP."""
     bare = re.split(r"[-=]", typed)[0].upper()
     return bare if bare in PHRASES else as_meant("a Penn phrase label", typed, PHRASES, _PHRASE_NAMES)
+
+
+# The order by tags masks the nouns and names first, and then the verbs. Every other tag has the class 0.
+TAG_CLASSES = {"NOUN": 2, "PROPN": 2, "VERB": 1, "AUX": 1}

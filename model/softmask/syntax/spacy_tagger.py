@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import spacy
 from spacy.tokens import Doc
 
-from softmask.base.errors import InputError, shown
-from softmask.base.passes import one_pass
+from softmask.support.errors import InputError, shown
+from softmask.support.passes import one_pass
 from softmask.syntax.labels import TAGS
 
 # The texts of one pass, which take a fraction of a second.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from softmask.base.errors import InputError, shown
+from softmask.support.errors import InputError, shown
 from softmask.syntax.labels import PENN_TAGS, PHRASES, TAGS, read_phrase
 
 _ROOTS = ("TOP", "ROOT", "S1", "")

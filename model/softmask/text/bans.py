@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator
 
 
 class Bans:
-    """Finds whole words and phrases, in any letter case. An entry that ends in * also takes any ending."""
+    """Finds whole words and phrases, in any letter case.
 
-    def __init__(self, entries: Iterable[str]) -> None:
+    One of the `entries` that ends in * also takes any ending. The `exact` words are taken to the letter.
+    """
+
+    def __init__(self, entries: Iterable[str], exact: Iterable[str] = ()) -> None:
         patterns = [re.escape(entry).replace(r"\*", r"\w*").replace(r"\ ", r"\s+") for entry in entries]
+        patterns += map(re.escape, exact)
         self._pattern = re.compile(rf"(?<!\w)(?:{'|'.join(patterns) or '(?!)'})(?!\w)", re.IGNORECASE)
 
     def __contains__(self, word: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from softmask.base.errors import shown, whole_number
+from softmask.support.errors import shown, whole_number
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 
 DEFAULT_MAX_WORDS = 8000

@@ -2,7 +2,7 @@
 
 import re
 
-from softmask.base.errors import InputError, shown
+from softmask.support.errors import InputError, shown
 
 _PAIR = re.compile(r"([^=:\[\]]+)(?:[=:]+([^=:\[\]]+)|\[([^=\[\]]+)\])")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 import regex
 
-from softmask.base.errors import InputError, shown
+from softmask.support.errors import InputError, shown
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -11,19 +11,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from softmask.base.config import Json, reading_config
-from softmask.base.devices import seeded, send
-from softmask.base.errors import InputError
-from softmask.base.files import sha256_of
-from softmask.base.progress import news
-from softmask.base.tensors import read_tensors
-from softmask.diffusion.denoisers.masked_lm import Adapter, Lexicon, MaskedLM
-from softmask.diffusion.mixed_noise import Chance, Exercises, draw_chance, mixed_loss
-from softmask.diffusion.samplers.settings import LOOKS, SamplerSettings
-from softmask.diffusion.schedule import Schedule
-from softmask.systems.bases import load_base, precision_on
-from softmask.systems.diffusion_folder import StoredModel, adapted_diffusion, read_shape, write_model
-from softmask.systems.folders import ADAPTER_FORMAT, CONFIG, WEIGHTS, find_model
+from softmask.core.masked_lm import Adapter, MaskedLM
+from softmask.core.schedule import Schedule
+from softmask.diffusion.pieces.alphabet import Lexicon
+from softmask.diffusion.pieces.model import adapted_diffusion
+from softmask.diffusion.settings import SamplerSettings, Writing
+from softmask.migrations import migrate_weights
+from softmask.runtime.folders.bases import load_base, precision_on
+from softmask.runtime.folders.common import WEIGHTS, find_model
+from softmask.runtime.folders.diffusion import StoredModel, read_config, write_model
+from softmask.support.config import Json, reading
+from softmask.support.devices import seeded, send
+from softmask.support.errors import InputError
+from softmask.support.files import sha256_of
+from softmask.support.progress import news
+from softmask.support.tensors import read_tensors
 from softmask.text.corpus.reader import Corpus
 from softmask.text.pieces import Pieces, Split, plain_text
 from softmask.text.statistics import CorpusStatistics
@@ -34,14 +36,27 @@ from softmask.training.budget import Costs, step_seconds, timed
 from softmask.training.curve import write_curve
 from softmask.training.data import split_numbers, vocabulary_of
 from softmask.training.exercises import Passage, Setter, passages_of
-from softmask.training.fitting import fit
-from softmask.training.loop import Trainer
+from softmask.training.mixed_noise import Chance, Exercises, draw_chance, mixed_loss
 from softmask.training.optimizer import Rates
-from softmask.training.runs import RunOptions
+from softmask.training.steps import fit
+from softmask.training.trainer import Trainer
+from softmask.training.training_run import RunOptions
 
 # These were tuned for `english`, on its dev set.
-SAMPLER = SamplerSettings(32, 1, 0.55, cooling=1, margin=6, rarity=0.4, revision=0, echo=2, persistence=0, looks=LOOKS)
-GAUSSIAN = replace(SAMPLER, pace=0.6, cooling=0.55, margin=8.7, rarity=0.35)
+SAMPLER = SamplerSettings(
+    name="fading",
+    steps=32,
+    pace=1,
+    temperature=0.55,
+    cooling=1,
+    margin=6,
+    rarity=0.4,
+    revision=0,
+    echo=2,
+    persistence=0,
+    looks=2,
+)
+GAUSSIAN = replace(SAMPLER, name="ancestral", pace=0.6, cooling=0.55, margin=8.7, rarity=0.35)
 _BATCH_TOKENS = 500
 _TRIAL_SECONDS = 5
 _LORA_RATE = 7e-4
@@ -73,7 +88,7 @@ def _origin(options: AdapterOptions) -> tuple[Adapter, Path | None]:
         raise InputError("Give --base for a new adapter, or --from to go on with one, but not both.")
     if not options.from_:
         return Adapter(str(options.base), ""), None
-    if not isinstance(shape := read_shape(folder := find_model(options.from_)), Adapter):
+    if not isinstance(shape := read_config(folder := find_model(options.from_)).architecture, Adapter):
         raise InputError(f"{folder.name} has no pretrained base, so it can't learn new words. Use --from english.")
     return shape, folder
 
@@ -112,25 +127,27 @@ class AdapterRun:
 
         # 2. Make the network. It takes its parent's weights, and not its lists of unwanted words.
         with seeded(run.seed):
-            self._denoiser = MaskedLM(lexicon, shape, base, pieces, precision_on(run.device))
-        model = adapted_diffusion(self._denoiser, Schedule())
+            model = adapted_diffusion(base, pieces, lexicon, shape, Schedule(), precision_on(run.device))
+        assert isinstance(model.denoiser, MaskedLM)
+        self._denoiser = model.denoiser
         if parent:
-            with reading_config(parent / CONFIG, ADAPTER_FORMAT) as config:
-                model.load_state_dict(read_tensors(parent / WEIGHTS)[0])
-                self.setup["from"] = {"sha256": sha256_of(parent / WEIGHTS), "training": config["training"]}
+            with reading(parent / WEIGHTS):
+                model.load_state_dict(migrate_weights(read_tensors(parent / WEIGHTS)[0], model))
+            self.setup["from"] = {"sha256": sha256_of(parent / WEIGHTS), "training": read_config(parent).training}
         else:
-            self._denoiser.network.find_axes()
+            self._denoiser.find_axes()
         model.to(run.device)
 
         # 3. Pieces that appear in one step can't agree, so four texts in five get a step for each.
         steps = max(SAMPLER.steps, 1 + int(np.quantile([len(split.ids) for split in splits], 0.8)))
         steps = min(steps, model.schedule.horizon)
-        gaussian = replace(GAUSSIAN, steps=steps)
-        self.model = StoredModel(model, lexicon.word_counts, replace(SAMPLER, steps=steps), {}, gaussian=gaussian)
+        samplers = {"soft-mask": replace(SAMPLER, steps=steps), "gaussian": replace(GAUSSIAN, steps=steps)}
+        writing = Writing(samplers, selection="denoiser", prior="ratio", any_order=True)
+        self.model = StoredModel(model, lexicon.word_counts, writing, {})
 
         # 4. Make batches of the training and the dev texts.
         self._setter = Setter(pieces)
-        most_pieces = min(_MOST_PIECES, self._denoiser.most_pieces - 2)
+        most_pieces = min(_MOST_PIECES, base.config.max_position_embeddings - 2)
         self._examples = Examples(passages_of(texts, splits, most_pieces), _length, tokens, run.seed)
         if cut := sum(len(split.ids) > most_pieces for split in splits):
             run.say(
@@ -156,7 +173,7 @@ class AdapterRun:
         rows = rows if has_rows else slice(1)
         exercises = Exercises(*(send(part[rows], model.device) for part in exercises))
         chance = Chance(*(send(part[rows], model.device) for part in chance))
-        summed = mixed_loss(self._denoiser.network, model.ranker, exercises, chance)
+        summed = mixed_loss(self._denoiser, model.ranker, exercises, chance)
         return summed / sum(map(_length, passages)) if has_rows else 0 * summed
 
     def trainer(self, seed: int) -> Trainer:

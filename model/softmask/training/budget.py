@@ -12,12 +12,12 @@ from softmask.training.batches import Batches
 from softmask.training.classifiers import classifier_steps, texts_to_label
 from softmask.training.denoising import DenoiserRun
 from softmask.training.distributed import ONE_PROCESS, ProcessGroup
-from softmask.training.fitting import steps_between_checks
 from softmask.training.labelling import Labels, labelling_order
-from softmask.training.loop import Trainer
 from softmask.training.proofreading import proofreader_steps, proofreader_trainer
-from softmask.training.runs import MAX_STEPS
 from softmask.training.steering import BATCH_TOKENS, SteeringRun, sharpening_steps
+from softmask.training.steps import steps_between_checks
+from softmask.training.trainer import Trainer
+from softmask.training.training_run import MAX_STEPS
 
 _TRIAL_TEXTS = 40
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from softmask.base.config import Json, check_format, reading
-from softmask.base.errors import InputError
-from softmask.base.tensors import read_tensors, write_tensors
-from softmask.systems.folders import CHECKPOINT, CONFIG
+from softmask.migrations import migrate_weights
+from softmask.runtime.folders.common import CHECKPOINT, CONFIG
+from softmask.support.config import Json, check_format, reading
+from softmask.support.errors import InputError
+from softmask.support.tensors import read_tensors, write_tensors
 from softmask.text.statistics import LEAST_TEXTS
-from softmask.training.loop import Trainer
+from softmask.training.trainer import Trainer
 
 # In format 1, the words of the vocabulary stood in another order. The record of format 2 has `least_texts`.
 FORMAT = 2
@@ -33,7 +34,7 @@ class Checkpoint(NamedTuple):
                     weights[path[0]] = value
                 else:
                     states[int(owner)].setdefault(int(path[0]), {})[path[1]] = value.clone()
-            trainer.network.load_state_dict(weights)
+            trainer.network.load_state_dict(migrate_weights(weights, trainer.network))
         for optimizer, state in zip(trainer.optimizers, states, strict=True):
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 

@@ -5,15 +5,15 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from softmask.base.files import cache_folder
+from softmask.runtime.folders.common import CHECKPOINT
+from softmask.runtime.folders.diffusion import STEERING, read_model, write_steering
+from softmask.support.files import cache_folder
 from softmask.syntax.analyser import Analyser
-from softmask.systems.diffusion_folder import STEERING, read_model, write_steering
-from softmask.systems.folders import CHECKPOINT
 from softmask.text.corpus.reader import Corpus
 from softmask.training.distributed import ONE_PROCESS
 from softmask.training.labelling import label, read_labels
-from softmask.training.runs import RunOptions
 from softmask.training.steering import DEFAULT_STEPS, SteeringRun
+from softmask.training.training_run import RunOptions
 
 # It holds the classifiers' checkpoints until they are done.
 _WORK = "unfinished-steering"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from softmask.base.files import write_whole
+from softmask.support.files import write_whole
 
 CURVE = "loss.svg"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 60, 610, 40, 310

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from softmask.base.errors import InputError
+from softmask.support.errors import InputError
 from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.text.coverage import coverage
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics

@@ -7,25 +7,24 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from softmask.autoregressive.proofreader import Proofreader
-from softmask.base.config import Json
-from softmask.base.devices import mixed_precision, seeded, send
-from softmask.base.progress import Progress
 from softmask.controls.control import Outline
-from softmask.diffusion.denoisers.transformer import SmallTransformer
-from softmask.diffusion.losses import held_out_loss, training_loss
-from softmask.diffusion.process import Diffusion
-from softmask.systems.diffusion import DiffusionSystem
-from softmask.systems.diffusion_folder import StoredModel, write_model
+from softmask.diffusion.model import small_diffusion
+from softmask.diffusion.proofreader import Proofreader
+from softmask.runtime.folders.diffusion import StoredModel, write_model
+from softmask.runtime.systems.diffusion import DiffusionSystem
+from softmask.support.config import Json
+from softmask.support.devices import mixed_precision, seeded
+from softmask.support.progress import Progress
 from softmask.training.curve import write_curve
 from softmask.training.data import TrainingData
 from softmask.training.distributed import ProcessGroup
-from softmask.training.fitting import fit
-from softmask.training.loop import Trainer, evaluating
+from softmask.training.objective import Lesson, draw_lesson, held_out_loss, summed_loss
 from softmask.training.optimizer import make_optimizers
 from softmask.training.proofreading import proofreader_steps, proofreader_trainer
 from softmask.training.recipe import Recipe
-from softmask.training.runs import RunOptions
+from softmask.training.steps import fit
+from softmask.training.trainer import Trainer, evaluating
+from softmask.training.training_run import RunOptions
 
 _SAMPLES, _OVERFITTED = 2, 1.1
 
@@ -35,19 +34,23 @@ class DenoiserRun:
         self, data: TrainingData, recipe: Recipe, seed: int, device: torch.device, group: ProcessGroup
     ) -> None:
         with seeded(seed):
-            denoiser = SmallTransformer(data.vocabulary, data.statistics, recipe.architecture, recipe.variant)
-        model = Diffusion(denoiser, data.statistics, recipe.schedule, recipe.variant)
+            parts = (recipe.architecture, recipe.schedule, recipe.variant)
+            model = small_diffusion(data.vocabulary, data.statistics, *parts)
         if data.encodings:
             data.encodings.furnish(model.denoiser)
         if data.classes is not None:
             model.ranker.classes.copy_(data.classes)
-        self._data, self.model = data, StoredModel(model.to(device), data.statistics, recipe.sampler, {})
+        self._data = data
+        self.model = StoredModel(model.to(device), data.statistics, recipe.writing, {})
         precision = mixed_precision(device)
 
         def loss(ids: Tensor, generator: torch.Generator) -> Tensor:
+            """Return this process's part of a batch's loss a position."""
+            whole = draw_lesson(model, ids, recipe.objective, generator)
+            mine = Lesson(*group.shard(whole, device))
             encoded = data.encodings.latents(ids[group.rows], model) if data.encodings else None
             with torch.autocast(device.type, precision, enabled=precision is not None):
-                return training_loss(model, send(ids, device), recipe.objective, generator, None, group.rows, encoded)
+                return summed_loss(model, mine, recipe.objective.loss, encodings=encoded) / whole.tokens
 
         optimizers = make_optimizers(model, recipe.muon_rate, recipe.adam_rate)
         scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)

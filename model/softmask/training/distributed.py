@@ -2,17 +2,18 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from softmask.base.errors import InputError
+from softmask.support.devices import send
+from softmask.support.errors import InputError
 from softmask.training.batches import Loss
 
 Result = TypeVar("Result")
@@ -43,6 +44,10 @@ class ProcessGroup:
     def rows(self) -> slice:
         """This process's part of every batch."""
         return slice(self.rank, None, self.world_size)
+
+    def shard(self, parts: Iterable[Tensor], device: torch.device) -> list[Tensor]:
+        """Return this process's rows of some tensors. Their random numbers are then those of the whole batch."""
+        return [send(part[self.rows], device) for part in parts]
 
     def broadcast(self, work: Callable[[], Result]) -> Result:
         """The main process does `work`, and every process gets its result or its `InputError`."""

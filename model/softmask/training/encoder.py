@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.base.errors import InputError
-from softmask.base.hub import load_pretrained
-from softmask.diffusion.denoisers.readouts import FrozenHead
+from softmask.diffusion.readouts import FrozenHead
+from softmask.support.errors import InputError
+from softmask.support.hub import load_pretrained
 from softmask.text.vocabulary import Vocabulary
 
 

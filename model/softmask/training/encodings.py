@@ -10,13 +10,13 @@ from filelock import FileLock
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.base.devices import send
-from softmask.base.errors import InputError
-from softmask.base.files import cache_folder
-from softmask.base.progress import Progress, Report, news
-from softmask.diffusion.denoisers.denoiser import Denoiser
-from softmask.diffusion.denoisers.readouts import FrozenHead, LearnedRounding
-from softmask.diffusion.process import Diffusion
+from softmask.core.denoiser import Denoiser
+from softmask.diffusion.model import Diffusion
+from softmask.diffusion.readouts import FrozenHead, LearnedRounding
+from softmask.support.devices import send
+from softmask.support.errors import InputError
+from softmask.support.files import cache_folder
+from softmask.support.progress import Progress, Report, news
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
 from softmask.training.encoder import Encoder

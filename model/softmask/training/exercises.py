@@ -10,8 +10,8 @@ import sentencex
 import torch
 
 from softmask.core.masked_lm import BLANK, GAP, LONGEST_GAP, ONE_PIECE, PADDING
-from softmask.diffusion.mixed_noise import Exercises
 from softmask.text.pieces import Pieces, Split
+from softmask.training.mixed_noise import Exercises
 
 # The share of each exercise, for a text of one sentence and for a longer one.
 _KINDS = ("whole", "stretch", "gaps", "blanks")

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from softmask.base.config import check_format
-from softmask.base.errors import InputError, whole_number
-from softmask.base.files import write_whole
-from softmask.base.progress import Progress, Report, ignore, news
+from softmask.support.config import check_format
+from softmask.support.errors import InputError, whole_number
+from softmask.support.files import write_whole
+from softmask.support.progress import Progress, Report, ignore, news
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.syntax.labels import TAGS
 from softmask.syntax.trees import Tree

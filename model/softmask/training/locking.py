@@ -10,8 +10,8 @@ from typing import ParamSpec
 
 from filelock import FileLock, Timeout
 
-from softmask.base.errors import InputError
-from softmask.base.files import PARTIAL, user_path
+from softmask.support.errors import InputError
+from softmask.support.files import PARTIAL, user_path
 
 Arguments = ParamSpec("Arguments")
 

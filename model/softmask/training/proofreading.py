@@ -2,11 +2,11 @@
 
 import torch
 
-from softmask.autoregressive.proofreader import Proofreader, ProofreaderShape
-from softmask.base.devices import seeded
-from softmask.systems.diffusion_folder import StoredModel
+from softmask.diffusion.proofreader import Proofreader, ProofreaderShape
+from softmask.runtime.folders.diffusion import StoredModel
+from softmask.support.devices import seeded
 from softmask.training.batches import Batches
-from softmask.training.loop import Trainer
+from softmask.training.trainer import Trainer
 
 
 def proofreader_steps(denoiser_steps: int) -> int:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from softmask.diffusion.denoisers.transformer import Architecture
-from softmask.diffusion.losses import Objective
-from softmask.diffusion.samplers.settings import SamplerSettings
-from softmask.diffusion.schedule import Schedule
+from softmask.core.schedule import Schedule
+from softmask.core.transformer import Architecture
+from softmask.diffusion.settings import SamplerSettings, Writing
 from softmask.diffusion.variant import PLAIN, Variant
+from softmask.training.objective import Objective
 from softmask.training.optimizer import Rates
 
 # Below this many tokens, the standard network is slower and no better.
@@ -33,13 +33,15 @@ class Recipe:
     variant: Variant = PLAIN
 
     @property
-    def sampler(self) -> SamplerSettings:
-        """Each was tuned on E2E's dev set, for the cleanest text at about human variety."""
+    def writing(self) -> Writing:
+        """How the model will write. Each sampler was tuned on E2E's dev set, for clean text at about human variety."""
+        noise = "gaussian" if self.schedule.buckets == 1 else "soft-mask"
+        settings = SamplerSettings()
         if self.variant.rounds:
-            return SamplerSettings(pace=1.0)
-        if self.schedule.buckets == 1:
-            return SamplerSettings(pace=1.0, margin=2.3, rarity=0.8, revision=2.2, persistence=0.4)
-        return SamplerSettings()
+            settings = SamplerSettings(name="clamping", pace=1.0)
+        elif noise == "gaussian":
+            settings = SamplerSettings(pace=1.0, margin=2.3, rarity=0.8, revision=2.2, persistence=0.4)
+        return Writing({noise: settings})
 
 
 PRESETS = {

@@ -8,29 +8,28 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from softmask.base.devices import seeded, without_denormals
-from softmask.base.files import sha256_of
-from softmask.base.progress import Progress, Report, ignore, news
 from softmask.controls.tensors import Inventory
-from softmask.diffusion.denoisers.masked_lm import MaskedLM
-from softmask.diffusion.denoisers.transformer import Architecture
+from softmask.core.transformer import Architecture
+from softmask.runtime.folders.common import DEFAULT_MODEL, WEIGHTS, find_model
+from softmask.runtime.folders.diffusion import StoredModel, copy_model, read_model, write_steering
 from softmask.steering.networks import Steering, step_sizes
 from softmask.steering.prior import Prior
+from softmask.support.devices import seeded, without_denormals
+from softmask.support.files import sha256_of
+from softmask.support.progress import Progress, Report, ignore, news
 from softmask.syntax.labels import PHRASES, TAGS
-from softmask.systems.diffusion_folder import StoredModel, copy_model, read_model, write_steering
-from softmask.systems.folders import DEFAULT_MODEL, WEIGHTS, find_model
 from softmask.text.corpus.reader import Corpus, as_corpus
-from softmask.text.importance import entropy_of
+from softmask.text.importance import surprisals_of
 from softmask.training.batches import Examples
 from softmask.training.examples import Example, examples_of, label_judges
-from softmask.training.fitting import fit
 from softmask.training.labelling import Labels, held_out, labels_of
 from softmask.training.locking import alone_in_folder
-from softmask.training.loop import Trainer
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
-from softmask.training.runs import RunOptions, run_options
 from softmask.training.steering_losses import joint_loss, ratio_loss, sharpening_loss
+from softmask.training.steps import fit
+from softmask.training.trainer import Trainer
+from softmask.training.training_run import RunOptions, run_options
 
 DEFAULT_STEPS, BATCH_TOKENS = 2500, 1200
 _LAYERS, _RATE = 3, 0.01
@@ -42,11 +41,6 @@ def sharpening_steps(steps: int) -> int:
     return -(-steps // 2)
 
 
-def _first_pieces(denoiser: MaskedLM) -> list[int]:
-    """Return the piece of each word that an adapter's steering knows."""
-    return [denoiser.pieces.of(word)[0] for word in denoiser.lexicon.words.words]
-
-
 @torch.no_grad()
 def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequence[Example]) -> None:
     prior, tags = steering.prior, steering.inventory.tags
@@ -54,33 +48,35 @@ def _start_from_counts(steering: Steering, model: StoredModel, examples: Sequenc
     for example in examples:
         ids = model.words.encode(example.tokens)
         np.add.at(counts, ([tags.index(tag) for tag in example.truth.tags], ids), 1)
-    # Half a sighting with no tag keeps a word that was never labelled from suiting every tag.
-    prior.tag_bias.copy_(torch.from_numpy(np.log(counts / (counts.sum(0) + 0.5 * model.adapted))))
-    if isinstance(denoiser := model.diffusion.denoiser, MaskedLM):
-        latents = denoiser.embeddings()[_first_pieces(denoiser)]
-        steering.classifier.features.mul_(0.1)[:, : latents.shape[1]] = 0.5 * latents
-    elif isinstance(prior, Prior):
+    denoiser = model.diffusion.denoiser
+    if isinstance(prior, Prior):
+        prior.tag_bias.copy_(torch.from_numpy(np.log(counts / counts.sum(0))))
         for features in (prior.features, steering.classifier.features):
             features.copy_(denoiser.get_parameter("features"))
+    else:
+        # Half a sighting with no tag keeps a word that was never labelled from suiting every tag.
+        prior.tag_bias.copy_(torch.from_numpy(np.log(counts / (counts.sum(0) + 0.5))))
+        latents = denoiser.embeddings()[[*map(model.diffusion.alphabet.id_of, model.words.words)]]
+        steering.classifier.features.mul_(0.1)[:, : latents.shape[1]] = 0.5 * latents
 
 
 class SteeringRun:
     def __init__(self, model: StoredModel, corpus: Corpus, labels: Labels, seed: int, device: torch.device) -> None:
-        self._adapted = adapted = model.adapted
+        self._has_ratio = has_ratio = model.writing.prior == "ratio"
         self._diffusion, self._header, self._seed = model.diffusion.to(device), labels.header, seed
         judges = label_judges(corpus, model.words)
         inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))
         parts = held_out(examples_of(labels, corpus, inventory.spoken), f"The labels of {labels.header['file']}")
         self._examples, self._dev = (Examples(part, lambda one: len(one.tokens), BATCH_TOKENS, seed) for part in parts)
-        shape = _FOR_ADAPTERS if model.adapted else replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
-        sizes = step_sizes(model.diffusion.variant.rounds, adapted)
+        shape = _FOR_ADAPTERS if has_ratio else replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
+        sizes = step_sizes(model.diffusion.variant.rounds, has_ratio)
         with seeded(seed):
-            self.steering = Steering(model.words, inventory, shape, sizes, adapted).to(device)
+            self.steering = Steering(model.words, inventory, shape, sizes, has_ratio).to(device)
         self.steering.keep_judges(judges)
         _start_from_counts(self.steering, model, self._examples.items)
         self._loss = partial(joint_loss, self._diffusion, self.steering)
-        if adapted:
-            surprisal = torch.tensor(entropy_of(model.words.words, model.statistics), device=device)
+        if has_ratio:
+            surprisal = surprisals_of(model.words.words, model.statistics).to(device)
             self._loss = partial(ratio_loss, surprisal, self.steering)
         optimizers = make_optimizers(self.steering, _RATE, _RATE)
         self.trainer = Trainer(self.steering, optimizers, self._examples, self._examples.loss(self._loss), seed)
@@ -97,7 +93,7 @@ class SteeringRun:
         """Train on the model in `source`."""
         inventory, texts = self.steering.inventory, self._examples.texts
         data = self._header | {"texts": texts, "fields": list(inventory.fields)}
-        denoiser = {} if self._adapted else {"denoiser": sha256_of(source / WEIGHTS)}  # A ratio doesn't depend on it.
+        denoiser = {} if self._has_ratio else {"denoiser": sha256_of(source / WEIGHTS)}  # A ratio doesn't depend on it.
         record = run.open(self.trainer, command, {"data": data, **denoiser})
         self.steering.record, steps = record, int(record["steps"])
         summary = [f"Training classifiers on {texts:,} texts, with {len(inventory.values):,} values."]
@@ -107,7 +103,7 @@ class SteeringRun:
             summary.append(f"{field} is a label. Its judge gets {judge.accuracy:.0%} of held-out texts right.")
         run.report(news("\n".join(summary), record["step"], steps))
         fit(run, self.trainer, record, partial(self._dev.mean, self._loss), write)
-        if self._adapted:  # Sharpening would run the denoiser.
+        if self._has_ratio:  # Sharpening would run the denoiser.
             return
         record["sharpening_steps"] = sharpening_steps(steps)
         run.report(Progress(steps, steps, 0, record["dev_loss"][-1][1], "Sharpening the classifier."))

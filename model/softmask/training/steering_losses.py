@@ -7,20 +7,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from softmask.base.devices import send
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import Goals, encode_goals
-from softmask.diffusion.denoisers.denoiser import Prediction, Prompt
-from softmask.diffusion.losses import Objective, training_loss
-from softmask.diffusion.process import Diffusion
-from softmask.diffusion.schedule import corrupt
+from softmask.core.denoiser import Denoiser, Prediction, Texts
+from softmask.core.importance import ranks
+from softmask.core.loss import signal_at
+from softmask.core.schedule import corrupt
+from softmask.diffusion.model import Diffusion
 from softmask.steering.classifier import Classifier
 from softmask.steering.networks import Steering
 from softmask.steering.prior import Condition, Prior
 from softmask.steering.ratio import Ratio
-from softmask.text.importance import ranks
+from softmask.support.devices import send
 from softmask.training.examples import Example
 from softmask.training.near_misses import Tamperer
+from softmask.training.objective import Objective, mean_loss
 
 # Each control's share of the prior's examples. The rest get each control by the toss of a coin.
 _SHARES = {"tags": 0.07, "tree": 0.26, "spans": 0.19, "content": 0.36}
@@ -44,6 +45,26 @@ def _part_of(truth: Goal, random: np.random.Generator) -> Goal:
     return Goal(kept, truth.tags if tags else (), truth.tree if tree else None, some)
 
 
+class _WithPrior(Denoiser):
+    """A frozen denoiser whose logits pass through the prior. `seen` keeps the denoiser's own, from every call."""
+
+    def __init__(self, denoiser: Denoiser, prior: Prior, condition: Condition) -> None:
+        super().__init__()
+        self._denoiser = denoiser
+        self._prior = prior
+        self._condition = condition
+        self.seen: list[Tensor] = []
+
+    def embeddings(self) -> Tensor:
+        return self._denoiser.embeddings()
+
+    def forward(self, latents: Tensor, time: Tensor, signal: Tensor, texts: Texts) -> Prediction:
+        prediction: Prediction = self._denoiser(latents, time, signal, texts)
+        self.seen.append(prediction.logits)
+        first_rows = Condition(*(part[: len(time)] for part in self._condition))
+        return prediction._replace(logits=self._prior(prediction, texts.valid, first_rows))
+
+
 def joint_loss(
     diffusion: Diffusion, steering: Steering, examples: Sequence[Example], generator: torch.Generator
 ) -> Tensor:
@@ -55,18 +76,12 @@ def joint_loss(
     asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
     prior = steering.prior
     assert isinstance(prior, Prior)
-    condition = prior.condition(asked)
-    seen: list[Tensor] = []
-
-    def predict(latents: Tensor, t: Tensor, signal: Tensor, prompt: Prompt) -> Prediction:
-        prediction = diffusion.forward(latents, t, signal, prompt)
-        seen.append(prediction.logits)
-        rows = Condition(*(part[: len(t)] for part in condition))
-        return prediction._replace(logits=prior(prediction, prompt.valid, rows))
-
-    denoising = training_loss(diffusion, ids, Objective(blanks=0.1), generator, predict)
+    conditioned = _WithPrior(diffusion.denoiser, prior, prior.condition(asked))
+    denoising = mean_loss(diffusion, ids, Objective(blanks=0.1), generator, conditioned)
     clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
-    embedded = torch.where(clean, functional.embedding(ids, classifier.features), classifier.embed(seen[0].softmax(-1)))
+    embedded = torch.where(
+        clean, functional.embedding(ids, classifier.features), classifier.embed(conditioned.seen[0].softmax(-1))
+    )
     return denoising + _classifier_loss(classifier, embedded, truths) / 2
 
 
@@ -117,11 +132,13 @@ def sharpening_loss(
     embedded = functional.embedding(ids, classifier.features)
     if len(rows := send(torch.from_numpy(np.flatnonzero(kinds == 2)), ids.device)):
         t = send(torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float(), ids.device)
-        prompt, clean = Prompt(ids[rows], ids[rows] < 0, ids[rows] >= 0), diffusion.embed(ids[rows])
+        noisy = Texts.whole(ids[rows])
+        clean = diffusion.denoiser.embed(noisy.ids)
         noise = send(torch.randn(clean.shape, generator=generator), ids.device)
-        shuffle = send(torch.rand(prompt.ids.shape, generator=generator), ids.device)
-        signal = diffusion.signal(prompt.ids, t, prompt, shuffle)
-        logits = diffusion(corrupt(clean, signal, noise), t, signal, prompt).logits
+        shuffle = send(torch.rand(noisy.ids.shape, generator=generator), ids.device)
+        signal = signal_at(t, noisy, diffusion.schedule, diffusion.ranker.using(diffusion.ranker.order, shuffle))
+        time = t / diffusion.schedule.horizon
+        logits = diffusion.denoiser(corrupt(clean, signal, noise), time, signal, noisy).logits
         embedded = embedded.index_copy(0, rows, classifier.embed(logits.softmax(-1)))
     truths = encode_goals([truth for _, truth in texts], ids.shape[1], steering.inventory, ids.device)
     return _classifier_loss(classifier, embedded, truths, _CONTENT_WEIGHT)

@@ -5,8 +5,8 @@ from collections import Counter
 import torch
 from torch import Tensor
 
-from softmask.diffusion.orders.tags import TAG_CLASSES
 from softmask.syntax.analyser import Analyser
+from softmask.syntax.labels import TAG_CLASSES
 from softmask.text.corpus.reader import Corpus
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.labelling import labelling_order

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import regex
 
-from softmask.base.errors import InputError, as_meant, plain, shown
+from softmask.support.errors import InputError, as_meant, plain, shown
 from softmask.text.corpus.nesting import Cell, flat_cells, values_in
 from softmask.text.corpus.rows import Row, Sheet
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import chardet
 
-from softmask.base.errors import InputError, shown
-from softmask.base.files import read_whole
+from softmask.support.errors import InputError, shown
+from softmask.support.files import read_whole
 
 MAX_FILE_BYTES = 250 * 10**6
 _FENCE = re.compile(r"```\w*\s*")

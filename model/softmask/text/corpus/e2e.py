@@ -8,8 +8,8 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from softmask.base.errors import InputError
-from softmask.base.files import write_whole
+from softmask.support.errors import InputError
+from softmask.support.files import write_whole
 
 E2E_URL = "https://github.com/tuetschek/e2e-dataset/releases/download/v1.0.0/e2e-dataset.zip"
 CHECKSUMS = {

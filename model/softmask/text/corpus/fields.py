@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from softmask.base.errors import InputError
+from softmask.support.errors import InputError
 from softmask.text.records import read_pairs
 from softmask.text.spacing import detokenize
 from softmask.text.statistics import LEAST_TEXTS

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from softmask.base.errors import InputError
+from softmask.support.errors import InputError
 from softmask.text.corpus.decoding import TextFile
 from softmask.text.corpus.rows import Row, Sheet
 

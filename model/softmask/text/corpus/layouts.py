@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import PurePath
 
-from softmask.base.errors import InputError, one_of
+from softmask.support.errors import InputError, one_of
 from softmask.text.corpus.decoding import TextFile
 from softmask.text.corpus.json_rows import json_line, read_json
 from softmask.text.corpus.rows import Row, Sheet

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from softmask.base.errors import plain
+from softmask.support.errors import plain
 from softmask.text.corpus.json_rows import json_row
 from softmask.text.corpus.rows import Sheet
 

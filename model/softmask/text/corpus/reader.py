@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from softmask.base.errors import InputError, plain
+from softmask.support.errors import InputError, plain
 from softmask.text.corpus.columns import HEADER_NAMES, Columns
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.fields import FieldTable, record_pairs

@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import fmean
 from typing import Any
 
-from softmask.base.errors import InputError, plain
+from softmask.support.errors import InputError, plain
 from softmask.text.corpus.decoding import MAX_FILE_BYTES, TextFile
 from softmask.text.corpus.rows import Row, Sheet
 from softmask.text.corpus.splitting import TEXT_MARKER

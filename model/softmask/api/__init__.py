@@ -1,1 +1,0 @@
-"""The functions and classes that users call to generate, rank and judge."""

@@ -1,0 +1,140 @@
+"""The left-to-right systems. A new one is its network, and a line in `SYSTEMS`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from softmask.baselines.fudge import Discriminators, Fudge, guide_tokens
+from softmask.baselines.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
+from softmask.baselines.pplm import Pplm, attribute_model, passes_a_step
+from softmask.baselines.records import Record, Records
+from softmask.baselines.search import Plain, Stepper
+from softmask.baselines.transformer import Transformer
+from softmask.controls.control import Outline
+from softmask.controls.goal import Fields
+from softmask.controls.tensors import Inventory, encode_goals
+from softmask.support.devices import device_of, send
+from softmask.syntax.labels import PHRASES, TAGS
+from softmask.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The defaults of a search. A beam of `beam` hypotheses gives each word a `reward`, in nats."""
+
+    temperature: float = 0.8
+    beam: int = 5
+    reward: float = 0.0
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A system with `strengths` steers a frozen transformer. Otherwise one that takes content reads the record."""
+
+    network: Callable[[Records, Shape], Writer]
+    shape: Shape
+    controls: tuple[str, ...] = ("content",)
+    strengths: Mapping[str, float] = field(default_factory=dict)
+    decoding: Decoding = field(default_factory=Decoding)
+
+    @property
+    def conditional(self) -> bool:
+        return bool(self.controls) and not self.strengths
+
+
+def _ngram(multiplicative: bool) -> Callable[[Records, Shape], Writer]:
+    return lambda records, shape: Ngram(records.outputs, records.symbols, shape, multiplicative)
+
+
+_TRANSFORMER = Shape(width=144, embedding=144, layers=6, heads=6, dropout=0.0)
+_NGRAM = Shape(embedding=80, width=192)
+# Strengths and rewards were tuned on E2E's dev set, with scripts/tune_baseline.py.
+_FUDGE = {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8}
+SYSTEMS = {
+    "transformer": Kind(Transformer, _TRANSFORMER, ()),
+    "fudge": Kind(Transformer, _TRANSFORMER, tuple(_FUDGE), _FUDGE),
+    "pplm": Kind(Transformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
+    "lstm-seq2seq": Kind(LstmSeq2Seq, Shape()),
+    "csm-rnn": Kind(CsmRnn, Shape(), decoding=Decoding(reward=0.3)),
+    "ngram-additive": Kind(_ngram(False), _NGRAM, decoding=Decoding(reward=0.35)),
+    "ngram-multiplicative": Kind(_ngram(True), _NGRAM, decoding=Decoding(reward=0.3)),
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that it takes to build a system's networks again. `reverse` feeds it the record backwards."""
+
+    system: str
+    shape: Shape
+    fields: Fields
+    copied: Sequence[str] = ()
+    reverse: bool = False
+    members: int = 1
+    tags: Sequence[str] = tuple(TAGS)
+    phrases: Sequence[str] = tuple(PHRASES)
+
+
+class StepWork(NamedTuple):
+    """What one row's step takes: the language model's `passes`, and the tokens that FUDGE's small guide reads."""
+
+    passes: int = 1
+    guide_tokens: int = 0
+
+
+class LeftToRight(nn.Module):
+    """A language model, and the `guide` of a system that steers it."""
+
+    def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.design, self.kind = design, SYSTEMS[design.system]
+        self.records = Records(vocabulary, design.fields, design.copied)
+        self.inventory = Inventory(design.tags, design.phrases, design.fields)
+        self.writer = Ensemble([self.kind.network(self.records, design.shape) for _ in range(design.members)])
+        self.guide: nn.Module | None = None
+        if design.system == "fudge":
+            self.guide = Discriminators(self.records.outputs, self.inventory)
+        elif design.system == "pplm":
+            self.guide = attribute_model(design.shape.width, len(self.inventory.values))
+
+    @property
+    def device(self) -> torch.device:
+        return device_of(self)
+
+    def nats(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> Tensor:
+        """The surprisal of all texts and their ends, given their records: the training loss."""
+        coder = self.records
+        rows = [torch.tensor([coder.end, *coder.ids(*pair), coder.end]) for pair in zip(texts, records, strict=True)]
+        ids = send(pad_sequence(rows, True, -1), self.device)
+        state = self.writer.begin(coder.encode(records, self.design.reverse, self.device))
+        logs = self.writer(ids[:, :-1].clamp_min(0), state)[0]
+        return nn.functional.nll_loss(logs.flatten(0, 1), ids[:, 1:].flatten(), ignore_index=-1, reduction="sum")
+
+    def _steers(self, outline: Outline) -> bool:
+        """Whether the guide has anything to do. Only FUDGE's knows of lengths."""
+        by_length = isinstance(self.guide, Discriminators) and outline.length
+        return self.guide is not None and bool(outline.goal or by_length)
+
+    def step_work(self, outline: Outline, strengths: Mapping[str, float]) -> StepWork:
+        """Return the work of a step of the `stepper` for this outline."""
+        if not self._steers(outline):
+            return StepWork()
+        if isinstance(self.guide, Discriminators):
+            return StepWork(guide_tokens=guide_tokens(self.records.end))
+        return StepWork(passes=passes_a_step(strengths))
+
+    def stepper(self, outlines: Sequence[Outline], strengths: Mapping[str, float]) -> Stepper:
+        """With a row for each outline."""
+        goals = [outline.goal for outline in outlines]
+        records = self.records.encode([goal.content for goal in goals], self.design.reverse, self.device)
+        steered = any(map(self._steers, outlines))
+        if steered and isinstance(self.guide, Discriminators):
+            return Fudge(Plain(self.writer, records), self.guide, outlines, strengths, self.records.end)
+        if steered and self.guide:
+            values = encode_goals(goals, 1, self.inventory, self.device).values
+            return Pplm(cast(Transformer, self.writer.members[0]), self.guide, records, values, strengths)
+        return Plain(self.writer, records)

@@ -1,1 +1,0 @@
-"""The networks that undo the noise."""

@@ -1,0 +1,1 @@
+"""Model folders on disk: reading, writing, migrating and cleaning them."""

@@ -1,0 +1,1 @@
+"""What reproduces the paper: the evaluation, the benchmark, and the trainers of its judges and baselines."""

@@ -1,0 +1,107 @@
+"""The tasks that need only a file of held-out texts.
+
+Each target comes from one human text, and those texts are the yardstick. The judge of fluency is GPT-2 as it comes.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import chain, cycle
+from operator import eq
+from statistics import fmean
+
+import numpy as np
+
+from softmask.baselines.teacher import Teacher
+from softmask.runtime.judging import judge
+from softmask.runtime.systems.system import System
+from softmask.samples.sample import Sample
+from softmask.study.drafts import samples_for
+from softmask.study.entailment import EntailmentJudge
+from softmask.study.scores import Mark, accuracy, mark, ratio_with_interval
+from softmask.study.scoring import content_words, distinct_pairs, repeating
+from softmask.study.settling import settling
+from softmask.study.targets import SYNTAX_TASKS, syntax_targets
+from softmask.support.config import Json
+from softmask.support.errors import InputError
+from softmask.syntax.analyser import Analyser
+from softmask.text.corpus.reader import Corpus
+from softmask.text.spacing import detokenize
+from softmask.training.labelling import labelling_order
+
+EVERYDAY_TASKS = ("free", "complete", "keywords", "rewrite")
+# A label alone, and with a text to rewrite.
+LABEL_TASKS = ("label", "relabel")
+STEERED_TASKS = (*SYNTAX_TASKS, *LABEL_TASKS)
+_SHORTEST, _LONGEST = 7, 18
+
+
+def _target(task: str, text: list[str], chance: random.Random) -> Json:
+    """A gap takes a third to a half of the text, at its start, its end or anywhere. Keywords are two or three."""
+    if task == "complete":
+        size = chance.randint(len(text) // 3, len(text) // 2)
+        start = chance.choice([0, len(text) - size, chance.randrange(len(text) - size)])
+        return {task: f"{detokenize(text[:start])} … {detokenize(text[start + size :])}"}
+    if task == "keywords":
+        words = list(dict.fromkeys(content_words(text)))
+        return {task: chance.sample(words, min(len(words), chance.choice([2, 3])))}
+    return {task: detokenize(text)} if task == "rewrite" else {"length": len(text)}
+
+
+def _targets(system: System, setting: Json, human: list[list[str]]) -> list[Json]:
+    """The labels take turns, whatever the text that is rewritten."""
+    task, chance = setting["task"], random.Random(0)
+    if task in SYNTAX_TASKS:
+        return syntax_targets(task, human, Analyser(setting["tagger"], setting["parser"]), chance)
+    if task not in LABEL_TASKS:
+        return [_target(task, text, chance) for text in human]
+    labels = [{field: value} for field in system.blank.labels for value in system.blank.fields[field]]
+    if not labels:
+        raise InputError(f"{system.name} knows no label, such as a sentiment, so it has no task {task}.")
+    plain = (_target("rewrite" if task == "relabel" else "free", text, chance) for text in human)
+    return [target | {"content": label} for target, label in zip(plain, cycle(labels))]
+
+
+def _marks(system: System, setting: Json, targets: list[Json], written: list[Sample]) -> list[Mark]:
+    outlines = (system.outline(target) for target in targets for _ in range(setting["samples"]))
+    pairs = zip(written, outlines, strict=True)
+    if setting["task"] in SYNTAX_TASKS:
+        analyser = Analyser(setting["tagger"], setting["parser"])
+        return [mark(sample.tokens, outline, analyser) for sample, outline in pairs]
+    if setting["task"] in LABEL_TASKS:
+        read, fields = EntailmentJudge(setting["label_judge"]).read, system.blank.fields
+        met = [
+            [read(one.text, name, fields[name]) == value for name, value in one.goal.content.items()] for one in written
+        ]
+    else:
+        met = [[one.met for one in judge(replace(sample, request=outline.asked))] for sample, outline in pairs]
+    return [Mark(sum(own), len(own), all(own)) for own in met]
+
+
+def _measures(texts: Sequence[Sequence[str]], samples: int, teacher: Teacher) -> Json:
+    """`pairs` is the share of distinct word pairs, and `repeats` the share of texts with a content word twice."""
+    perplexity, *interval = np.exp(ratio_with_interval(teacher.score(texts, ends=False), samples)).round(2).tolist()
+    shares = {"pairs": fmean(distinct_pairs(texts[n::samples]) for n in range(samples)), "repeats": repeating(texts)}
+    return {"perplexity": perplexity, "perplexity_interval": interval} | {k: round(v, 4) for k, v in shares.items()}
+
+
+def everyday_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher) -> Json:
+    task, samples = setting["task"], setting["samples"]
+    human = [text for number in labelling_order(corpus) if _SHORTEST <= len(text := corpus.texts[number]) <= _LONGEST]
+    human = [text for text in human if task != "keywords" or len(set(content_words(text))) > 1][: setting["targets"]]
+    if not human:
+        raise InputError(f"{corpus.name} has no text of {_SHORTEST} to {_LONGEST} tokens for the task {task}.")
+    targets = _targets(system, setting, human)
+    written = samples_for(system, setting, targets)
+    texts = [sample.tokens for sample in written]
+    row = {"targets": len(targets), "samples": len(texts), **_measures(texts, samples, teacher)}
+    row["human"] = _measures(human, 1, teacher)
+    if task == "free":  # The other tasks' samples hold a human text's words, which don't belong in a results file.
+        examples = [
+            {"target": one, "text": sample.text} for one, sample in zip(targets[:5], written[::samples], strict=False)
+        ]
+        return row | {"settling": asdict(settling(written)), "examples": examples}
+    if task in ("rewrite", "relabel"):
+        sources = (text for text in human for _ in range(samples))
+        row["stayed"] = round(fmean(map(eq, chain(*sources), chain(*texts))), 4)
+    return row | accuracy(_marks(system, setting, targets, written), samples)

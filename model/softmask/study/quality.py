@@ -1,0 +1,91 @@
+"""Sentence quality on E2E, beside dev texts of the same lengths."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+
+from softmask.study.ngram import KneserNey
+from softmask.study.targets import e2e_file, split_corpus
+from softmask.text.corpus.reader import read_corpus
+from softmask.text.tokens import MAX_TOKENS
+
+Text = Sequence[str]
+# These words of names also stand alone in good sentences ("in Cambridge", "Indian Cuisine").
+_ORDINARY = {"The", "All", "One", "Two", "Taste", "Cambridge", "Indian", "Cuisine", "Café", "Bar", "Hotel"}
+_HUMAN_DRAWS = 20
+
+
+def variety(texts: Iterable[Text]) -> float:
+    """The share of distinct trigrams, lower-cased, over all texts together."""
+    trigrams = [tuple(word.lower() for word in text[i : i + 3]) for text in texts for i in range(len(text) - 2)]
+    return len(set(trigrams)) / max(1, len(trigrams))
+
+
+def doubles_a_word(text: Text) -> bool:
+    return any(first.lower() == second.lower() for first, second in pairwise(text))
+
+
+class Venues:
+    def __init__(self, names: Iterable[str]) -> None:
+        split = [name.split() for name in names]
+        self._names = [[word.lower() for word in name if word != "The"] for name in split]
+        self._parts = {word for name in split if len(name) > 1 for word in name if word.istitle()} - _ORDINARY
+
+    def blended_in(self, text: Text) -> bool:
+        """Whether a word of a venue's name stands outside its whole name, as in "The Rice Man" or "The Golden"."""
+        lower = [word.lower() for word in text]
+        inside = {
+            start + offset
+            for name in self._names
+            for start in range(len(text))
+            if lower[start : start + len(name)] == name
+            for offset in range(len(name))
+        }
+        return any(word in self._parts and position not in inside for position, word in enumerate(text))
+
+
+class Judge:
+    """Built from E2E's training and dev sets in `folder`. It scores samples, and never chooses them."""
+
+    def __init__(self, folder: Path) -> None:
+        corpus = read_corpus(e2e_file(folder, "trainset.csv"))
+        self._dev = [text for text in split_corpus(folder, "dev").texts if len(text) <= MAX_TOKENS]
+        self._ngrams = KneserNey(corpus.texts)
+        self._training = {tuple(word.lower() for word in text) for text in corpus.texts}
+        self._venues = Venues(name for field in ("name", "near") for name in corpus.fields.get(field, ()))
+
+    def _measures(self, texts: Sequence[Text]) -> dict[str, float]:
+        return {
+            "perplexity": self._ngrams.perplexity(texts),
+            "distinct_trigrams": variety(texts),
+            "blended_names": fmean(map(self._venues.blended_in, texts)),
+            "doubled_words": fmean(map(doubles_a_word, texts)),
+            "copies": self.copies(texts),
+        }
+
+    def copies(self, texts: Sequence[Text]) -> float:
+        """The share of `texts` that are in the training set, letter case aside."""
+        return fmean(tuple(word.lower() for word in text) in self._training for text in texts)
+
+    def compare(self, groups: Sequence[Sequence[Text]]) -> dict[str, dict[str, float]]:
+        """The measures' means over `groups` of texts, and over 20 draws of dev texts of the same lengths for each."""
+        chance = random.Random(0)
+        human = [self._dev_texts_like(texts, chance) for texts in groups for _ in range(_HUMAN_DRAWS)]
+        sides = {"model": [*map(self._measures, groups)], "human": [*map(self._measures, human)]}
+        return {side: {key: round(fmean(m[key] for m in some), 4) for key in some[0]} for side, some in sides.items()}
+
+    def perplexity_ratio(self, texts: Sequence[Text]) -> float:
+        """The perplexity of `texts` over the mean of 20 draws of dev texts of the same lengths."""
+        chance = random.Random(0)
+        human = fmean(self._ngrams.perplexity(self._dev_texts_like(texts, chance)) for _ in range(_HUMAN_DRAWS))
+        return self._ngrams.perplexity(texts) / human
+
+    def _dev_texts_like(self, texts: Sequence[Text], chance: random.Random) -> list[Text]:
+        """No dev text is used twice, which would lower the human variety: the nearest length stands in."""
+        unused = defaultdict(list)
+        for text in chance.sample(self._dev, len(self._dev)):
+            unused[len(text)].append(text)
+        return [unused[min(filter(unused.get, unused), key=lambda n: abs(n - len(text)))].pop() for text in texts]

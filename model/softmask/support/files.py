@@ -1,0 +1,57 @@
+"""Where files lie, and reading and writing them whole."""
+
+import hashlib
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from softmask.support.errors import InputError, shown
+
+ASSETS = Path(str(files("softmask_assets")))
+PARTIAL = ".partial"
+
+
+def cache_folder(name: str) -> Path:
+    """For what takes long to make, but can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmask" / name
+
+
+def user_path(typed: str | Path) -> Path:
+    """With the home folder for a leading ~."""
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError as error:
+        raise InputError(f"{shown(str(typed), 200)} starts with the home folder of no known user.") from error
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_whole(file: str | Path, name: str, limit: int) -> bytes:
+    """A file of at most `limit` bytes. `name` stands for it in messages."""
+    try:
+        with (path := user_path(file)).open("rb") as stream:  # A pipe has no size until it is read.
+            if path.stat().st_size <= limit and len(content := stream.read(limit + 1)) <= limit:
+                return content
+    except OSError as error:
+        raise InputError(f"Can't read {name}: {error.strerror}.") from error
+    raise InputError(f"{name} is larger than the limit of {limit / 10**6:g} MB. Use a part of it.")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the old file as it was."""
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}. Free space, or choose another folder.") from error

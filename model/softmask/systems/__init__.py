@@ -1,1 +1,0 @@
-"""What a `Model` runs, each with its folder on disk: diffusion, and left to right."""
