@@ -1,12 +1,12 @@
-"""Write docs/results.md from the shipped results files."""
+"""Write docs/tables.md from the shipped results files."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from softmask_app.findings.tables import sections
 
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-_OPENING = """# Results
+PAGE = Path(__file__).parents[1] / "docs" / "tables.md"
+_OPENING = """# Tables of results
 
 The Results tab shows the same tables. `python scripts/write_results.py` writes this page from
 `assets/softmask_assets/results/`, and [Evaluation](evaluation.md) has the protocol. Rows marked *measured* are ours,

@@ -1,1 +1,1 @@
-"""The shipped results as tables and verdicts, without Gradio. The Results tab and docs/results.md both show them."""
+"""The shipped results as tables and verdicts, without Gradio. The Results tab and docs/tables.md both show them."""
