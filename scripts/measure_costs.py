@@ -11,7 +11,7 @@ import softmask
 from softmask.runtime.folders.common import find_model
 from softmask.runtime.folders.diffusion import read_model
 from softmask.study.benchmark import MANY, TOKENS, Work, medians, training_step
-from softmask.study.results import checksum_of
+from softmask.study.results_file import checksum_of
 from softmask.support.devices import choose_device
 from softmask.training.encoder import Encoder
 

@@ -14,7 +14,7 @@ import numpy as np
 import softmask
 from softmask.runtime.folders.common import find_model
 from softmask.study.equal_variety import Point, loss_at, point_of, ratio_and_interval, relative
-from softmask.study.results import checksum_of
+from softmask.study.results_file import checksum_of
 from softmask.study.scoring import fluency_judge
 from softmask.support.config import write_json
 

@@ -15,9 +15,9 @@ from softmask.runtime.folders.common import find_model
 from softmask.runtime.folders.left_to_right import read_baseline
 from softmask.runtime.systems.left_to_right import LeftToRightSystem
 from softmask.runtime.systems.system import System
-from softmask.study.quality import Judge, variety
+from softmask.study.e2e_quality import QualityJudge, variety
 from softmask.study.record_to_text import bleu, references_in
-from softmask.study.scores import accuracy, mark
+from softmask.study.row_figures import accuracy, mark
 from softmask.study.targets import targets_for
 from softmask.text.spacing import detokenize
 
@@ -29,7 +29,7 @@ def _texts(system: System, targets: Sequence[Mapping[str, object]], search: str)
     return [sample.tokens for _, sample in system.run([*map(system.outline, targets)], request)]
 
 
-def _steering(system: System, task: str, count: int, e2e: Path, fluency: Judge) -> str:
+def _steering(system: System, task: str, count: int, e2e: Path, fluency: QualityJudge) -> str:
     targets = targets_for(task, e2e, "dev", None, _SCORED + count, Analyser())[_SCORED:]
     texts = _texts(system, targets, "sample")
     outlines = map(system.outline, targets)
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--targets", type=int, default=100)
     arguments = parser.parse_args()
     grid = {name: values.split(",") for name, values in (setting.split("=") for setting in arguments.settings)}
-    stored, task, fluency = read_baseline(find_model(arguments.model)), next(iter(grid)), Judge(arguments.e2e)
+    stored, task, fluency = read_baseline(find_model(arguments.model)), next(iter(grid)), QualityJudge(arguments.e2e)
     for values in product(*grid.values()):
         tried = dict(zip(grid, map(float, values), strict=True))
         if task == "reward":

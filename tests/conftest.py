@@ -166,7 +166,7 @@ def reviews(tmp_path_factory):
 def own_model(reviews):
     """All that one command can make of the reviews, in small batches."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("softmask.training.steering.BATCH_TOKENS", 200)
+        patch.setattr("softmask.training.steering_run.BATCH_TOKENS", 200)
         folder = reviews.parent / "my-model"
         return softmask.train(reviews, folder, steps=190, batch_tokens=400, twin=True, classifiers=True)
 

@@ -8,26 +8,26 @@ from pathlib import Path
 from softmask.baselines.systems import SYSTEMS
 from softmask.core.orders import ORDERS
 from softmask.core.schedule import NOISES
-from softmask.diffusion.variant import PLAIN, Variant
+from softmask.diffusion.variant import STANDARD, Variant
 from softmask.runtime.folders.common import DIFFUSION
 from softmask.runtime.folders.diffusion import TWIN
 from softmask.runtime.folders.paths import without_path
-from softmask.study.trainers.baselines import Options, train_baseline
+from softmask.study.trainers.baselines import BaselineOptions, train_baseline
 from softmask.support.devices import without_denormals
 from softmask.support.errors import InputError, number, one_of, whole_number
 from softmask.support.progress import Report, ignore
 from softmask.syntax.analyser import Analyser
 from softmask.text.corpus.reader import Corpus, as_corpus
-from softmask.training.adapting import AdapterOptions, train_adapter
+from softmask.training.adapter_run import AdapterOptions, train_adapter
+from softmask.training.cached_latents import encode_corpus
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare, read_dev
 from softmask.training.distributed import process_group
-from softmask.training.encodings import encode_corpus
-from softmask.training.locking import alone_in_folder
+from softmask.training.folder_lock import alone_in_folder
 from softmask.training.objective import L2, LOSSES
 from softmask.training.recipe import PRESETS, preset_for
-from softmask.training.stages import Job, record_in
-from softmask.training.training_run import run_options
+from softmask.training.run_options import run_options
+from softmask.training.stages import Stages, record_in
 from softmask.training.word_classes import word_classes
 
 DEFAULT_MINUTES = 20
@@ -102,13 +102,15 @@ def train(
     analyser = analyser or Analyser()
     variant = Variant(order, entropy, loss == L2, encoder)
     variant = replace(variant, encoder=encoder and without_path(encoder))
-    varied = {name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(PLAIN)[name]}
+    varied = {
+        name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(STANDARD)[name]
+    }
     if one_of("The system", system, [DIFFUSION, *SYSTEMS]) != DIFFUSION:
         _refuse(f"The system {system}", noise=noise != "soft-mask", loss=loss, from_=from_, **varied)
         _refuse(f"The system {system}", preset=preset, twin=twin, classifiers=classifiers)
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError(f"{system} trains in one process. Leave out torchrun.")
-        options = Options(system, reverse, base, labels, batch_tokens, min_count, max_words)
+        options = BaselineOptions(system, reverse, base, labels, batch_tokens, min_count, max_words)
         corpus = as_corpus(file, run.least_texts)
         return train_baseline(run, corpus, read_dev(dev, corpus), options, budget)
     _refuse(f"The system {system}", reverse=reverse, labels=labels)
@@ -152,7 +154,7 @@ def train(
         run.say(*data.notes)
         if classifiers and not corpus.english and "shipped" in asdict(analyser).values():
             run.say("Warning: the shipped tagger and parser know only English, so tags and trees will mean little.")
-        job = Job(run, corpus, data, recipe, flags, noises, analyser if classifiers else None)
+        job = Stages(run, corpus, data, recipe, flags, noises, analyser if classifiers else None)
         job.train_denoisers(began, budget)
     job.train_classifiers()
     return run.folder

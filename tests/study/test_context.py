@@ -5,7 +5,7 @@ import json
 import pytest
 
 import softmask
-from softmask.study.context import Pair, first_pairs
+from softmask.study.next_sentence import Pair, first_pairs
 
 STORIES = [
     "The kitten was hungry. Anna gave the kitten some milk. It purred.",

@@ -1,8 +1,8 @@
 import pytest
 
 from softmask import Candidate, Frame, Position, Sample, settling
-from softmask.study.ngram import KneserNey
-from softmask.study.quality import Venues, doubles_a_word, variety
+from softmask.study.e2e_quality import Venues, doubles_a_word, variety
+from softmask.study.kneser_ney import KneserNey
 from softmask.study.settling import last_change
 
 

@@ -11,7 +11,7 @@ import softmask
 from softmask import InputError
 from softmask.runtime.folders.common import find_model
 from softmask.study.equal_variety import Point, loss_at, point_of, ratio_and_interval, relative
-from softmask.study.results import checksum_of
+from softmask.study.results_file import checksum_of
 from softmask_app.findings import orders
 from softmask_app.findings.claims import FAILED, HELD, UNTOLD
 

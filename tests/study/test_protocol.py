@@ -13,9 +13,9 @@ import softmask
 from softmask import InputError
 from softmask.baselines.teacher import Teacher
 from softmask.controls import outline_of
-from softmask.study.everyday import EVERYDAY_TASKS
 from softmask.study.record_to_text import text_scores
-from softmask.study.scores import mark, ratio_with_interval
+from softmask.study.row_figures import mark, ratio_with_interval
+from softmask.study.text_tasks import EVERYDAY_TASKS
 from softmask_app.cli import main
 
 DATA = Path(__file__).parents[1] / "data"
@@ -154,8 +154,8 @@ def test_a_rows_command_makes_the_row_again(evaluate, data, teacher, tmp_path, m
 
 
 def test_an_interrupted_run_and_one_in_two_stages_equal_an_unbroken_one(evaluate, monkeypatch):
-    monkeypatch.setattr("softmask.study.drafts._CHUNK_RUNS", 3)
-    monkeypatch.setattr("softmask.study.drafts._CHUNK_MARKS", 2)
+    monkeypatch.setattr("softmask.study.row_stages._CHUNK_RUNS", 3)
+    monkeypatch.setattr("softmask.study.row_stages._CHUNK_MARKS", 2)
     whole, seen = evaluate("whole/toy.json", tasks="pos"), []
 
     def interrupt(progress):

@@ -6,7 +6,7 @@ import pytest
 
 import softmask
 from softmask.runtime.folders.common import find_model
-from softmask.study.results import checksum_of
+from softmask.study.results_file import checksum_of
 
 
 def test_the_published_results_are_of_these_weights_and_settings(english):

@@ -5,13 +5,13 @@ from statistics import fmean
 import pytest
 
 import softmask
-from softmask.study.quality import Judge
+from softmask.study.e2e_quality import QualityJudge
 from softmask.study.targets import human_texts, targets_for
 
 
 @pytest.fixture(scope="module")
 def judge(e2e):
-    return Judge(e2e)
+    return QualityJudge(e2e)
 
 
 @pytest.fixture(scope="module")

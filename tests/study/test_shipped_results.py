@@ -10,9 +10,9 @@ import softmask
 from softmask.baselines.teacher import ADAPTER, SHIPPED, find_teacher
 from softmask.runtime.folders.common import find_model
 from softmask.runtime.loading import load_system
-from softmask.study.drafts import samples_for
 from softmask.study.record_to_text import bleu, references_in
-from softmask.study.results import checksum_of
+from softmask.study.results_file import checksum_of
+from softmask.study.row_stages import samples_for
 from softmask.support.files import sha256_of
 from softmask_app.findings.claims import UNTESTED, paper_claims
 

@@ -8,14 +8,14 @@ import pytest
 import softmask
 from softmask.controls.control import Outline
 from softmask.runtime.folders.common import WEIGHTS, find_model
-from softmask.study.quality import Judge
-from softmask.study.scores import accuracy, mark
+from softmask.study.e2e_quality import QualityJudge
+from softmask.study.row_figures import accuracy, mark
 from softmask.study.targets import targets_for
 
 
 @pytest.fixture(scope="module")
 def fluency(e2e):
-    return Judge(e2e)
+    return QualityJudge(e2e)
 
 
 @pytest.mark.parametrize(

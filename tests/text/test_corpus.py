@@ -14,7 +14,7 @@ from softmask.text.corpus import decoding, reader as corpora
 from softmask.text.corpus.splitting import Splitter, texts_in
 from softmask.text.spacing import detokenize
 from softmask.text.tokens import tokenize
-from softmask.training.examples import label_judges
+from softmask.training.labelled_texts import label_judges
 
 TEXTS = ["The café, at last; it costs £5.", '"Never again," they said.', "It’s not that bad.", "The soup is good."] * 3
 MOODS = ["glad", "cross", "glad", "glad"] * 3

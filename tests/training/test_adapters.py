@@ -26,8 +26,8 @@ HASTY = {"steps": 1, "plain": True, "temperature": 1}
 def brisk():
     """A random base has everything to learn."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("softmask.training.adapting._LORA_RATE", 0.004)
-        patch.setattr("softmask.training.adapting._OTHER_RATE", 0.002)
+        patch.setattr("softmask.training.adapter_run._LORA_RATE", 0.004)
+        patch.setattr("softmask.training.adapter_run._OTHER_RATE", 0.002)
         patch.setattr("softmask.training.exercises._SHARES_ALONE", np.cumsum([0.4, 0.3, 0.2, 0.1]))
         patch.setattr("softmask.runtime.folders.bases.mixed_precision", lambda device, large: None)
         yield
@@ -80,7 +80,7 @@ def test_merging_the_adapter_changes_no_logit(adapter):
 def test_it_is_steered_by_a_ratio_that_was_trained_without_it(adapter, toy_corpus, tmp_path, monkeypatch):
     assert "train-steering" in softmask.load(adapter).lacks["classifiers"]
     with monkeypatch.context() as patch:
-        patch.setattr("softmask.training.steering.BATCH_TOKENS", 150)
+        patch.setattr("softmask.training.steering_run.BATCH_TOKENS", 150)
         patch.setattr(MaskedLM, "forward", None)
         folder = softmask.train_steering(*toy_corpus, tmp_path / "steered", model=adapter, steps=120)
     model = softmask.load(folder)
@@ -204,7 +204,7 @@ def test_it_goes_on_with_other_texts_and_resumes_exactly(adapter, tmp_path, monk
 
 
 def test_minutes_become_steps_and_the_trial_leaves_no_trace(toy_file, base, tmp_path, monkeypatch):
-    monkeypatch.setattr("softmask.training.adapting._TRIAL_SECONDS", 0)
+    monkeypatch.setattr("softmask.training.adapter_run._TRIAL_SECONDS", 0)
     timed = softmask.train(toy_file, tmp_path / "timed", base=base, minutes=0.02, **QUICK)
     counted = softmask.train(toy_file, tmp_path / "n", base=base, steps=softmask.load(timed).training["step"], **QUICK)
     assert (timed / "weights.safetensors").read_bytes() == (counted / "weights.safetensors").read_bytes()

@@ -12,7 +12,7 @@ import softmask
 from softmask import InputError
 from softmask.runtime.folders.common import read_words
 from softmask.support.tensors import read_tensors
-from softmask.training import training_run
+from softmask.training import run_options
 from softmask_app.cli import main
 
 SECRET = "Zelda Quux Quux Quux Quux Quux owes 90417 § ."
@@ -57,7 +57,7 @@ def assert_fit_to_share(folder):
 def as_it_was_stored(train, *arguments, **options):
     """Train a folder that lists every word and value, in the corpus's order."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training_run.RunOptions, "__init__", _with_least_texts(training_run.RunOptions.__init__))
+        patch.setattr(run_options.RunOptions, "__init__", _with_least_texts(run_options.RunOptions.__init__))
         return train(*arguments, **options)
 
 

@@ -10,7 +10,7 @@ from softmask.core.transformer import Architecture, SmallTransformer
 from softmask.diffusion.variant import Variant
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
-from softmask.training.encodings import Encodings
+from softmask.training.cached_latents import Encodings
 
 
 def denoiser():

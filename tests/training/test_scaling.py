@@ -14,11 +14,11 @@ from softmask.core.transformer import SmallTransformer
 from softmask.runtime.folders.diffusion import read_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
-from softmask.training import denoising, recipe
-from softmask.training.budget import Costs
+from softmask.training import denoiser_run, recipe
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
 from softmask.training.distributed import ONE_PROCESS
+from softmask.training.time_budget import Costs
 from softmask.training.trainer import Trainer
 
 
@@ -56,13 +56,13 @@ def test_two_processes_resume_a_run_to_the_result_of_one(toy_corpus, tmp_path):
 
 def run_of(corpus, chosen, device):
     data = prepare(softmask.read_corpus(corpus), None, chosen, None, None, 0)
-    return denoising.DenoiserRun(data, chosen, 0, torch.device(device), ONE_PROCESS)
+    return denoiser_run.DenoiserRun(data, chosen, 0, torch.device(device), ONE_PROCESS)
 
 
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
 def test_mixed_precision_learns_with_float32_weights(toy_corpus, device, precision, monkeypatch):
     """Forced on, so that a GPU's path runs on the CPU too."""
-    monkeypatch.setattr(denoising, "mixed_precision", lambda device: precision)
+    monkeypatch.setattr(denoiser_run, "mixed_precision", lambda device: precision)
     run, seen = run_of(toy_corpus[0], replace(recipe.PRESETS["small"], batch_tokens=100), device), set()
     diffusion, before = run.model.diffusion, run.dev_loss()
     diffusion.denoiser.blocks[0].feed_in.register_forward_hook(lambda layer, inputs, output: seen.add(output.dtype))

@@ -13,7 +13,7 @@ TOY = DATA / "model-format-1"
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr("softmask.training.steering.BATCH_TOKENS", 150)
+    monkeypatch.setattr("softmask.training.steering_run.BATCH_TOKENS", 150)
 
 
 def obedience(model, steering):

@@ -21,8 +21,8 @@ from softmask.training.recipe import PRESETS
 def tiny(monkeypatch, tmp_path):
     shape = Architecture(width=32, layers=2, heads=2, hidden=64, latent=16)
     monkeypatch.setitem(PRESETS, "small", replace(PRESETS["small"], architecture=shape, batch_tokens=300))
-    monkeypatch.setattr("softmask.training.denoising.DenoiserRun.samples", lambda self: ())
-    monkeypatch.setattr("softmask.training.denoising.proofreader_steps", lambda steps: 1)
+    monkeypatch.setattr("softmask.training.denoiser_run.DenoiserRun.samples", lambda self: ())
+    monkeypatch.setattr("softmask.training.denoiser_run.proofreader_steps", lambda steps: 1)
     monkeypatch.setattr("softmask.training.stages._LONGEST_TRIAL", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from softmask.baselines.search import Plain
+from softmask.baselines.search import Unguided
 from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import Inventory, encode_goals
@@ -94,7 +94,7 @@ class Fudge:
 
     def __init__(
         self,
-        writer: Plain,
+        writer: Unguided,
         guide: Discriminators,
         outlines: Sequence[Outline],
         strengths: Mapping[str, float],

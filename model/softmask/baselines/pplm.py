@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from softmask.baselines.records import Encoded
-from softmask.baselines.transformer import Transformer
+from softmask.baselines.transformer import CausalTransformer
 from softmask.support.passes import one_pass
 
 
@@ -40,7 +40,12 @@ class Pplm:
     """
 
     def __init__(
-        self, network: Transformer, head: nn.Module, records: Encoded, values: Tensor, strengths: Mapping[str, float]
+        self,
+        network: CausalTransformer,
+        head: nn.Module,
+        records: Encoded,
+        values: Tensor,
+        strengths: Mapping[str, float],
     ) -> None:
         self._network, self._head, self._values, self._strengths = network, head, values, strengths
         self._moved = self._unmoved = network.begin(records)

@@ -29,7 +29,7 @@ class Stepper(Protocol):
         """Go on with these rows. Each comes from the same sentence's beam as the one that it replaces."""
 
 
-class Plain:
+class Unguided:
     def __init__(self, network: Ensemble, records: Encoded) -> None:
         self._network, self._state = network, network.begin(records)
 
@@ -54,7 +54,7 @@ class Limits:
     longest: Tensor
 
 
-class Step(NamedTuple):
+class SearchStep(NamedTuple):
     """All are (sentence, hypothesis, ...), the best hypothesis first. Each continues its `parent` with `word`.
 
     `chance` is that word's probability, among the likeliest `top_words`. `score` is the hypothesis's log-probability.
@@ -70,7 +70,7 @@ class Step(NamedTuple):
 
 def search(
     stepper: Stepper, limits: Limits, width: int, reward: float, temperature: float, uniform: Tensor
-) -> Iterator[Step]:
+) -> Iterator[SearchStep]:
     """Yield each step until every hypothesis has ended, or a few more. The stepper has `width` rows a sentence.
 
     Above a temperature of 0, one hypothesis is drawn by `uniform` (sentence, step). At 0 the best are kept, and a
@@ -95,7 +95,7 @@ def search(
         parent, word, worth = chosen // outputs, chosen % outputs, gains.flatten(1).gather(1, chosen)
         taken = logs.flatten(1).gather(1, chosen)
         score, length = score.gather(1, parent) + taken, length.gather(1, parent) + limits.sizes.gather(1, word)
-        yield Step(parent, word, score, taken.exp(), *logs[sentence, parent].exp().topk(min(_TOP, outputs)))
+        yield SearchStep(parent, word, score, taken.exp(), *logs[sentence, parent].exp().topk(min(_TOP, outputs)))
         ended = word == limits.end
         if (word.is_cpu or (step + 1) % _GPU_STRIDE == 0) and ended.all():
             return

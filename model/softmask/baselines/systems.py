@@ -12,8 +12,8 @@ from softmask.baselines.fudge import Discriminators, Fudge, guide_tokens
 from softmask.baselines.networks import CsmRnn, Ensemble, LstmSeq2Seq, Ngram, Shape, Writer
 from softmask.baselines.pplm import Pplm, attribute_model, passes_a_step
 from softmask.baselines.records import Record, Records
-from softmask.baselines.search import Plain, Stepper
-from softmask.baselines.transformer import Transformer
+from softmask.baselines.search import Stepper, Unguided
+from softmask.baselines.transformer import CausalTransformer
 from softmask.controls.control import Outline
 from softmask.controls.goal import Fields
 from softmask.controls.tensors import Inventory, encode_goals
@@ -55,9 +55,9 @@ _NGRAM = Shape(embedding=80, width=192)
 # Strengths and rewards were tuned on E2E's dev set, with scripts/tune_baseline.py.
 _FUDGE = {"length": 2, "content": 2, "pos": 1, "tree": 2, "span": 8}
 SYSTEMS = {
-    "transformer": Kind(Transformer, _TRANSFORMER, ()),
-    "fudge": Kind(Transformer, _TRANSFORMER, tuple(_FUDGE), _FUDGE),
-    "pplm": Kind(Transformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
+    "transformer": Kind(CausalTransformer, _TRANSFORMER, ()),
+    "fudge": Kind(CausalTransformer, _TRANSFORMER, tuple(_FUDGE), _FUDGE),
+    "pplm": Kind(CausalTransformer, _TRANSFORMER, strengths={"content": 0.4, "updates": 3, "kl": 0.1, "fusion": 0.95}),
     "lstm-seq2seq": Kind(LstmSeq2Seq, Shape()),
     "csm-rnn": Kind(CsmRnn, Shape(), decoding=Decoding(reward=0.3)),
     "ngram-additive": Kind(_ngram(False), _NGRAM, decoding=Decoding(reward=0.35)),
@@ -133,8 +133,8 @@ class LeftToRight(nn.Module):
         records = self.records.encode([goal.content for goal in goals], self.design.reverse, self.device)
         steered = any(map(self._steers, outlines))
         if steered and isinstance(self.guide, Discriminators):
-            return Fudge(Plain(self.writer, records), self.guide, outlines, strengths, self.records.end)
+            return Fudge(Unguided(self.writer, records), self.guide, outlines, strengths, self.records.end)
         if steered and self.guide:
             values = encode_goals(goals, 1, self.inventory, self.device).values
-            return Pplm(cast(Transformer, self.writer.members[0]), self.guide, records, values, strengths)
-        return Plain(self.writer, records)
+            return Pplm(cast(CausalTransformer, self.writer.members[0]), self.guide, records, values, strengths)
+        return Unguided(self.writer, records)

@@ -30,7 +30,7 @@ class _Block(nn.Module):
         return hidden + self.feed_out(self.feed_in(self.feed_norm(hidden)).relu()), past
 
 
-class Transformer(Writer):
+class CausalTransformer(Writer):
     def __init__(self, records: Records, shape: Shape) -> None:
         super().__init__(records.outputs, shape)
         self._empty = (shape.layers, 2, shape.heads, 0, shape.width // shape.heads)

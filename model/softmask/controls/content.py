@@ -7,7 +7,7 @@ from softmask.controls.control import Control, Outline, Written, typed
 from softmask.controls.goal import Fields
 from softmask.controls.verdict import Verdict
 from softmask.support.errors import InputError, as_meant
-from softmask.text.mentions import Reading, words_of
+from softmask.text.mentions import MentionFinder, words_of
 from softmask.text.records import read_pairs
 
 _EXAMPLE = "food=Japanese"
@@ -64,7 +64,7 @@ def _judge(clean: object, written: Written) -> Iterator[Verdict]:
             name = f"naive Bayes on the corpus's words, which gets {reader.accuracy:.0%} of its held-out texts right"
             yield Verdict("content", f"{field}={value}", name, float(found == value), f"It reads as {found}.", telling)
         else:
-            positions, fault, untold = Reading(tokens, goal.fields).mention(field, value)
+            positions, fault, untold = MentionFinder(tokens, goal.fields).mention(field, value)
             finding = fault or "It is mentioned in its role, and nothing contradicts it."
             score, marked = float(not fault), tuple(positions)
             yield Verdict("content", f"{field}={value}", _MATCHER, score, finding, marked, untold=untold)

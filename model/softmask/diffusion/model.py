@@ -9,7 +9,7 @@ from softmask.core.schedule import Schedule
 from softmask.core.transformer import Architecture, Transformer
 from softmask.diffusion.alphabet import Alphabet
 from softmask.diffusion.readouts import LatentTransformer
-from softmask.diffusion.variant import PLAIN, Variant
+from softmask.diffusion.variant import STANDARD, Variant
 from softmask.support.devices import device_of
 from softmask.text.importance import ranker_of, surprisals_of
 from softmask.text.statistics import Statistics
@@ -31,7 +31,7 @@ class Diffusion(nn.Module):
         alphabet: Alphabet,
         statistics: Statistics,
         schedule: Schedule,
-        variant: Variant = PLAIN,
+        variant: Variant = STANDARD,
     ) -> None:
         super().__init__()
         self.denoiser = denoiser
@@ -62,7 +62,7 @@ class Diffusion(nn.Module):
 
 
 def small_diffusion(
-    vocabulary: Vocabulary, statistics: Statistics, shape: Architecture, schedule: Schedule, variant: Variant = PLAIN
+    vocabulary: Vocabulary, statistics: Statistics, shape: Architecture, schedule: Schedule, variant: Variant = STANDARD
 ) -> Diffusion:
     """Return an untrained model with a small transformer, which has one position for each word."""
     surprisal = surprisals_of(vocabulary.words, statistics)

@@ -34,4 +34,4 @@ class Variant:
             raise InputError(f"An encoder is chosen by its name or folder, not {shown(self.encoder)}.")
 
 
-PLAIN = Variant()
+STANDARD = Variant()

@@ -21,11 +21,11 @@ from softmask.support.hub import GPT2, load_pretrained
 from softmask.support.progress import Report, ignore, news
 from softmask.training.batches import Batches
 from softmask.training.data import TrainingData
-from softmask.training.denoising import DenoiserRun
+from softmask.training.denoiser_run import DenoiserRun
 from softmask.training.distributed import ONE_PROCESS
 from softmask.training.objective import L2, Objective
 from softmask.training.recipe import Recipe
-from softmask.training.training_run import MAX_STEPS
+from softmask.training.run_options import MAX_STEPS
 
 # The tokens of a restaurant text, and of an everyday sentence.
 TOKENS, EVERYDAY_TOKENS, MANY = 24, 12, 50

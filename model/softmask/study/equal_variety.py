@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from softmask.study.quality import Text
+from softmask.study.e2e_quality import Text
 from softmask.study.scoring import distinct_words
 
 

@@ -12,12 +12,11 @@ from softmask.runtime.folders.common import CONFIG, DEFAULT_MODEL, find_model
 from softmask.runtime.folders.diffusion import STEERING
 from softmask.runtime.loading import load_system
 from softmask.runtime.systems.system import System
-from softmask.study.context import NEXT, next_row
-from softmask.study.drafts import draw_samples, judge_samples
 from softmask.study.entailment import BART
-from softmask.study.everyday import EVERYDAY_TASKS, LABEL_TASKS, STEERED_TASKS, everyday_row
+from softmask.study.next_sentence import NEXT, next_row
 from softmask.study.record_to_text import RECORD_TO_TEXT, read_outputs, references_in, text_scores
-from softmask.study.results import Results, checksum_of, read_results
+from softmask.study.results_file import Results, checksum_of, read_results
+from softmask.study.row_stages import draw_samples, judge_samples
 from softmask.study.targets import (
     CONTROL_TASKS,
     MORE_TASKS,
@@ -27,6 +26,7 @@ from softmask.study.targets import (
     e2e_file,
     targets_for,
 )
+from softmask.study.text_tasks import EVERYDAY_TASKS, LABEL_TASKS, STEERED_TASKS, everyday_row
 from softmask.support.config import Json
 from softmask.support.devices import choose_device, describe_device, device_of
 from softmask.support.errors import InputError, checked_seed, one_of, whole_number
@@ -35,7 +35,7 @@ from softmask.support.hub import GPT2
 from softmask.support.progress import Report, ignore, news
 from softmask.syntax.analyser import Analyser
 from softmask.text.corpus.reader import read_corpus
-from softmask.training.training_run import flags
+from softmask.training.run_options import flags
 
 STAGES = ("all", "draw", "judge")
 JUDGES = Analyser("en_core_web_sm", "bllip")

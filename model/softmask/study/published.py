@@ -5,7 +5,7 @@ import json
 from pydantic import TypeAdapter
 
 from softmask.runtime.folders.common import shipped_models
-from softmask.study.results import read_results
+from softmask.study.results_file import read_results
 from softmask.study.settling import Settling
 from softmask.support.config import Json
 from softmask.support.errors import InputError, one_of, shown

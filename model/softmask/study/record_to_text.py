@@ -21,7 +21,7 @@ from softmask.study.targets import SPLITS, e2e_file
 from softmask.support.errors import InputError
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.tables import read_table
-from softmask.text.mentions import Reading
+from softmask.text.mentions import MentionFinder
 from softmask.text.records import read_pairs
 from softmask.text.tokens import tokenize
 
@@ -95,7 +95,7 @@ def text_scores(outputs: Sequence[str], references: Mapping[str, Sequence[str]],
         scores["rouge_l"].append(rouge.score_multi(texts, output)["rougeL"].fmeasure)
         scores["meteor"].append(meteor_score(theirs, ours, wordnet=_NoSynonyms()))
         scores["wer"].append(min(jiwer.wer(" ".join(text), " ".join(ours)) for text in theirs))
-        reading = Reading(tokenize(output), fields)
+        reading = MentionFinder(tokenize(output), fields)
         scores["fields"] += [not reading.mention(*pair).fault for pair in read_pairs(record)]
     means = {name: round(100 * fmean(values), 2) for name, values in scores.items()}
     return bleu(outputs, list(references.values())) | means | {"variants": _variants()}

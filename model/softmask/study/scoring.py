@@ -10,8 +10,8 @@ import numpy as np
 
 from softmask.baselines.teacher import Teacher
 from softmask.samples.sample import Sample
-from softmask.study.quality import Text
-from softmask.study.scores import ratio_with_interval
+from softmask.study.e2e_quality import Text
+from softmask.study.row_figures import ratio_with_interval
 from softmask.study.settling import Settling, settling
 from softmask.support.devices import choose_device, seeded
 from softmask.support.errors import InputError, shown

@@ -57,7 +57,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def plain(text: str) -> str:
+def bare_letters(text: str) -> str:
     """Letters and digits alone, without case or accents: `Price-range` and `priceRange` are the same."""
     return "".join(character for character in unicodedata.normalize("NFKD", text).casefold() if character.isalnum())
 
@@ -66,10 +66,10 @@ def as_meant(name: str, typed: str, choices: Collection[str], aliases: Mapping[s
     """The choice that `typed` spells, in any case or spacing. Otherwise, an error that names the nearest one."""
     if exact := [choice for choice in choices if choice.casefold() == typed.casefold()]:  # -1 is not 1.
         return typed if typed in exact else exact[0]
-    spellings = {plain(alias): choice for alias, choice in (aliases or {}).items() if choice in choices}
-    spellings |= {plain(choice): choice for choice in choices}
-    if plain(typed) in spellings:
-        return spellings[plain(typed)]
-    nearest = spellings[difflib.get_close_matches(plain(typed)[:40], spellings, 1, 0)[0]]
+    spellings = {bare_letters(alias): choice for alias, choice in (aliases or {}).items() if choice in choices}
+    spellings |= {bare_letters(choice): choice for choice in choices}
+    if bare_letters(typed) in spellings:
+        return spellings[bare_letters(typed)]
+    nearest = spellings[difflib.get_close_matches(bare_letters(typed)[:40], spellings, 1, 0)[0]]
     listed = ", ".join(list(choices)[:_LISTED]) + (", …" if len(choices) > _LISTED else ".")
     raise InputError(f"{shown(typed)} is not {name}. The nearest is {nearest}. Choose from: {listed}")

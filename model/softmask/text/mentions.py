@@ -74,7 +74,7 @@ class Mention(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class MentionFinder:
     """One text, to be asked about the values of `fields`."""
 
     tokens: Sequence[str]

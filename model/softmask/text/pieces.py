@@ -19,14 +19,14 @@ class Split(NamedTuple):
     ends: list[int]
 
 
-def plain_space(space: str) -> str:
+def normal_space(space: str) -> str:
     """Return white space as a model reads it: a line break, one space, or nothing."""
     return "\n" if "\n" in space or "\r" in space else " " if space else ""
 
 
-def plain_text(text: str) -> str:
+def normal_text(text: str) -> str:
     """Return a text as a model reads it. It starts with a space, so that its first word is spelled like any other."""
-    return " " + re.sub(r"\s+", lambda found: plain_space(found[0]), lookup_form(text).strip())
+    return " " + re.sub(r"\s+", lambda found: normal_space(found[0]), lookup_form(text).strip())
 
 
 class Pieces:

@@ -60,7 +60,7 @@ class Batches:
         return torch.from_numpy(np.resize(group[:rows], (rows, group.shape[1]))).long()
 
 
-class Examples(Batches, Generic[Item]):
+class ExampleBatches(Batches, Generic[Item]):
     """For examples that are more than ids: each row of a batch holds its example's number, once for every token."""
 
     def __init__(self, items: Sequence[Item], length: Callable[[Item], int], tokens: int, seed: int = 0) -> None:

@@ -13,7 +13,7 @@ from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS, lookup_form
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
-from softmask.training.encodings import Encodings
+from softmask.training.cached_latents import Encodings
 from softmask.training.recipe import Recipe
 
 _MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000

@@ -28,7 +28,7 @@ class Exercises(NamedTuple):
     sizes: Tensor  # How many pieces each gap or blank stands for.
 
 
-class Chance(NamedTuple):
+class ExerciseNoise(NamedTuple):
     """The random numbers of a batch."""
 
     kind: Tensor  # (batch, 1), uniform: which noise a text gets.
@@ -38,16 +38,16 @@ class Chance(NamedTuple):
     noise: Tensor  # (batch, piece, latent): ε.
 
 
-def draw_chance(batch: int, length: int, latent: int, generator: torch.Generator) -> Chance:
+def draw_exercise_noise(batch: int, length: int, latent: int, generator: torch.Generator) -> ExerciseNoise:
     """Draw a batch's random numbers. Its times are spread evenly, which steadies the gradient."""
     kind, fineness, offset = torch.rand(3, batch, 1, generator=generator)
     time = (torch.randperm(batch, generator=generator)[:, None] + offset) / batch
     shuffle = torch.rand(batch, length, generator=generator)
     noise = torch.randn(batch, length, latent, generator=generator)
-    return Chance(kind, fineness, time, shuffle, noise)
+    return ExerciseNoise(kind, fineness, time, shuffle, noise)
 
 
-def mixed_signal(ranker: Ranker, texts: Exercises, chance: Chance) -> Tensor:
+def mixed_signal(ranker: Ranker, texts: Exercises, chance: ExerciseNoise) -> Tensor:
     """Return the signal level ᾱ of every piece: (batch, piece)."""
     # 1. Gaussian noise has one bucket. Soft masks have from three to one for each piece.
     free = texts.free | ~texts.free.any(-1, keepdim=True)  # A text with gaps has nothing to rank.
@@ -66,7 +66,7 @@ def mixed_signal(ranker: Ranker, texts: Exercises, chance: Chance) -> Tensor:
     return signal_level(buckets * chance.time - bucket)
 
 
-def mixed_loss(denoiser: MaskedLM, ranker: Ranker, exercises: Exercises, chance: Chance) -> Tensor:
+def mixed_loss(denoiser: MaskedLM, ranker: Ranker, exercises: Exercises, chance: ExerciseNoise) -> Tensor:
     """Return the summed cross-entropy, in nats, of the noised pieces and of the lengths of the gaps."""
     # 1. Every piece is a position, and the base reads a mask in the place of each free one.
     valid = exercises.pieces != PADDING

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softmask.controls.goal import Fields, Goal
-from softmask.text.mentions import Reading
+from softmask.text.mentions import MentionFinder
 from softmask.text.tokens import tokenize
 
 
@@ -19,7 +19,7 @@ class Tamperer:
 
     def __call__(self, text: Sequence[str], truth: Goal, random: np.random.Generator) -> tuple[list[str], Goal]:
         """A text of the same length, and the content that it gives now. A label of the whole text stays."""
-        tokens, reading = list(text), Reading(text, self._fields)
+        tokens, reading = list(text), MentionFinder(text, self._fields)
         labels = {field: value for field, value in truth.content.items() if field not in self._fields}
         spoken = [(field, value) for field, value in truth.content.items() if field in self._fields]
         mentions = [(field, reading.mention(field, value).positions) for field, value in spoken]
@@ -38,7 +38,7 @@ class Tamperer:
         for _ in range(random.integers(3)):
             tokens[random.integers(len(tokens))] = self._word(random)
         tokens = (tokens + [self._word(random) for _ in text[len(tokens) :]])[: len(text)]
-        reading = Reading(tokens, self._fields)
+        reading = MentionFinder(tokens, self._fields)
         pairs = ((field, value) for field, values in self._fields.items() for value in values)
         given = {field: value for field, value in pairs if not reading.mention(field, value).fault}
         return tokens, Goal(labels | given)

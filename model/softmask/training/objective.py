@@ -21,7 +21,7 @@ _ROUNDING_WEIGHT = 0.1
 _MOST_GIVEN = 0.9
 
 
-def plain_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
+def equal_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
     """Weigh every position alike."""
     return torch.ones_like(signal_before)
 
@@ -32,9 +32,9 @@ def two_term_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
 
 
 LOSSES: dict[str, Callable[[Tensor, int, Tensor], Tensor]] = {
-    "plain": plain_weights,
+    "plain": equal_weights,
     "two-term": two_term_weights,
-    L2: plain_weights,
+    L2: equal_weights,
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from softmask.core.schedule import Schedule
 from softmask.core.transformer import Architecture
 from softmask.diffusion.settings import SamplerSettings, Writing
-from softmask.diffusion.variant import PLAIN, Variant
+from softmask.diffusion.variant import STANDARD, Variant
 from softmask.training.objective import Objective
 from softmask.training.optimizer import Rates
 
@@ -30,7 +30,7 @@ class Recipe:
     adam_rate: float = 0.012
     rates: Rates = field(default_factory=Rates)
     steps: int | None = None
-    variant: Variant = PLAIN
+    variant: Variant = STANDARD
 
     @property
     def writing(self) -> Writing:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from softmask.core.schedule import NOISES
-from softmask.diffusion.variant import PLAIN
+from softmask.diffusion.variant import STANDARD
 from softmask.runtime.folders.common import CHECKPOINT, CONFIG
 from softmask.runtime.folders.diffusion import TWIN, read_model
 from softmask.support.devices import describe_device
@@ -17,13 +17,13 @@ from softmask.support.errors import InputError
 from softmask.support.progress import Progress, news
 from softmask.syntax.analyser import Analyser
 from softmask.text.corpus.reader import Corpus
-from softmask.training.budget import Costs, denoiser_costs, with_classifiers
+from softmask.training.add_classifiers import add_classifiers, lacking_classifiers
 from softmask.training.checkpoint import read_checkpoint
-from softmask.training.classifiers import add_classifiers, lacking_classifiers
 from softmask.training.data import TrainingData
-from softmask.training.denoising import DenoiserRun
+from softmask.training.denoiser_run import DenoiserRun
 from softmask.training.recipe import Recipe
-from softmask.training.training_run import RunOptions, flags
+from softmask.training.run_options import RunOptions, flags
+from softmask.training.time_budget import Costs, denoiser_costs, with_classifiers
 
 # Of the budget: for timing the parts, and the least for training, however long the reading took.
 _TRIAL_SHARE, _LEAST_SHARE = 0.04, 0.25
@@ -45,7 +45,7 @@ def record_in(folder: Path) -> dict[str, Any] | None:
 
 def _with_variant(record: dict[str, Any]) -> dict[str, Any]:
     """A run from before there were variants is of the plain one."""
-    return record | {"recipe": {"variant": asdict(PLAIN), **record.get("recipe", {})}}
+    return record | {"recipe": {"variant": asdict(STANDARD), **record.get("recipe", {})}}
 
 
 def _duration(seconds: float) -> str:
@@ -55,7 +55,7 @@ def _duration(seconds: float) -> str:
 
 
 @dataclass
-class Job:
+class Stages:
     """`noises` has a folder for each denoiser. `flags` are the command's, and `deadline` is its budget's end."""
 
     run: RunOptions

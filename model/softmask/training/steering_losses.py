@@ -19,7 +19,7 @@ from softmask.steering.networks import Steering
 from softmask.steering.prior import Condition, Prior
 from softmask.steering.ratio import Ratio
 from softmask.support.devices import send
-from softmask.training.examples import Example
+from softmask.training.labelled_texts import Example
 from softmask.training.near_misses import Tamperer
 from softmask.training.objective import Objective, mean_loss
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from softmask.diffusion.alphabet import Blueprint, Place
 from softmask.diffusion.pieces.spelling import CONTRACTED, NO_CONTINUATION, NO_WHOLE_WORD, Sort
-from softmask.text.pieces import Pieces, plain_space
+from softmask.text.pieces import Pieces, normal_space
 from softmask.text.spacing import spaces
 from softmask.text.tokens import Slots, lookup_form
 
@@ -75,7 +75,7 @@ def blueprint(
     `sizes` has the number of pieces of some blanks, and `breaks` the line breaks between two holes. A given word is
     only context, unless `with_given` asks for a position at its first piece.
     """
-    before = [plain_space((breaks or {}).get(slot, space)) for slot, space in enumerate(spaces(slots)[:-1])]
+    before = [normal_space((breaks or {}).get(slot, space)) for slot, space in enumerate(spaces(slots)[:-1])]
     before[0] = " "
     has_lines = "\n" in before
     ids = [pieces.start]

@@ -19,7 +19,7 @@ from softmask.diffusion.pieces.model import adapted_diffusion
 from softmask.diffusion.proofreader import Proofreader, ProofreaderShape
 from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.settings import Writing
-from softmask.diffusion.variant import PLAIN, Variant
+from softmask.diffusion.variant import STANDARD, Variant
 from softmask.migrations import migrate_model, migrate_steering, migrate_weights
 from softmask.runtime.folders.bases import load_base, precision_on
 from softmask.runtime.folders.common import (
@@ -95,7 +95,7 @@ class ModelConfig(Config):
         Annotated[Sensible[Adapter], Tag("adapter")] | Annotated[Sensible[Architecture], Tag("small")],
         Discriminator(lambda sizes: "adapter" if "base" in sizes else "small"),
     ]
-    variant: Variant = PLAIN
+    variant: Variant = STANDARD
     writing: Annotated[Writing, AfterValidator(_usable)]
     proofreader: Sensible[ProofreaderShape] | None = None
     training: Json

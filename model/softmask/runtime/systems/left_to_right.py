@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from softmask.baselines.records import Record
-from softmask.baselines.search import Limits, Step, search
+from softmask.baselines.search import Limits, SearchStep, search
 from softmask.baselines.systems import StepWork
 from softmask.controls import CONTROLS
 from softmask.controls.control import Outline
@@ -151,7 +151,7 @@ class LeftToRightSystem(System):
         uniform = torch.from_numpy(np.stack([job.generator().random(MAX_TOKENS + 1, np.float32) for job in jobs]))
         temperature = request.temperature if request.search == "sample" and request.temperature >= 1e-3 else 0
         limits, reward = self._limits(outlines, records, request.steps), stored.decoding.reward if width > 1 else 0
-        steps: list[Step] = []
+        steps: list[SearchStep] = []
         for step in search(stepper, limits, width, reward, temperature, send(uniform, self.model.device)):
             steps.append(step)
             request.stepped(len(jobs) * (len(steps) <= request.steps))

@@ -14,7 +14,7 @@ from softmask.baselines.fudge import Discriminators
 from softmask.baselines.pplm import attribute_loss
 from softmask.baselines.records import Record, Records
 from softmask.baselines.systems import SYSTEMS, Design, LeftToRight
-from softmask.baselines.transformer import Transformer
+from softmask.baselines.transformer import CausalTransformer
 from softmask.controls.goal import Goal
 from softmask.controls.tensors import encode_goals
 from softmask.runtime.folders.common import DIFFUSION, WEIGHTS, find_model, system_in
@@ -25,17 +25,17 @@ from softmask.support.files import sha256_of
 from softmask.text.corpus.reader import Corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.text.vocabulary import Vocabulary
-from softmask.training.batches import Examples
-from softmask.training.budget import step_seconds
-from softmask.training.curve import write_curve
+from softmask.training.batches import ExampleBatches
 from softmask.training.data import split_numbers, vocabulary_of
-from softmask.training.examples import Example, examples_of, given_content
+from softmask.training.fit import fit
+from softmask.training.labelled_texts import Example, examples_of, given_content
 from softmask.training.labelling import held_out, labels_of
+from softmask.training.loss_curve import write_curve
 from softmask.training.optimizer import make_optimizers
 from softmask.training.recipe import Recipe
-from softmask.training.steps import fit
+from softmask.training.run_options import RunOptions
+from softmask.training.time_budget import step_seconds
 from softmask.training.trainer import Trainer, evaluating
-from softmask.training.training_run import RunOptions
 
 # A field is copied if it has many values, and nearly all texts spell theirs exactly.
 _MANY_VALUES, _SPELLED, _TEXTS_TO_TELL = 10, 0.9, 2000
@@ -45,7 +45,7 @@ _RATE, _ATTRIBUTE_RATE = 0.005, 0.05
 
 
 @dataclass(frozen=True)
-class Options:
+class BaselineOptions:
     """The keywords of `train` that a left-to-right system takes, apart from its budget."""
 
     system: str
@@ -92,15 +92,17 @@ def _examples(corpus: Corpus, numbers: Sequence[int], design: Design) -> list[Ex
     return [Example(text, Goal({f: v for f, v in pairs if v in design.fields.get(f, ())})) for text, pairs in records]
 
 
-def _base_of(options: Options) -> tuple[StoredBaseline, str]:
+def _base_of(options: BaselineOptions) -> tuple[StoredBaseline, str]:
     folder = find_model(options.base or "")
-    if system_in(folder) == DIFFUSION or (base := read_baseline(folder)).network.kind.network is not Transformer:
+    if system_in(folder) == DIFFUSION or (base := read_baseline(folder)).network.kind.network is not CausalTransformer:
         raise InputError(f"{options.base} has no transformer to steer. Train one with --system transformer.")
     return base, sha256_of(folder / WEIGHTS)
 
 
 class BaselineRun:
-    def __init__(self, corpus: Corpus, dev: Corpus | None, options: Options, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, corpus: Corpus, dev: Corpus | None, options: BaselineOptions, seed: int, device: torch.device
+    ) -> None:
         kind, (kept, held) = SYSTEMS[options.system], split_numbers(corpus, dev)
         if not corpus.fields and kind.controls == ("content",):
             raise InputError(f"{options.system} writes from a record, but {corpus.name} has no records or labels.")
@@ -122,12 +124,12 @@ class BaselineRun:
             network.writer.requires_grad_(False)
             parts = self._truths(corpus, parts, options.labels)
         tokens, trained = options.batch_tokens or Recipe().batch_tokens, network.guide or network.writer
-        if kind.network is Transformer and not network.guide:  # As the denoiser is.
+        if kind.network is CausalTransformer and not network.guide:  # As the denoiser is.
             optimizers = make_optimizers(trained, Recipe().muon_rate, Recipe().adam_rate)
         else:
             rate, decay = (_ATTRIBUTE_RATE, 0.0) if options.system == "pplm" else (_RATE, 0.05)
             optimizers = [torch.optim.AdamW(trained.parameters(), rate, (0.9, 0.98), weight_decay=decay, fused=True)]
-        examples, self._dev = (Examples(part, lambda one: len(one.tokens), tokens, seed) for part in parts)
+        examples, self._dev = (ExampleBatches(part, lambda one: len(one.tokens), tokens, seed) for part in parts)
         self.trainer = Trainer(trained, optimizers, examples, examples.loss(self._loss), seed)
         self.setup["data"]["texts"] = examples.texts
         recipe = {"batch_tokens": tokens, "words": len(vocabulary) - 1}
@@ -153,7 +155,7 @@ class BaselineRun:
         ids = send(torch.tensor(rows), network.device)
         if isinstance(network.guide, Discriminators):
             return network.guide.loss(ids[:, 1:], goals, random)
-        reader = cast(Transformer, network.writer.members[0])
+        reader = cast(CausalTransformer, network.writer.members[0])
         empty = reader.begin(coder.encode([{}] * len(ids), False, ids.device))
         hidden = reader.read(reader.embed(ids[:, :-1]), empty)[0]
         return attribute_loss(network.guide, hidden, encode_goals(goals, 1, network.inventory, ids.device).values)
@@ -163,7 +165,9 @@ class BaselineRun:
             return self._dev.mean(self._loss)
 
 
-def train_baseline(run: RunOptions, corpus: Corpus, dev: Corpus | None, options: Options, minutes: float) -> Path:
+def train_baseline(
+    run: RunOptions, corpus: Corpus, dev: Corpus | None, options: BaselineOptions, minutes: float
+) -> Path:
     run.require_new_folder()
     run.say(*corpus.summary())
     baseline = BaselineRun(corpus, dev, options, run.seed, run.device)

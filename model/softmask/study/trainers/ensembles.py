@@ -13,7 +13,7 @@ from softmask.support.config import Json
 from softmask.support.devices import seeded
 from softmask.support.errors import InputError
 from softmask.support.files import user_path
-from softmask.training.training_run import require_new_folder
+from softmask.training.run_options import require_new_folder
 
 
 def _conditional(folder: Path) -> StoredBaseline:

@@ -21,12 +21,12 @@ from softmask.syntax.analyser import Analysis
 from softmask.syntax.chart import CHAIN, Sentence, build_network, write_parser
 from softmask.syntax.labels import TAGS
 from softmask.text.tokens import MAX_TOKENS, lookup_form, sentences
-from softmask.training.batches import Examples
+from softmask.training.batches import ExampleBatches
+from softmask.training.fit import fit
+from softmask.training.folder_lock import alone_in_folder
 from softmask.training.labelling import held_out, read_labels
-from softmask.training.locking import alone_in_folder
-from softmask.training.steps import fit
+from softmask.training.run_options import run_options
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import run_options
 
 DEFAULT_STEPS = 4000
 _BATCH_TOKENS, _RATE, _ENCODER_RATE = 700, 0.002, 0.0005
@@ -141,7 +141,9 @@ def train_parser(
         network = build_network(config).to(run.device)
     config = without_paths(config)  # From here on, the folder describes the encoder itself.
     torch.nn.init.constant_(network.f_label[-1].bias, -6.0)  # Most spans are no phrase.
-    batches, checks = (Examples(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev))
+    batches, checks = (
+        ExampleBatches(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev)
+    )
     loss, write = partial(_loss, network), partial(write_parser, run.folder, network, config)
     trainer = Trainer(network, _optimizer(network), batches, batches.loss(loss), run.seed)
     command = run.command(

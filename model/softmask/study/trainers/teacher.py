@@ -17,10 +17,10 @@ from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
 from softmask.training.batches import Batches
 from softmask.training.data import read_dev, split_numbers
-from softmask.training.locking import alone_in_folder
-from softmask.training.steps import fit
+from softmask.training.fit import fit
+from softmask.training.folder_lock import alone_in_folder
+from softmask.training.run_options import run_options
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import run_options
 
 DEFAULT_STEPS = 1000
 _RANK, _RATE, _BATCH_PIECES, _DEV_TEXTS = 4, 0.002, 1000, 100

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import regex
 
-from softmask.support.errors import InputError, as_meant, plain, shown
+from softmask.support.errors import InputError, as_meant, bare_letters, shown
 from softmask.text.corpus.nesting import Cell, flat_cells, values_in
 from softmask.text.corpus.rows import Row, Sheet
 
@@ -68,7 +68,7 @@ class Columns:
     def record(self) -> str | None:
         """Return the column of records such as `name[Zizzi], food[French]`, if there is one."""
         for name, values in self._values.items():
-            if plain(name) in _RECORD_NAMES or (values and all(map(_RECORD.fullmatch, values[:50]))):
+            if bare_letters(name) in _RECORD_NAMES or (values and all(map(_RECORD.fullmatch, values[:50]))):
                 return name
         return None
 
@@ -78,7 +78,9 @@ class Columns:
         filled = {name: values for name, values in self._values.items() if name != record and values}
         prose = [name for name, values in filled.items() if fmean(map(_is_like_a_sentence, values)) >= _SENTENCE_SHARE]
         # "ref" is also what people call a reference number, so the name alone is not enough.
-        named = [name for name in prose if plain(name) == "ref"] or [n for n in self.names if plain(n) == "text"]
+        named = [name for name in prose if bare_letters(name) == "ref"] or [
+            n for n in self.names if bare_letters(n) == "text"
+        ]
         if named:
             return named[0]
         if len(prose) == 1:

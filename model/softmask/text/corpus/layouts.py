@@ -12,7 +12,7 @@ from softmask.text.corpus.rows import Row, Sheet
 from softmask.text.corpus.tables import read_table
 
 FORMATS = ("lines", "table", "json", "records")
-PLAIN, RECORDS = "plain text", "record||text lines"
+PLAIN_TEXT, RECORDS = "plain text", "record||text lines"
 _BY_SUFFIX = {".csv": "table", ".tsv": "table", ".tab": "table", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
 _SAMPLE_LINES = 100
 # Formats that would pass for plain text or a table, by a line that is typical of each.
@@ -56,7 +56,11 @@ def _paragraphs(file: TextFile) -> Iterator[Row]:
 
 def unwrapped(sheet: Sheet, file: TextFile) -> Sheet:
     """Before sentences are split: a text that is wrapped like a book's gets a row for each paragraph."""
-    return Sheet(PLAIN, lambda: _paragraphs(file), ["text"]) if sheet.layout == PLAIN and _is_wrapped(file) else sheet
+    return (
+        Sheet(PLAIN_TEXT, lambda: _paragraphs(file), ["text"])
+        if sheet.layout == PLAIN_TEXT and _is_wrapped(file)
+        else sheet
+    )
 
 
 def _record_rows(file: TextFile) -> Iterator[Row]:
@@ -91,4 +95,4 @@ def read_sheet(file: TextFile, names: Collection[str], format: str | None = None
         return read_json(file)
     if format == "records":
         return Sheet(RECORDS, lambda: _record_rows(file), ["mr", "text"])
-    return Sheet(PLAIN, lambda: _plain_rows(file), ["text"])
+    return Sheet(PLAIN_TEXT, lambda: _plain_rows(file), ["text"])

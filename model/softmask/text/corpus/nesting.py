@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from softmask.support.errors import plain
+from softmask.support.errors import bare_letters
 from softmask.text.corpus.json_rows import json_row
 from softmask.text.corpus.rows import Sheet
 
@@ -18,7 +18,7 @@ def values_in(cell: Cell) -> list[str]:
 
 
 def _is_tokens(name: str, items: list[Any]) -> bool:
-    named = plain(name.rpartition(".")[2]) in _TOKEN_NAMES
+    named = bare_letters(name.rpartition(".")[2]) in _TOKEN_NAMES
     return named and all(isinstance(item, str) and " " not in item for item in items)
 
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from softmask.support.errors import InputError, plain
+from softmask.support.errors import InputError, bare_letters
 from softmask.text.corpus.columns import HEADER_NAMES, Columns
 from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.fields import FieldTable, record_pairs
-from softmask.text.corpus.layouts import PLAIN, RECORDS, read_sheet, unwrapped
+from softmask.text.corpus.layouts import PLAIN_TEXT, RECORDS, read_sheet, unwrapped
 from softmask.text.corpus.nesting import opened_up, values_in
 from softmask.text.corpus.splitting import TEXT_MARKER, Splitter, looks_english, texts_in
 from softmask.text.coverage import Coverage, coverage
@@ -109,7 +109,7 @@ class Corpus:
 
     def summary(self, training: bool = True) -> list[str]:
         """What was read, in sentences for people, with or without what matters to `training` a small model alone."""
-        column = "" if self.layout in (PLAIN, RECORDS) else f", texts from the column {self.column}"
+        column = "" if self.layout in (PLAIN_TEXT, RECORDS) else f", texts from the column {self.column}"
         lines = [f"{self.name}: {self.layout} in {self.encoding}{column}."]
         lines.append(f"{len(self.texts):,} texts, {self.tokens:,} tokens.")
         lines += [f"Skipped {tally.count:,} ({tally}): the row {fault}." for fault, tally in self.skipped.items()]
@@ -146,14 +146,16 @@ def read_corpus(
     fields = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
     column = None if column is None else str(column)
     source = open_text(file, encoding, name)
-    expected = HEADER_NAMES | {plain(typed) for typed in [column, *(fields or [])] if typed and not typed.isdecimal()}
+    expected = HEADER_NAMES | {
+        bare_letters(typed) for typed in [column, *(fields or [])] if typed and not typed.isdecimal()
+    }
     sheet = opened_up(read_sheet(source, expected, format))
     sheet = unwrapped(sheet, source) if sentences and not format else sheet
     columns = Columns(sheet, source.name)
     chosen = columns.named(column) if column and columns.names else columns.text()
     recorded = columns.record()
-    spellings = {plain(known): known for known in columns.names}
-    table = FieldTable(fields and [spellings.get(plain(typed), typed) for typed in fields])
+    spellings = {bare_letters(known): known for known in columns.names}
+    table = FieldTable(fields and [spellings.get(bare_letters(typed), typed) for typed in fields])
     english = looks_english(columns.sample(chosen))
     given = {"column": column, "fields": fields, "sentences": sentences, "format": format, "encoding": encoding}
     options = {option: value for option, value in given.items() if value not in (None, False)}

@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import fmean
 from typing import Any
 
-from softmask.support.errors import InputError, plain
+from softmask.support.errors import InputError, bare_letters
 from softmask.text.corpus.decoding import MAX_FILE_BYTES, TextFile
 from softmask.text.corpus.rows import Row, Sheet
 from softmask.text.corpus.splitting import TEXT_MARKER
@@ -69,7 +69,7 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
 
 def _is_named(rows: list[list[str]], names: Collection[str]) -> bool:
     """Whether the first row is a header with one of the expected names."""
-    return bool(rows) and any(plain(cell) in names for cell in rows[0]) and _is_header(rows[0], rows[1:])
+    return bool(rows) and any(bare_letters(cell) in names for cell in rows[0]) and _is_header(rows[0], rows[1:])
 
 
 def _shapes(file: TextFile, separator: str, names: Collection[str]) -> Iterator[_Shape]:

@@ -9,8 +9,8 @@ import numpy as np
 from softmask.controls.control import Outline
 from softmask.runtime.judging import judge
 from softmask.samples.sample import Sample
+from softmask.study.e2e_quality import QualityJudge, Text, variety
 from softmask.study.intervals import with_interval
-from softmask.study.quality import Judge, Text, variety
 from softmask.syntax.analyser import Analyser
 
 _RESAMPLES, _LENGTH_SLACK = 2000, 2
@@ -57,7 +57,9 @@ def accuracy(marks: Sequence[Sequence[float]], samples: int) -> dict[str, Any]:
     return _figure("accuracy", ratio_with_interval(marks, samples)) | {"whole": round(fmean(m[2] for m in marks), 4)}
 
 
-def text_figures(texts: Sequence[Text], nats: Sequence[Sequence[float]], samples: int, e2e: Judge) -> dict[str, Any]:
+def text_figures(
+    texts: Sequence[Text], nats: Sequence[Sequence[float]], samples: int, e2e: QualityJudge
+) -> dict[str, Any]:
     """Variety is of one sample for each target, so that samples which share a target don't count against it."""
     figures = {
         "variety": fmean(variety(texts[number::samples][:_VARIETY_TEXTS]) for number in range(samples)),

@@ -16,9 +16,9 @@ from softmask.baselines.teacher import Teacher
 from softmask.runtime.judging import judge
 from softmask.runtime.systems.system import System
 from softmask.samples.sample import Sample
-from softmask.study.drafts import samples_for
 from softmask.study.entailment import EntailmentJudge
-from softmask.study.scores import Mark, accuracy, mark, ratio_with_interval
+from softmask.study.row_figures import Mark, accuracy, mark, ratio_with_interval
+from softmask.study.row_stages import samples_for
 from softmask.study.scoring import content_words, distinct_pairs, repeating
 from softmask.study.settling import settling
 from softmask.study.targets import SYNTAX_TASKS, syntax_targets

@@ -15,16 +15,16 @@ from softmask.runtime.systems.diffusion import DiffusionSystem
 from softmask.support.config import Json
 from softmask.support.devices import mixed_precision, seeded
 from softmask.support.progress import Progress
-from softmask.training.curve import write_curve
 from softmask.training.data import TrainingData
 from softmask.training.distributed import ProcessGroup
+from softmask.training.fit import fit
+from softmask.training.loss_curve import write_curve
 from softmask.training.objective import Lesson, draw_lesson, held_out_loss, summed_loss
 from softmask.training.optimizer import make_optimizers
-from softmask.training.proofreading import proofreader_steps, proofreader_trainer
+from softmask.training.proofreader_run import proofreader_steps, proofreader_trainer
 from softmask.training.recipe import Recipe
-from softmask.training.steps import fit
+from softmask.training.run_options import RunOptions
 from softmask.training.trainer import Trainer, evaluating
-from softmask.training.training_run import RunOptions
 
 _SAMPLES, _OVERFITTED = 2, 1.1
 

@@ -20,16 +20,16 @@ from softmask.support.progress import Progress, Report, ignore, news
 from softmask.syntax.labels import PHRASES, TAGS
 from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.importance import surprisals_of
-from softmask.training.batches import Examples
-from softmask.training.examples import Example, examples_of, label_judges
+from softmask.training.batches import ExampleBatches
+from softmask.training.fit import fit
+from softmask.training.folder_lock import alone_in_folder
+from softmask.training.labelled_texts import Example, examples_of, label_judges
 from softmask.training.labelling import Labels, held_out, labels_of
-from softmask.training.locking import alone_in_folder
 from softmask.training.near_misses import Tamperer
 from softmask.training.optimizer import make_optimizers
+from softmask.training.run_options import RunOptions, run_options
 from softmask.training.steering_losses import joint_loss, ratio_loss, sharpening_loss
-from softmask.training.steps import fit
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import RunOptions, run_options
 
 DEFAULT_STEPS, BATCH_TOKENS = 2500, 1200
 _LAYERS, _RATE = 3, 0.01
@@ -67,7 +67,9 @@ class SteeringRun:
         judges = label_judges(corpus, model.words)
         inventory = Inventory(list(TAGS), list(PHRASES), corpus.fields, list(judges))
         parts = held_out(examples_of(labels, corpus, inventory.spoken), f"The labels of {labels.header['file']}")
-        self._examples, self._dev = (Examples(part, lambda one: len(one.tokens), BATCH_TOKENS, seed) for part in parts)
+        self._examples, self._dev = (
+            ExampleBatches(part, lambda one: len(one.tokens), BATCH_TOKENS, seed) for part in parts
+        )
         shape = _FOR_ADAPTERS if has_ratio else replace(model.diffusion.denoiser.shape, layers=_LAYERS, dropout=0.0)
         sizes = step_sizes(model.diffusion.variant.rounds, has_ratio)
         with seeded(seed):

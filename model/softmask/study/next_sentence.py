@@ -13,8 +13,8 @@ import sentencex
 from softmask.baselines.teacher import Teacher
 from softmask.controls.blanks import BLANK, GAP
 from softmask.runtime.systems.system import System
-from softmask.study.drafts import samples_for
 from softmask.study.intervals import with_interval
+from softmask.study.row_stages import samples_for
 from softmask.support.config import Json
 from softmask.support.errors import InputError
 from softmask.text.corpus.reader import Corpus

@@ -13,8 +13,8 @@ from softmask.support.config import Json
 from softmask.support.errors import InputError
 from softmask.support.progress import Progress
 from softmask.training.checkpoint import save_checkpoint
+from softmask.training.run_options import RunOptions
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import RunOptions
 
 _DEV_CHECKS, _STEPS_A_CHECK, _CHECKPOINT_SECONDS = 20, 25, 120
 

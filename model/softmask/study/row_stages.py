@@ -16,10 +16,10 @@ from softmask.controls.goal import Goal
 from softmask.runtime.folders.common import DIFFUSION
 from softmask.runtime.systems.system import System
 from softmask.samples.sample import Sample
-from softmask.study.quality import Judge
+from softmask.study.e2e_quality import QualityJudge
 from softmask.study.record_to_text import RECORD_TO_TEXT, references_in, text_scores
-from softmask.study.results import Results
-from softmask.study.scores import accuracy, mark, text_figures
+from softmask.study.results_file import Results
+from softmask.study.row_figures import accuracy, mark, text_figures
 from softmask.study.settling import settled_words, settling_of
 from softmask.study.targets import FREE, human_texts
 from softmask.support.config import Json
@@ -31,7 +31,7 @@ from softmask.text.spacing import detokenize
 from softmask.text.tokens import tokenize
 
 _CHUNK_RUNS, _CHUNK_MARKS, _EXAMPLES = 250, 100, 5
-_e2e_judge = cache(Judge)
+_e2e_judge = cache(QualityJudge)
 
 
 def _chunks(done: int, count: int, size: int, message: str, report: Report) -> Iterator[slice]:

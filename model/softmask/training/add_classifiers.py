@@ -12,8 +12,8 @@ from softmask.syntax.analyser import Analyser
 from softmask.text.corpus.reader import Corpus
 from softmask.training.distributed import ONE_PROCESS
 from softmask.training.labelling import label, read_labels
-from softmask.training.steering import DEFAULT_STEPS, SteeringRun
-from softmask.training.training_run import RunOptions
+from softmask.training.run_options import RunOptions
+from softmask.training.steering_run import DEFAULT_STEPS, SteeringRun
 
 # It holds the classifiers' checkpoints until they are done.
 _WORK = "unfinished-steering"

@@ -8,16 +8,16 @@ from functools import partial
 
 from softmask.syntax.analyser import Analyser, Analysis
 from softmask.text.corpus.reader import Corpus
+from softmask.training.add_classifiers import classifier_steps, texts_to_label
 from softmask.training.batches import Batches
-from softmask.training.classifiers import classifier_steps, texts_to_label
-from softmask.training.denoising import DenoiserRun
+from softmask.training.denoiser_run import DenoiserRun
 from softmask.training.distributed import ONE_PROCESS, ProcessGroup
+from softmask.training.fit import steps_between_checks
 from softmask.training.labelling import Labels, labelling_order
-from softmask.training.proofreading import proofreader_steps, proofreader_trainer
-from softmask.training.steering import BATCH_TOKENS, SteeringRun, sharpening_steps
-from softmask.training.steps import steps_between_checks
+from softmask.training.proofreader_run import proofreader_steps, proofreader_trainer
+from softmask.training.run_options import MAX_STEPS
+from softmask.training.steering_run import BATCH_TOKENS, SteeringRun, sharpening_steps
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import MAX_STEPS
 
 _TRIAL_TEXTS = 40
 

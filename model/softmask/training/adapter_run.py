@@ -27,20 +27,20 @@ from softmask.support.files import sha256_of
 from softmask.support.progress import news
 from softmask.support.tensors import read_tensors
 from softmask.text.corpus.reader import Corpus
-from softmask.text.pieces import Pieces, Split, plain_text
+from softmask.text.pieces import Pieces, Split, normal_text
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import MAX_TEXT_TOKENS
 from softmask.text.vocabulary import Vocabulary
-from softmask.training.batches import Examples
-from softmask.training.budget import Costs, step_seconds, timed
-from softmask.training.curve import write_curve
+from softmask.training.batches import ExampleBatches
 from softmask.training.data import split_numbers, vocabulary_of
 from softmask.training.exercises import Passage, Setter, passages_of
-from softmask.training.mixed_noise import Chance, Exercises, draw_chance, mixed_loss
+from softmask.training.fit import fit
+from softmask.training.loss_curve import write_curve
+from softmask.training.mixed_noise import ExerciseNoise, Exercises, draw_exercise_noise, mixed_loss
 from softmask.training.optimizer import Rates
-from softmask.training.steps import fit
+from softmask.training.run_options import RunOptions
+from softmask.training.time_budget import Costs, step_seconds, timed
 from softmask.training.trainer import Trainer
-from softmask.training.training_run import RunOptions
 
 # These were tuned for `english`, on its dev set.
 SAMPLER = SamplerSettings(
@@ -119,7 +119,7 @@ class AdapterRun:
         self.setup: Json = {"recipe": {"adapter": asdict(shape), "batch_tokens": tokens}}
 
         # 1. Split the texts into pieces, and count them.
-        texts = [plain_text(corpus.written[number]) for number in kept]
+        texts = [normal_text(corpus.written[number]) for number in kept]
         splits = pieces.split_all(texts)
         lexicon = _lexicon(corpus, kept, splits, pieces, options)
         if len(lexicon.words) < _FEWEST_WORDS:
@@ -148,16 +148,16 @@ class AdapterRun:
         # 4. Make batches of the training and the dev texts.
         self._setter = Setter(pieces)
         most_pieces = min(_MOST_PIECES, base.config.max_position_embeddings - 2)
-        self._examples = Examples(passages_of(texts, splits, most_pieces), _length, tokens, run.seed)
+        self._examples = ExampleBatches(passages_of(texts, splits, most_pieces), _length, tokens, run.seed)
         if cut := sum(len(split.ids) > most_pieces for split in splits):
             run.say(
                 f"Texts of over {most_pieces} pieces: {cut:,}. Only the sentences up to there are trained on. "
                 "--sentences makes a text of each sentence."
             )
-        dev_texts = [plain_text((dev or corpus).written[number]) for number in held]
+        dev_texts = [normal_text((dev or corpus).written[number]) for number in held]
         checks = passages_of(dev_texts, pieces.split_all(dev_texts), most_pieces)
         checks = checks[:: -(-sum(map(_length, checks)) // (_DEV_BATCHES * tokens))]
-        self.dev_loss = partial(Examples(checks, _length, tokens).mean, self.loss)
+        self.dev_loss = partial(ExampleBatches(checks, _length, tokens).mean, self.loss)
         self._loss = run.group.shared(model, self._examples.loss(partial(self.loss, rows=run.group.rows)))
         self.setup["data"] = {"file": corpus.name, "sha256": corpus.sha256, "passages": self._examples.texts}
 
@@ -165,14 +165,14 @@ class AdapterRun:
         """Return the loss in nats a piece. With `rows`, it is those rows' part of it, by the same random numbers."""
         exercises = self._setter(passages, generator.initial_seed())
         batch, length = exercises.pieces.shape
-        chance = draw_chance(batch, length, self._denoiser.shape.latent, generator)
+        chance = draw_exercise_noise(batch, length, self._denoiser.shape.latent, generator)
         model = self.model.diffusion
 
         # Every process must run its network, so one without rows runs the first and counts it as 0.
         has_rows = bool(passages[rows])
         rows = rows if has_rows else slice(1)
         exercises = Exercises(*(send(part[rows], model.device) for part in exercises))
-        chance = Chance(*(send(part[rows], model.device) for part in chance))
+        chance = ExerciseNoise(*(send(part[rows], model.device) for part in chance))
         summed = mixed_loss(self._denoiser, model.ranker, exercises, chance)
         return summed / sum(map(_length, passages)) if has_rows else 0 * summed
 

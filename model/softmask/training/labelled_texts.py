@@ -7,7 +7,7 @@ from typing import NamedTuple
 from softmask.controls.goal import Fields, Goal
 from softmask.text.corpus.reader import Corpus
 from softmask.text.label_judge import LabelJudge
-from softmask.text.mentions import Reading
+from softmask.text.mentions import MentionFinder
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.labelling import Labels, labelling_order
 
@@ -30,7 +30,9 @@ def label_judges(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, LabelJudge
     records = [(corpus.texts[number], corpus.record(number)) for number in numbers]
     for field, values in fields.items():
         texts = [(tokens, record[field]) for tokens, record in records if field in record]
-        said = [Reading(tokens, fields).mention(field, value).positions for tokens, value in texts[:_TEXTS_TO_TELL]]
+        said = [
+            MentionFinder(tokens, fields).mention(field, value).positions for tokens, value in texts[:_TEXTS_TO_TELL]
+        ]
         if fmean([*map(bool, said)] or [1]) < _SPOKEN:
             judges[field] = LabelJudge.fit(values, vocabulary, texts)
     return judges
@@ -38,7 +40,7 @@ def label_judges(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, LabelJudge
 
 def given_content(tokens: list[str], record: Mapping[str, str], spoken: Fields) -> dict[str, str]:
     """Writers often leave out a value or put it in other words, so a text has only those that it does mention."""
-    reading = Reading(tokens, spoken)
+    reading = MentionFinder(tokens, spoken)
     return {
         name: value for name, value in record.items() if name not in spoken or not reading.mention(name, value).fault
     }

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
-from softmask.study.ngram import KneserNey
+from softmask.study.kneser_ney import KneserNey
 from softmask.study.targets import e2e_file, split_corpus
 from softmask.text.corpus.reader import read_corpus
 from softmask.text.tokens import MAX_TOKENS
@@ -47,7 +47,7 @@ class Venues:
         return any(word in self._parts and position not in inside for position, word in enumerate(text))
 
 
-class Judge:
+class QualityJudge:
     """Built from E2E's training and dev sets in `folder`. It scores samples, and never chooses them."""
 
     def __init__(self, folder: Path) -> None:
