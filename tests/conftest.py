@@ -42,7 +42,7 @@ def pytest_configure():
 def _repeatable_seeds(request, monkeypatch):
     """A request without a seed still gets a new one, but the same in every run of the test."""
     seeds = random.Random(request.node.nodeid)
-    monkeypatch.setattr("softmask.runtime.systems.system.secrets", SimpleNamespace(randbelow=seeds.randrange))
+    monkeypatch.setattr("softmask.runtime.request.secrets", SimpleNamespace(randbelow=seeds.randrange))
 
 
 @pytest.fixture(scope="session")

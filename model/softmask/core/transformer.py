@@ -91,8 +91,8 @@ class Block(nn.Module):
         """Return the next `state` (batch, position, width). `Blocks.forward` explains the other arguments."""
         state = state + self.dropout(self.attend(self.attention_norm(state), distance, padding))
         words = self.with_neighbours(self.feed_norm(state) * valid[..., None])
-        change: Tensor = self.feed_out(self.feed_in(words).relu())
-        return state.add(self.dropout(change))
+        change: Tensor = self.dropout(self.feed_out(self.feed_in(words).relu()))
+        return state.add(change)
 
 
 class Blocks(nn.ModuleList):
