@@ -12,11 +12,11 @@ import pytest
 import torch
 import transformers
 from huggingface_hub import constants
-from softmask.diffusion.pieces.adapter import Adapter, weights_checksum
 
 import softmask
 from softmask import InputError
-from softmask.runtime.folders.bases import load_base
+from softmask.core.masked_lm import Adapter
+from softmask.runtime.folders.bases import load_base, weights_checksum
 from softmask.support.hub import PINNED, local_folder
 from softmask_app.cli import main
 

@@ -4,12 +4,14 @@ import json
 
 import gradio as gr
 import pytest
-from softmask.diffusion.samplers.run import Sampler, Step
 
 import softmask
 from softmask import InputError, Verdict
 from softmask.controls.control import Control, typed
 from softmask.core.orders import Order
+from softmask.core.samplers import State, greedy_draw, guess
+from softmask.core.schedule import corrupt
+from softmask.diffusion.samplers import Sampler
 from softmask_app import links
 from softmask_app.cli import main
 from softmask_app.page import build_page
@@ -26,14 +28,12 @@ def judge_opening(word, written):
     yield Verdict("opening", word, "counting", float(met), f"It stands {written.tokens.count(word)} times.", (0,))
 
 
-def one_guess(run):
-    signal = run.prompt.given.float()
-    latents = signal[..., None] * run.embed(run.prompt.ids) + (1 - signal[..., None]) * run.noise(0)
-    probabilities = run.predict(latents, signal, 0).softmax(-1)
-    ids = run.keep_given(probabilities.argmax(-1))
-    buckets = run.rank(ids, probabilities)
-    for step in range(run.settings.steps):
-        yield Step(ids, run.signal(buckets, step), buckets, probabilities)
+def one_guess(denoiser, schedule, ranker, state, times, chances, draw):
+    chance = next(chances)
+    latents = corrupt(denoiser.embed(state.texts.ids), state.signal, chance.noise)
+    texts, probabilities = guess(denoiser, schedule, latents, state, chance, greedy_draw)
+    for t in times:
+        yield State(t, texts, schedule.signal(t, ranker.buckets(texts.ids, texts.valid)), latents, probabilities)
 
 
 OPENING = Control(

@@ -6,12 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from softmask.diffusion.orders import ORDERS
-from softmask.diffusion.samplers.run import Run
 
 from softmask.core.denoiser import Denoiser, Prediction
+from softmask.core.orders import ORDERS
+from softmask.core.samplers import ancestral, fade, fresh_chances, pure_noise, redraw, unmask
 from softmask.core.schedule import NOISES
+from softmask.core.transformer import Architecture
+from softmask.diffusion.alphabet import Alphabet
+from softmask.diffusion.chance import RandomNumbers
+from softmask.diffusion.guided import Rules
 from softmask.diffusion.model import Diffusion
+from softmask.diffusion.run import Reversal, run as run_batch
 from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.settings import PlainSettings, SamplerSettings
 from softmask.text.statistics import CorpusStatistics
@@ -25,7 +30,9 @@ class Oracle(Denoiser):
     """p(sentence | x) ∝ p(sentence) · Π N(x; √ᾱ·e(w), 1 − ᾱ). It keeps what it was shown."""
 
     def __init__(self, language):
-        super().__init__(Vocabulary(sorted({word for text in language for word in text.split()})))
+        super().__init__()
+        self.vocabulary = Vocabulary(sorted({word for text in language for word in text.split()}))
+        self.shape = Architecture(latent=len(self.vocabulary))
         self.table = torch.nn.Parameter(5 * torch.eye(len(self.vocabulary)))
         self.sentences = torch.tensor([self.vocabulary.encode(text.split()) for text in language])
         self.prior, self.shown = torch.tensor(list(language.values())).log(), []
@@ -33,7 +40,7 @@ class Oracle(Denoiser):
     def embeddings(self):
         return self.table
 
-    def forward(self, latents, time, signal, prompt):
+    def forward(self, latents, time, signal, texts):
         self.shown.append((latents, time, signal))
         level = signal[:, None]
         distances = (latents[:, None] - level.sqrt()[..., None] * self.table[self.sentences]).square().sum(-1)
@@ -42,14 +49,22 @@ class Oracle(Denoiser):
         return Prediction(torch.einsum("bs,spw->bpw", posterior, spelled).clamp_min(1e-20).log(), latents)
 
 
+def exact_model(language, noise="soft-mask"):
+    oracle = Oracle(language)
+    texts = [text.split() for text, times in language.items() for _ in range(times)]
+    return Diffusion(oracle, Alphabet(oracle.vocabulary), CorpusStatistics.count(texts), NOISES[noise])
+
+
 @torch.no_grad()
 def run(language, count, sampler="redrawing", noise="soft-mask", settings=PLAIN, slots=None, order=None):
     """The texts, the steps, and what the denoiser was shown."""
-    oracle, texts = Oracle(language), [text.split() for text, times in language.items() for _ in range(times)]
-    model = Diffusion(oracle, CorpusStatistics.count(texts), NOISES[noise])
-    prompt = oracle.encode([slots or [None] * len(texts[0])] * count)
-    generators = [np.random.default_rng(row) for row in range(count)]
-    steps = list(SAMPLERS[sampler].sample(Run(model, prompt, settings, generators, order=ORDERS.get(order))))
+    model = exact_model(language, noise)
+    oracle = model.denoiser
+    length = oracle.sentences.shape[1]
+    start = pure_noise(model.alphabet.encode([slots or [None] * length] * count), model.schedule)
+    random = RandomNumbers([np.random.default_rng(row) for row in range(count)], [length] * count, model.device)
+    how = Reversal(model.schedule, SAMPLERS[sampler], ORDERS[order or "importance"], settings)
+    steps = list(run_batch(model, how, start, random, Rules()))
     written = Counter(" ".join(oracle.vocabulary.words[word] for word in row) for row in steps[-1].ids.tolist())
     return written, steps, oracle
 
@@ -145,3 +160,18 @@ def test_the_margin_rules_out_an_unlikely_word_and_rarity_favours_it():
         )
 
     assert [share(margin=2), share(), share(rarity=1)] == pytest.approx([0, 0.1, 0.5], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("sample", "noise"), [(redraw, "gaussian"), (ancestral, "gaussian"), (fade, "soft-mask"), (unmask, "soft-mask")]
+)
+@torch.no_grad()
+def test_a_sampler_of_the_core_needs_nothing_else_to_write_the_language(sample, noise):
+    torch.manual_seed(0)
+    model = exact_model(ANIMALS, noise)
+    texts = model.alphabet.encode([[None] * 3] * 1000)
+    start = pure_noise(texts, model.schedule)
+    chances = fresh_chances(texts, model.denoiser.shape.latent)
+    *_, last = sample(model.denoiser, model.schedule, model.ranker, start, range(490, -1, -10), chances)
+    shares = (last.texts.ids[:, None] == model.denoiser.sentences).all(-1).float().mean(0)
+    assert shares.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.05)

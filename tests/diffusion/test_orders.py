@@ -53,7 +53,7 @@ def test_a_function_is_an_order_and_its_run_can_be_saved(model):
 @pytest.mark.parametrize("order", softmask.ORDERS)
 def test_a_model_of_one_order_takes_any_and_says_when_that_is_unfair(model, order):
     own, other = (model.generate(4, order=one, **QUICK | {"length": 30, "steps": 4}) for one in (None, order))
-    same, alike = order in ("importance", "both"), [one.trajectory for one in own] == [one.trajectory for one in other]
+    same, alike = order == "importance", [one.trajectory for one in own] == [one.trajectory for one in other]
     assert (alike, "unfair" not in " ".join(other[0].notes)) == (same, same)
 
 
@@ -73,7 +73,7 @@ def test_each_setting_changes_the_plain_loop(model, name):
 @pytest.mark.parametrize(
     ("keywords", "cause"),
     [
-        ({"order": "best"}, "order must be one of importance, confidence, left-to-right"),
+        ({"order": "best"}, "order must be one of importance, relevance, .*, left-to-right"),
         ({"order": lambda words: [1]}, r"a number for each position, \(1, 9\) in all, not \(1,\)"),
         ({"order": lambda words: None}, "in all, not None"),
         ({"order": lambda words: words.tfidf * float("nan")}, "NaN"),

@@ -3,9 +3,9 @@ import math
 import pytest
 import torch
 from hypothesis import given, strategies as st
-from softmask.support.randomness import draw
 
-from softmask.diffusion.corrections import draw_above, penalise, take_turns
+from softmask.core.samplers import pick
+from softmask.diffusion.corrections import draw_above, marks, take_turns
 from softmask.diffusion.settings import SamplerSettings
 
 
@@ -19,7 +19,7 @@ def test_times_fall_strictly_from_the_horizon_to_zero(steps):
 def test_draws_follow_the_distribution_and_never_take_an_impossible_word():
     chances = torch.tensor([0, 0.25, 0, 0.75, 0])
     uniform = torch.cat([torch.arange(1000) / 1000, torch.tensor([1 - 2**-24])])
-    counts = draw(chances.expand(1001, 5), uniform).bincount(minlength=5)
+    counts = pick(chances.expand(1001, 5), uniform).bincount(minlength=5)
     assert counts[[0, 2, 4]].tolist() == [0, 0, 0]
     assert counts[1].item() == pytest.approx(250, abs=2)
 
@@ -39,10 +39,10 @@ def test_neighbours_take_turns(chances_of_held, informative, changed):
     assert take_turns(held, proposed, probabilities, torch.tensor([informative]).bool()).tolist() == [changed]
 
 
-def test_words_that_show_lose_at_their_place_and_beside_it():
-    logits = torch.tensor([0.0, -1, -4]).repeat(1, 2, 1)
-    penalise(logits, torch.tensor([[1, 0]]), torch.tensor([[False, True]]), SamplerSettings(revision=2, echo=0.5))
-    assert logits.tolist() == [[[-0.5, -1, -4], [-2, -1, -4]]]
+def test_a_word_that_shows_is_marked_at_its_place_or_beside_it():
+    held = torch.zeros(1, 3, 3), torch.tensor([[1, 0, 2]]), torch.tensor([[False, True, True]])
+    assert marks(*held, offsets=(0,)).tolist() == [[[0, 0, 0], [1, 0, 0], [0, 0, 1]]]
+    assert marks(*held, offsets=(-1, 1)).tolist() == [[[1, 0, 0], [0, 0, 1], [1, 0, 0]]]
 
 
 @pytest.mark.parametrize(("masked", "second"), [(False, 1 / (1 + math.exp(2))), (True, 1 / (1 + math.exp(-2)))])

@@ -10,20 +10,22 @@ BROKEN = re.compile(r"(?<!n)'t\b|\b(?:don|didn|doesn|isn|wasn)\b(?!'t)|'\w+'\w")
 
 def best_allowed(english, left, right, wanted):
     """Return which of the `wanted` pieces, from the likeliest down, is written between two pieces."""
-    denoiser = english._system.model.denoiser  # noqa: SLF001
-    spellings = denoiser.pieces.spellings
-    showing = torch.tensor([[spellings.index(left), denoiser.pieces.mask, spellings.index(right)]])
+    alphabet = english._system.model.alphabet  # noqa: SLF001
+    spellings = alphabet.pieces.spellings
+    showing = torch.tensor([[spellings.index(left), alphabet.pieces.mask, spellings.index(right)]])
     logits = torch.full((1, 1, len(spellings)), -30.0)
     for rank, spelling in enumerate(wanted):
         logits[0, 0, spellings.index(spelling)] = -rank
-    forbidden = denoiser.spelling.forbidden(showing, torch.tensor([[1]]), torch.tensor([[0]]))
-    return spellings[int(denoiser.spelling.enforce(logits, forbidden).argmax())]
+    forbidden = alphabet.spelling.forbidden(showing, torch.tensor([[1]]), torch.tensor([[0]]))
+    return spellings[int(alphabet.spelling.enforce(logits, forbidden).argmax())]
 
 
 @pytest.mark.parametrize(
     ("left", "right", "wanted", "written"),
     [
         (" didn", " go", [" really", "'s", "'t"], "'t"),
+        (" don", " go", ["ot", "'t"], "'t"),
+        (" I", "ot", [" don", " can"], " can"),
         (" does", " go", ["'t", " not"], " not"),
         (" I", "'t", [" do", " don"], " don"),
         (" I", " go", [" didn", " can"], " can"),

@@ -59,5 +59,5 @@ def test_english_is_set_beside_a_plain_unmasking_loop(english, tmp_path, monkeyp
     assert softmask.benchmark("english", gpt2=str(tmp_path))["vs_plain_unmasking"] == 2.5
     (ours,) = made["one"]
     assert (len(ours.tokens), "Second look" in ours.trajectory[-1].note) == (12, True)
-    mask = english._system.model.denoiser.pieces.mask  # noqa: SLF001
+    mask = english._system.model.alphabet.pieces.mask  # noqa: SLF001
     assert (len(made["plain_unmasking"]), mask in made["plain_unmasking"]) == (2 + 12, False)

@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from softmask.core.lora import merge
-from softmask.diffusion.pieces.adapter import MaskedLM
 
 import softmask
 from softmask import InputError
+from softmask.core.masked_lm import MaskedLM, merge_lora
 from softmask.runtime.folders.diffusion import read_model
 from softmask.support.passes import watched_by
 from softmask_app.cli import main
@@ -54,7 +53,7 @@ def test_it_learns_agreement_and_its_folder_holds_only_the_adapter(adapter, toy_
     assert len(grammatical) >= 32
     assert len(set(grammatical)) >= 12
     assert not [name for name in read_model(adapter).diffusion.state_dict() if "frozen" in name or "word_emb" in name]
-    assert json.loads((adapter / "config.json").read_bytes())["format"] == 4
+    assert json.loads((adapter / "config.json").read_bytes())["format"] == 5
 
 
 def test_the_same_weights_undo_gaussian_noise(adapter, toy_sentences, capsys):
@@ -69,10 +68,11 @@ def test_the_same_weights_undo_gaussian_noise(adapter, toy_sentences, capsys):
 
 @torch.no_grad()
 def test_merging_the_adapter_changes_no_logit(adapter):
-    denoiser = read_model(adapter).diffusion.denoiser
-    inputs = torch.randn(1, 3, 64), None, torch.tensor([[1, 0.4, 0]]), denoiser.encode([["these", None, None]])
+    model = read_model(adapter).diffusion
+    denoiser = model.denoiser
+    inputs = torch.randn(1, 3, 64), None, torch.tensor([[1, 0.4, 0]]), model.alphabet.encode([["these", None, None]])
     before = denoiser(*inputs).logits
-    merge(denoiser)
+    merge_lora(denoiser)
     assert not [name for name in denoiser.state_dict() if name.endswith(".up")]
     torch.testing.assert_close(denoiser(*inputs).logits, before, atol=1e-3, rtol=0)
 
@@ -90,7 +90,7 @@ def test_it_is_steered_by_a_ratio_that_was_trained_without_it(adapter, toy_corpu
     )
     assert (unsteered < 12, steered > 24) == (True, True)
     assert {len(sample.tokens) for sample in model.generate(10, span="1,3,NP", seed=0, candidates=1)} == {6}
-    assert json.loads((folder / "steering.json").read_bytes())["format"] == 3
+    assert json.loads((folder / "steering.json").read_bytes())["format"] == 4
 
 
 def test_a_word_of_several_pieces_is_written_and_read(adapter):
@@ -111,12 +111,13 @@ def test_a_word_of_several_pieces_is_written_and_read(adapter):
 
 @torch.no_grad()
 def test_padding_and_other_rows_do_not_reach_a_sentence(adapter):
-    denoiser = read_model(adapter).diffusion.denoiser
+    model = read_model(adapter).diffusion
+    denoiser = model.denoiser
     latents, sentences = torch.randn(2, 6, 64), [["these", "cats", None, None], [None, "cats", "cats", *[None] * 3]]
 
     def logits(rows, length):
-        prompt = denoiser.encode(sentences[:rows])
-        return denoiser(latents[:rows, :length], None, torch.where(prompt.given, 1, 0.4), prompt).logits[0, :4]
+        texts = model.alphabet.encode(sentences[:rows])
+        return denoiser(latents[:rows, :length], None, torch.where(texts.given, 1, 0.4), texts).logits[0, :4]
 
     torch.testing.assert_close(logits(2, 6), logits(1, 4), atol=1e-3, rtol=0)
 

@@ -6,8 +6,11 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from softmask.core.transformer import Architecture, SmallTransformer
+from softmask.core.schedule import Schedule
+from softmask.core.transformer import Architecture
+from softmask.diffusion.model import small_diffusion
 from softmask.diffusion.variant import Variant
+from softmask.migrations import migrate_weights
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.cached_latents import Encodings
@@ -15,9 +18,8 @@ from softmask.training.cached_latents import Encodings
 
 def denoiser():
     words, shape = ["The", "Within", "pub"], Architecture(width=8, layers=1, heads=2, hidden=8, latent=3)
-    return SmallTransformer(
-        Vocabulary(words), CorpusStatistics.count([words]), shape, Variant(rounds=True, encoder="x")
-    )
+    variant = Variant(rounds=True, encoder="x")
+    return small_diffusion(Vocabulary(words), CorpusStatistics.count([words]), shape, Schedule(), variant).denoiser
 
 
 def logits(network, latents):
@@ -38,7 +40,9 @@ def test_a_word_is_found_even_where_another_mean_is_nearer_but_an_older_folder_k
         optimizer.step()
     assert logits(learned, latents).argmax(-1).tolist() == ids[0].tolist()
     assert latents.grad is None, "The rounding must teach the network nothing"
-    older.load_state_dict({name: value for name, value in learned.state_dict().items() if "readout.words" not in name})
+    stored = {name: value for name, value in learned.state_dict(prefix="denoiser.").items() if "words" not in name}
+    model = torch.nn.ModuleDict({"denoiser": older})
+    model.load_state_dict(migrate_weights(stored, model))
     assert logits(older, latents).argmax(-1).tolist() == [2, 2, 1, 1, 1, 3, 3, 3]
 
 

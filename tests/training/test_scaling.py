@@ -10,10 +10,8 @@ import pytest
 import torch
 
 import softmask
-from softmask.core.transformer import SmallTransformer
+from softmask.core.transformer import Transformer
 from softmask.runtime.folders.diffusion import read_model
-from softmask.text.statistics import CorpusStatistics
-from softmask.text.vocabulary import Vocabulary
 from softmask.training import denoiser_run, recipe
 from softmask.training.checkpoint import read_checkpoint
 from softmask.training.data import prepare
@@ -74,7 +72,7 @@ def test_mixed_precision_learns_with_float32_weights(toy_corpus, device, precisi
 def test_the_papers_preset_has_its_figures():
     paper = recipe.PRESETS["paper"]
     with torch.device("meta"):
-        network = SmallTransformer(Vocabulary(["word"] * 1160), CorpusStatistics.count([["word"]]), paper.architecture)
+        network = Transformer(torch.zeros(1161), paper.architecture)
     assert sum(weights.numel() for weights in network.parameters()) == pytest.approx(80e6, rel=0.02)
     assert [paper.rates.factor(step, paper.steps) for step in (499, 999, 10_500)] == pytest.approx([0.5, 1, 0.5])
 

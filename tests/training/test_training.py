@@ -4,14 +4,14 @@ import torch
 import softmask
 from softmask import InputError
 from softmask.core.schedule import NOISES
-from softmask.core.transformer import Architecture, SmallTransformer
-from softmask.diffusion.model import Diffusion
-from softmask.diffusion.settings import SamplerSettings
+from softmask.core.transformer import Architecture
+from softmask.diffusion.model import small_diffusion
+from softmask.diffusion.settings import SamplerSettings, Writing
 from softmask.runtime.folders.diffusion import StoredModel, write_model
 from softmask.text.statistics import CorpusStatistics
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import Batches
-from softmask.training.objective import Objective, training_loss
+from softmask.training.objective import Objective, mean_loss
 from softmask.training.optimizer import make_optimizers, orthogonalize
 from softmask.training.trainer import Trainer
 
@@ -23,15 +23,15 @@ def test_a_tiny_model_learns_agreement(toy_sentences, tmp_path, device, noise, l
     vocabulary = Vocabulary(list(statistics.words))
     torch.manual_seed(0)
     tiny = Architecture(width=32, layers=2, heads=2, hidden=64, latent=16)
-    diffusion = Diffusion(SmallTransformer(vocabulary, statistics, tiny), statistics, NOISES[noise]).to(device)
+    diffusion = small_diffusion(vocabulary, statistics, tiny, NOISES[noise]).to(device)
 
     def sentences():
-        write_model(tmp_path, StoredModel(diffusion, statistics, SamplerSettings(steps=30), {}))
+        write_model(tmp_path, StoredModel(diffusion, statistics, Writing({noise: SamplerSettings(steps=30)}), {}))
         written = [" ".join(sample.tokens) for sample in softmask.load(tmp_path, device).generate(60, seed=0)]
         return [sentence for sentence in written if sentence in toy_sentences]
 
     def batch_loss(ids, generator):
-        return training_loss(diffusion, ids.to(device), Objective(loss), generator)
+        return mean_loss(diffusion, ids, Objective(loss), generator)
 
     assert len(sentences()) < 6
     batches = Batches(map(vocabulary.encode, texts), 300, 0)

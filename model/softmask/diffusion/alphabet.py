@@ -78,3 +78,7 @@ class Alphabet(nn.Module):
     def well_spelled(self, logits: Tensor, texts: Texts, shows: Tensor) -> Tensor:
         """Lower the logits of whatever would break a word beside the positions that show. Whole words never do."""
         return logits
+
+    def without_haste(self, logits: Tensor, texts: Texts, shows: Tensor) -> Tensor:
+        """Lower the logits of whatever would end a word whose beginning doesn't show yet. Whole words never do."""
+        return logits

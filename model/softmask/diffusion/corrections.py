@@ -5,6 +5,7 @@
 | rarity       | Drawing again at every step drifts towards the commonest phrases       |
 | revision     | A word that shows confirms itself, however badly it fits               |
 | echo         | Neighbours settle on the same word                                     |
+| no haste     | The piece 't comes first, and too many sentences are negations         |
 | taking turns | Both words of "Rice Curry" give way at once, and leave "Golden Boat"   |
 
 Logits are (batch, position, vocabulary), and the other tensors are (batch, position).
@@ -15,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from softmask.core.samplers import READABLE, State, pick
+from softmask.diffusion.model import Diffusion
 from softmask.diffusion.settings import SamplerSettings
 from softmask.diffusion.sparse_draw import sparse_draw
 
@@ -61,18 +63,19 @@ def take_turns(held: Tensor, proposed: Tensor, probabilities: Tensor, informativ
 
 
 class Corrections:
-    """The corrected draws of one run. `surprisal` (vocabulary) is each word's in the corpus.
+    """The corrected draws of one run of a `model`.
 
     `last` is the time before the run's last step. After a draw, `added` has what each correction added to the logits
     of the drawn words.
     """
 
-    def __init__(self, settings: SamplerSettings, surprisal: Tensor, horizon: int, last: float) -> None:
+    def __init__(self, settings: SamplerSettings, model: Diffusion, last: float) -> None:
         self._settings = settings
-        self._surprisal = surprisal
-        self._horizon = horizon
+        self._alphabet = model.alphabet
+        self._surprisal = model.surprisal
+        self._horizon = model.schedule.horizon
         self._last = last
-        self._bonus = settings.rarity * surprisal.clamp_max(_MAX_SURPRISAL)
+        self._bonus = settings.rarity * model.surprisal.clamp_max(_MAX_SURPRISAL)
         self.added: dict[str, Tensor] = {}
 
     def _ends_greedy(self, state: State) -> bool:
@@ -95,6 +98,8 @@ class Corrections:
         is_shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, is_content.float()).clamp_max(1)
         if settings.echo:
             logits = logits.addcmul(is_shown[:, None], (~shows[..., None]).float(), value=-settings.echo)
+        if not settings.plain:
+            logits = self._alphabet.without_haste(logits, state.texts, shows)
 
         temperature = 0 if self._ends_greedy(state) else settings.temperature * settings.cooling
         ids = self._draw(logits, ~shows, max(COLDEST, temperature), uniform)

@@ -59,7 +59,7 @@ def run(
 
     # 2. Set the sampler up.
     denoiser = Guided(model, rules, settings.temperature, iter(uniforms[skipped:]))
-    corrections = Corrections(settings, model.surprisal, how.schedule.horizon, last=all_times[-2])
+    corrections = Corrections(settings, model, last=all_times[-2])
     draw = sampler.draw(corrections)
     times = all_times[skipped + 1 :]
     states = sampler.sample(denoiser, how.schedule, ranker, start, times, chances, draw, **sampler.options(settings))

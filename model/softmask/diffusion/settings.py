@@ -56,7 +56,8 @@ class SamplerSettings:
 class PlainSettings(SamplerSettings):
     """The settings of the loop as `core/samplers.py` has it, with no correction.
 
-    They also turn off the rules that have no size: the greedy last step, taking turns, and the narrower ancestral step.
+    They also turn off the rules that have no size: the greedy last step, taking turns, no haste, and the narrower
+    ancestral step.
     """
 
     pace: float = 1

@@ -194,6 +194,7 @@ def fork_of(
         text=detokenize(tokens),
         tokens=tokens,
         given=given,
+        goal=outline.goal,
         trajectory=earlier + frames,
         confidence={name: [*own[: fork.step], *future.confidence[name]] for name, own in sample.confidence.items()},
         arrays=future.arrays,

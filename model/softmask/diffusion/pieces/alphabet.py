@@ -16,6 +16,9 @@ from softmask.text.statistics import CorpusStatistics
 from softmask.text.tokens import Slots
 from softmask.text.vocabulary import Vocabulary
 
+# See `without_haste`. It is in nats, and was chosen so that negations are about as common as in the dev set.
+_HASTE = 1.5
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -91,3 +94,15 @@ class PieceAlphabet(Alphabet):
         assert isinstance(texts, SpelledTexts)
         forbidden = self.spelling.forbidden(texts.showing(shows), texts.places, texts.forbidden)
         return self.spelling.enforce(logits, forbidden)
+
+    def without_haste(self, logits: Tensor, texts: Texts, shows: Tensor) -> Tensor:
+        """Lower the logit of 't where the piece before it is still masked.
+
+        That one piece pools the chances of "don't", "can't" and all their kind. A low temperature favours the likeliest
+        piece, and would so put a negation into every third sentence.
+        """
+        assert isinstance(texts, SpelledTexts)
+        before = texts.showing(shows).gather(1, (texts.places - 1).clamp_min(0))  # (batch, position)
+        is_hasty = (before == self.pieces.mask) & ~shows
+        negation = torch.full_like(texts.ids, self.id_of("n't"))
+        return logits.scatter_add(-1, negation[..., None], -_HASTE * is_hasty[..., None].float())

@@ -73,7 +73,7 @@ def _forbidden_after(left: int) -> Sort:
     if left & Sort.NO_HOST or not left:
         forbidden |= Sort.NOT
     if left & Sort.STEM:
-        forbidden |= Sort.WORD | Sort.START | Sort.MARK | Sort.BREAK | Sort.CLITIC
+        forbidden |= LETTERS | Sort.MARK | Sort.BREAK | Sort.CLITIC
     if left & CONTRACTED:
         forbidden |= Sort.BARE | Sort.APOSTROPHE
     if left & Sort.NO_PLURAL:
@@ -88,7 +88,7 @@ def _forbidden_before(right: int) -> Sort:
     if right & Sort.NOT:
         return Sort.NO_HOST
     if right & Sort.BARE:
-        return CONTRACTED
+        return CONTRACTED | Sort.STEM
     if right & Sort.APOSTROPHE:
         return Sort.NO_PLURAL | CONTRACTED
     if right & Sort.CLITIC:
