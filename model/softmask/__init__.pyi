@@ -14,6 +14,7 @@ from .runtime.importance import Importance as Importance, WordImportance as Word
 from .runtime.judging import judge as judge
 from .runtime.model import Model as Model, load as load
 from .runtime.sharing import clean as clean
+from .runtime.surprisals import Surprisal as Surprisal
 from .samples.arrays import Arrays as Arrays
 from .samples.opening import open_sample as open_sample
 from .samples.sample import (

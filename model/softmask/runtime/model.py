@@ -1,7 +1,7 @@
 """A loaded model, and generating from it."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from softmask.controls.control import Outline
 from softmask.controls.goal import Goal
 from softmask.core.orders import Words
 from softmask.diffusion.forward import Corruption
+from softmask.diffusion.likelihood import DRAWS, ids_of, likelihood_bound
 from softmask.diffusion.settings import SAMPLER_SETTINGS
 from softmask.runtime.explaining import Why, explain
 from softmask.runtime.folders.common import DEFAULT_MODEL, find_model, is_shipped
@@ -20,14 +21,28 @@ from softmask.runtime.judging import judge as verdicts_of
 from softmask.runtime.loading import has_twin, load_system
 from softmask.runtime.reporting import Reporter
 from softmask.runtime.request import Request
+from softmask.runtime.surprisals import Surprisal, surprisals
 from softmask.runtime.systems.diffusion import DiffusionSystem
+from softmask.runtime.systems.pieces import PieceSystem
 from softmask.runtime.systems.system import System
 from softmask.samples.sample import Frame, Sample
 from softmask.support.devices import choose_device, describe_device, device_of
-from softmask.support.errors import InputError, TargetError
+from softmask.support.errors import InputError, TargetError, checked_seed, shown, whole_number
 from softmask.support.passes import Watcher, watched_by
 from softmask.support.progress import Report
 from softmask.syntax.analyser import Analyser
+from softmask.text.bans import Bans
+from softmask.text.tokens import sentence_tokens
+
+_MOST_DRAWS = 100_000
+
+
+def _tokens_of(system: DiffusionSystem, text: str) -> list[str]:
+    """Return the tokens of a user's text, or refuse a text that is too long for the system."""
+    tokens = sentence_tokens(text, system.statistics.words.__contains__, system.max_tokens)
+    if isinstance(system, PieceSystem):
+        system.check_pieces(tokens)
+    return tokens
 
 
 def _judged(sample: Sample, request: Mapping[str, Any], judge: Analyser) -> Sample:
@@ -199,6 +214,43 @@ class Model:
         reader = self._diffusion("explain a word by hiding others").reader
         with watched_by(Reporter(1, on_progress).passing if on_progress else None):
             return explain(reader, sample, position, step)
+
+    def surprisals(self, text: str, on_progress: Report | None = None) -> list[Surprisal]:
+        """Return for each word of `text` its surprisal with the rest in view, and its likeliest replacements."""
+        system = self._diffusion("read a word with the rest in view")
+        writing = system.stored.writing
+        bans = Bans(filter(None, map(str.strip, f"{writing.avoided},{writing.shunned}".split(","))))
+        tokens = _tokens_of(system, text)
+        with watched_by(Reporter(1, on_progress).passing if on_progress else None):
+            return surprisals(system.model, tokens, bans)
+
+    def log_likelihood(
+        self, texts: Iterable[str], seed: int = 0, *, draws: int = DRAWS, on_progress: Report | None = None
+    ) -> list[float]:
+        """Estimate each text's log-probability in nats, given its length: the masked-diffusion bound.
+
+        The estimate is a mean over some `draws` of masks, and each takes one pass. Under one `seed`, texts of one
+        length get the same masks, so that their difference is steadier than either estimate.
+        """
+        system = self._diffusion("estimate the masked-diffusion bound")
+        seed = checked_seed(seed)
+        draws = whole_number("The number of draws", draws, 1, _MOST_DRAWS)
+        if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+            raise InputError(f"The texts must be a list, such as ['It works.'], not {shown(texts)}.")
+        encoded = []
+        for index, text in enumerate(texts):
+            try:
+                encoded.append(ids_of(system.model, _tokens_of(system, text)))
+            except InputError as error:
+                raise TargetError(index, str(error)) from error
+
+        reporter = Reporter(len(encoded), on_progress or (lambda progress: None))
+        bounds = []
+        with watched_by(reporter.passing if on_progress else None):
+            for ids in encoded:
+                bounds.append(likelihood_bound(system.model, ids, draws, seed))
+                reporter.stepped(1)
+        return bounds
 
     def check(self, **controls: object) -> Goal:
         """Read controls as `generate` would, and return those that steer in their clean form."""
