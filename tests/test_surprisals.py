@@ -33,7 +33,7 @@ def test_english_mends_agreement_with_whole_words(english):
 
 
 def test_no_replacement_is_banned_alone_or_in_a_phrase(model):
-    tokens = "It is a cheap coffee shop near the park .".split()
+    tokens = ["It", "is", "a", "cheap", "coffee", "shop", "near", "the", "park", "."]
     diffusion = model._system.model  # noqa: SLF001
     first, second, *others = dict(surprisals(diffusion, tokens, Bans([]))[8].replacements)
     left = surprisals(diffusion, tokens, Bans([first, f"the {second}"]))[8].replacements
