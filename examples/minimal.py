@@ -74,7 +74,7 @@ def train(denoiser: Denoiser, schedule: Schedule, ranker: Ranker, steps: int = 8
         loss = errors.mean()
 
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimizer.step()
         slowing.step()
         if step % 100 == 0:
