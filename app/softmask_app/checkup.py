@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import softmask
-from softmask import Frame, InputError, Model, Sample
+from softmask import Frame, InputError, Model, NotDownloaded, Sample
 from softmask_app.runs import Run, Runner
 
 _STEPS, _LIKELY = 6, 0.02
@@ -80,9 +80,7 @@ class Checkup:
     def model(self, name: str) -> Model:
         try:
             return self._load(name, self._device)
-        except InputError as error:
-            if "download-base" not in str(error):
-                raise
+        except NotDownloaded as error:
             raise _Skipped(error) from error
 
     def _agrees(self, name: str, frames_of: Callable[[Model], Sequence[Frame]]) -> str:

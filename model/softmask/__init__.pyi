@@ -34,7 +34,7 @@ from .study.settling import Settling as Settling, Timing as Timing, settling as 
 from .study.trainers.ensembles import ensemble as ensemble
 from .study.trainers.parser import train_parser as train_parser
 from .study.trainers.teacher import train_teacher as train_teacher
-from .support.errors import InputError as InputError, TargetError as TargetError
+from .support.errors import InputError as InputError, NotDownloaded as NotDownloaded, TargetError as TargetError
 from .support.progress import Progress as Progress
 from .support.threads import side_by_side as side_by_side, threads as threads
 from .syntax.analyser import Analyser as Analyser, Analysis as Analysis

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 import softmask
 from softmask import Candidate, Frame, Position
-from softmask_app.checkup import difference
+from softmask_app.checkup import Checkup, difference
 from softmask_app.cli import main
 
 
@@ -64,3 +64,13 @@ def test_it_runs_with_only_pytorch_and_transformers():
     for name in ("soft-mask, content", "soft-mask, tree", "soft-mask, a click", "fudge, span"):
         assert f"ok      {name}: " in done.stdout
     assert "skipped soft-mask, the page: it needs gradio" in done.stdout
+
+
+@pytest.mark.parametrize(("error", "outcome"), [(softmask.NotDownloaded, "skipped"), (softmask.InputError, "FAILED")])
+def test_only_a_missing_base_is_skipped_whatever_the_message_says(monkeypatch, error, outcome):
+    def load(name, device):
+        raise error("There is no folder called download-base.")
+
+    monkeypatch.setattr(softmask, "load", load)
+    findings = Checkup("cpu").findings(["mine"], timed=False)
+    assert next(one for one in findings if one.name == "mine, loading").outcome == outcome

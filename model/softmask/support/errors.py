@@ -13,6 +13,10 @@ class InputError(ValueError):
     """Something that the user can mend. The message names the value, the cause and the fix."""
 
 
+class NotDownloaded(InputError):
+    """A pretrained base is missing from this machine, or incomplete. The message has the command that fetches it."""
+
+
 class TargetError(InputError):
     """Bad input in one target of a batch, counted from 0."""
 

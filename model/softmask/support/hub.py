@@ -17,7 +17,7 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 
 from softmask.support.downloads import WEIGHT_SUFFIXES, download_snapshot, first_line, full_disk, verify_snapshot
-from softmask.support.errors import InputError, shown
+from softmask.support.errors import InputError, NotDownloaded, shown
 from softmask.support.files import cache_folder, sha256_of, user_path
 
 GPT2 = "openai-community/gpt2"
@@ -116,13 +116,13 @@ def lasting_name(name: str) -> str:
     return f"{_on_hub(name)[0]}@{Path(snapshot).name}"
 
 
-def _not_here(name: str, command: str) -> InputError:
+def _not_here(name: str, command: str) -> NotDownloaded:
     if name.startswith(_FOLDER):
-        return InputError(
+        return NotDownloaded(
             f"This model needs its base, a folder that was called {shown(_plain_name(name), 200)}. "
             f"Say once where it lies on this machine: {command} --folder BASE"
         )
-    return InputError(
+    return NotDownloaded(
         f"This model needs its base, {shown(name, 200)}, which is not on this machine. Get it once with: {command}"
     )
 
@@ -144,7 +144,7 @@ def open_pretrained(name: str, read: Callable[[str], Opened], command: str, down
         except InputError as error:
             if not download:
                 damaged = f"The copy of {shown(name, 200)} on this machine is damaged or incomplete. {error}"
-                raise InputError(f"{damaged} Repair it with: {command}") from error
+                raise NotDownloaded(f"{damaged} Repair it with: {command}") from error
     if not (download and on_hub):
         raise _not_here(name, command)
     return read(str(download_snapshot(*_on_hub(name))))
