@@ -48,4 +48,4 @@ from .text.statistics import CorpusStatistics as CorpusStatistics
 from .text.tokens import MAX_TEXT_TOKENS as MAX_TEXT_TOKENS, MAX_TOKENS as MAX_TOKENS, Token as Token
 from .trainers import train as train
 from .training.labelling import label as label
-from .training.steering import train_steering as train_steering
+from .training.steering_run import train_steering as train_steering
