@@ -1,4 +1,4 @@
-"""Compare orders, masks and noises on english, as docs/orders.md lays down. The same command continues a run."""
+"""Compare orders, masks and noises on english, as docs/results.md lays down. The same command continues a run."""
 
 import json
 import random

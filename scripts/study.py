@@ -51,7 +51,7 @@ FEWER_SAMPLES = SAMPLES | {"content": 2, "pos": 1}
 _TEST: Options = {"tasks": "record-to-text", "split": "test"}
 CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
 _FREE: Options = {"tasks": "free", "steering": "default"}
-# What the model card and docs/steering.md add for the shipped models.
+# The further rows that the docs report for the shipped models.
 MODEL_CARD: dict[str, list[Options]] = {
     "soft-mask": [
         *(_FREE | more for more in ({"samples": 5}, {"candidates": 8}, {"tasks": "template"})),

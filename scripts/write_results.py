@@ -9,7 +9,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "tables.md"
 _OPENING = """# Tables of results
 
 The Results tab shows the same tables. `python scripts/write_results.py` writes this page from
-`assets/softmask_assets/results/`, and [Evaluation](evaluation.md) has the protocol. Rows marked *measured* are ours,
+`assets/softmask_assets/results/`, and [Results](results.md) has the protocol. Rows marked *measured* are ours,
 and rows marked *published* are those of Chen et al. (2023)."""
 
 

@@ -23,9 +23,7 @@ def client(server):
 
 
 def test_the_manuals_example_runs(server, capsys, model):
-    example = re.search(
-        r"```python\n(from gradio_client.*?)```", (ROOT / "docs" / "sharing.md").read_text("utf-8"), re.S
-    )
+    example = re.search(r"```python\n(from gradio_client.*?)```", (ROOT / "docs" / "teach.md").read_text("utf-8"), re.S)
     exec(example[1].replace("http://127.0.0.1:7860", server))
     assert model.generate(content="food=Japanese", seed=1)[0].text in capsys.readouterr().out
 

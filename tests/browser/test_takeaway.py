@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import softmask
 
-LESSON = Path(__file__).parents[2] / "docs" / "lesson.md"
+LESSON = Path(__file__).parents[2] / "docs" / "teach.md"
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_the_published_results_are_not_stale(name):
     same = list(redrawn(name))
     assert sum(same) >= max(3, len(same) - 1), (
         f"The published results of {name} are stale: it no longer writes their samples. Score it again with "
-        "scripts/study.py, as in docs/evaluation.md."
+        "scripts/study.py, as in docs/results.md."
     )
 
 

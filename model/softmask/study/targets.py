@@ -95,7 +95,7 @@ def targets_for(task: str, e2e: Path, split: str, published: Path | None, count:
     name = f"diffusion-lm-targets-{_PUBLISHED_FILES.get(task)}.jsonl"
     source = published / name if published else e2e_file(e2e, SPLITS[split])
     if not source.is_file():
-        raise InputError(f"{source} is not there. docs/evaluation.md says where the published targets come from.")
+        raise InputError(f"{source} is not there. docs/results.md says where the published targets come from.")
     key = hashlib.sha256(source.read_bytes() + json.dumps([task, count, asdict(judge)]).encode()).hexdigest()
     path = cache_folder("targets-1") / f"{task}-{key[:24]}.json"
     if not path.exists():
