@@ -5,7 +5,9 @@ import torch
 from hypothesis import given, strategies as st
 
 from softmask import InputError, importance
-from softmask.core.importance import bucket_by_rank, idf_of, shares, tfidf
+from softmask.core.importance import bucket_by_rank, shares, tfidf
+from softmask.core.orders import ORDERS
+from softmask.text.importance import ranker_of
 from softmask.text.statistics import CorpusStatistics
 
 MILL = "The Mill is an Indian restaurant ."
@@ -66,7 +68,7 @@ def test_odd_text_is_scored_whole(text, corpus):
 
 
 def test_a_word_in_every_text_has_no_relevance():
-    idf = torch.tensor(idf_of(["a"], CorpusStatistics.count([["a"], ["a", "b"]])))
+    idf = ranker_of(["a"], CorpusStatistics.count([["a"], ["a", "b"]]), ORDERS["importance"], "surprisal").idf
     found = tfidf(torch.tensor([[0, 0]]), torch.tensor([[True, True]]), idf)
     assert found.tolist() == shares(found).tolist() == [[0, 0]]
 

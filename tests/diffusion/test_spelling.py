@@ -45,3 +45,14 @@ def test_hot_draws_around_a_negation_stay_whole(english, asked):
     texts = [sample.text for sample in samples]
     assert any("n't" in text for text in texts)
     assert [text for text in texts if BROKEN.search(text)] == []
+
+
+def test_a_low_temperature_does_not_make_a_negation_of_every_third_sentence(english):
+    """After "I" and a mask, 't is the likeliest piece, though most such sentences are no negations."""
+    asked = {"template": "I ___ ___ ___ ___ ___ .", "seed": 0, "steps": 2, "temperature": 0.55, "looks": 0}
+
+    def negations(**more):
+        first_draws = [sample.trajectory[1].positions[2].word for sample in english.generate(16, **asked, **more)]
+        return sum(word.endswith("'t") for word in first_draws)
+
+    assert negations() < negations(plain=True) / 2

@@ -98,13 +98,17 @@ class Corrections:
         is_shown = torch.zeros_like(logits[:, 0]).scatter_add_(-1, held, is_content.float()).clamp_max(1)
         if settings.echo:
             logits = logits.addcmul(is_shown[:, None], (~shows[..., None]).float(), value=-settings.echo)
-        if not settings.plain:
-            logits = self._alphabet.without_haste(logits, state.texts, shows)
 
         temperature = 0 if self._ends_greedy(state) else settings.temperature * settings.cooling
         ids = self._draw(logits, ~shows, max(COLDEST, temperature), uniform)
         self.added = {"rarity": self._bonus[ids] * ~shows, "echo": -settings.echo * is_shown.gather(1, ids) * ~shows}
         return ids
+
+    def unhasty_draw(self, logits: Tensor, uniform: Tensor, state: State) -> Tensor:
+        """Draw as `steady_draw` does, for a sampler in which the first piece to show decides its neighbours."""
+        if not self._settings.plain:
+            logits = self._alphabet.without_haste(logits, state.texts, shows=state.signal > READABLE)
+        return self.steady_draw(logits, uniform, state)
 
     def cooling_draw(self, logits: Tensor, uniform: Tensor, state: State) -> Tensor:
         """Draw at a temperature that falls with the time, and question the words that already show."""

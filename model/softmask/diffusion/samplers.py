@@ -52,6 +52,7 @@ SAMPLERS = {
         "Fading",
         "lets one word fade in at a time, where the least important one is expected",
         fade,
+        draw=attrgetter("unhasty_draw"),
         word_by_word=True,
         exact_times=True,
         spare_steps=1,
@@ -66,6 +67,7 @@ SAMPLERS = {
         "Unmasking",
         "uses hard masks: it shows some words at each step, for good",
         unmask,
+        draw=attrgetter("unhasty_draw"),
         word_by_word=True,
         spare_steps=0,
     ),
@@ -73,6 +75,7 @@ SAMPLERS = {
         "Remasking",
         "is unmasking that masks a tenth of the shown words again at each step",
         partial(unmask, remasking=0.1),
+        draw=attrgetter("unhasty_draw"),
         word_by_word=True,
     ),
 }
