@@ -30,6 +30,7 @@ _LOOK_SECONDS = 0.25
 _PLACE_SECONDS = 1.0
 # The cost of work that is always short.
 _SMALL_COST = 0.2
+_LOADING_COST = 5.0
 # Seconds of work without a network that may be done outside the line.
 _LIGHT_COST = 0.1
 
@@ -149,7 +150,7 @@ def checkpoint(progress: Progress, candidates: int = 1, samples: int = 1) -> Non
         feed.note(progress, turn.done, candidates, samples)
 
 
-def in_line(work: Callable[[], Result], cost: float, one_core: bool = False) -> Result:
+def in_line(work: Callable[[], Result], cost: float, one_core: bool = False, doing: str = "Working") -> Result:
     """Wait in line, and do `work` of about `cost` seconds. Meanwhile the visitor sees their place, then progress.
 
     Work that gives the same result on `one_core` as on all may run beside other such work.
@@ -163,7 +164,7 @@ def in_line(work: Callable[[], Result], cost: float, one_core: bool = False) -> 
             raise Stopped
         ahead = _line.ahead_of(turn)
         if not ahead:
-            asker.show(turn.done, "Working")
+            asker.show(turn.done, doing)
         elif time.monotonic() - told_at >= _PLACE_SECONDS:  # A whole class may wait, and every message costs time.
             asker.show(turn.done, f"Waiting, with {ahead} ahead of you")
             told_at = time.monotonic()
@@ -181,3 +182,9 @@ def in_line_if_heavy(work: Callable[[], Result], cost: float) -> Result:
 def on_worker(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
     """For work that is always short."""
     return in_line(partial(work, *args, **kwargs), _SMALL_COST)
+
+
+def while_loading(work: Callable[[], Result]) -> Result:
+    """Do `work` that loads a model, on the worker, so that no two visitors load it at once."""
+    is_on_worker = _turn.get(None) is not None
+    return work() if is_on_worker else in_line(work, _LOADING_COST, doing="Loading the model, which happens only once")

@@ -6,6 +6,7 @@ from .diffusion.forward import Corruption as Corruption
 from .diffusion.samplers import SAMPLERS as SAMPLERS
 from .diffusion.settings import SAMPLER_SETTINGS as SAMPLER_SETTINGS
 from .runtime.batch_file import read_batch as read_batch
+from .runtime.describing import describe as describe
 from .runtime.downloading import download_base as download_base
 from .runtime.explaining import Influence as Influence, Why as Why
 from .runtime.folders.common import shipped_models as shipped_models

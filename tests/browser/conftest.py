@@ -101,6 +101,7 @@ def window(browser, server):
         problems.append(route.request.url)
         route.abort()
 
+    page.add_init_script("sessionStorage['softmask-settings'] ??= 'open'")  # As after a click on Settings.
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda line: "js_on_load" in line.text and problems.append(line.text))
     page.route(re.compile(f"^(?!{re.escape(server)}/)http"), refuse)

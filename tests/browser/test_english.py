@@ -13,16 +13,14 @@ def server(serve, english):
         yield address
 
 
-def test_links_and_endpoints_without_a_model_still_mean_soft_mask(window, server):
-    restaurants = softmask.load()
-    assert (
-        Client(server, verbose=False).predict({"seed": 2}, api_name="/generate")[0]["request"]["model"] == "soft-mask"
-    )
+def test_a_link_without_a_model_means_english_and_an_endpoint_soft_mask(window, server, english):
+    (saved,) = Client(server, verbose=False).predict({"seed": 2, "candidates": 1}, api_name="/generate")
+    assert saved["request"]["model"] == "soft-mask"
     window.goto(f"{server}/?seed=2")
-    expect(window.locator("#generate-player .sm-sentence")).to_have_text([restaurants.generate(seed=2)[0].text])
-    window.goto(f"{server}/?tab=importance&text=Zizzi")
-    expect(window.get_by_label("E2E restaurants")).to_be_checked()
-    window.goto(f"{server}/?tab=reverse&length=9&seed=2")
+    expect(window.locator("#generate-player .sm-sentence")).to_have_text([english.generate(seed=2)[0].text])
+
+    restaurants = softmask.load()
+    window.goto(f"{server}/?tab=reverse&model=soft-mask&length=9&seed=2")
     (sample,) = restaurants.generate(length=9, seed=2, candidates=1)
     expect(window.locator("#reverse-player .sm-sentence").last).to_have_text(sample.text)
     window.get_by_role("tab", name="Generate").click()
@@ -40,7 +38,7 @@ def test_the_noise_tab_runs_both_noises_on_english(page, english):
 
 
 def test_the_page_opens_on_english_and_completes_a_text(page, english):
-    expect(page.get_by_label("english", exact=True)).to_be_checked()
+    expect(page.get_by_label("Everyday English", exact=True)).to_be_checked()
     page.get_by_label("Your own words").fill("My <b>zebra</b> went ...")
     page.get_by_label("Seed", exact=True).fill("3")
     page.locator("#generate").click()
@@ -48,7 +46,7 @@ def test_the_page_opens_on_english_and_completes_a_text(page, english):
     expect(page.locator("#generate-player .sm-sentence")).to_have_text([sample.text])
     expect(page.locator("#generate-verdicts")).to_contain_text("Your words stand as typed")
     page.get_by_role("tab", name="Importance").click()
-    expect(page.get_by_label("The corpus of english")).to_be_checked()
+    expect(page.get_by_label("The corpus of Everyday English")).to_be_checked()
 
 
 def test_a_rewrite_plays_both_ways_on_one_scrubber(window, server, english):

@@ -30,6 +30,7 @@ def fill_template(page, template):
 
 def test_it_opens_on_what_the_model_really_did(page, player, library):
     sample = library.generate(seed=int(page.get_by_label("Seed", exact=True).input_value()))[0]
+    page.get_by_text("About this page").click()
     expect(page.locator("#about")).to_contain_text(f"Device: {library.device}")
     expect(player.locator(".sm-sentence")).to_have_text(sample.text)
     rows = [f"t = {t}{text}" for t, text in key_rows(lane_of(sample))]
@@ -84,7 +85,7 @@ def test_settings_reach_the_model_and_each_sample_can_be_played(page, player):
     page.get_by_label("Seed", exact=True).fill("7")
     expect(page.get_by_label("New seed each time")).not_to_be_checked()
     page.get_by_text("Expert settings").click()
-    page.get_by_label("gaussian", exact=True).check()
+    page.get_by_label("Restaurants, with Gaussian noise").check()
     gaussian = softmask.load("gaussian")
     page.get_by_label("number input for Steps").fill("20")
     page.get_by_label("number input for Temperature").fill("0.5")
@@ -152,4 +153,4 @@ def test_unknown_words_and_markup_stay_text(page, player, markup):
 
 def test_without_its_base_the_page_says_how_to_get_english(page):
     expect(page.locator("#link-notices")).to_contain_text("softmask download-base")
-    expect(page.get_by_label("english", exact=True)).to_have_count(0)
+    expect(page.get_by_label("Everyday English")).to_have_count(0)

@@ -68,7 +68,12 @@ def test_pieces_join_into_words_and_the_finished_run_goes_on_from_the_same_time(
         route.fulfill(json=news_of(feed.draft, route.request.post_data_json["data"]["count"]))
 
     page.route("**/queue/join*", lambda route: held.append(route))
-    page.route(re.compile("component_server"), lambda route: asking.append(route))
+    page.route(
+        re.compile("component_server"),
+        lambda route: (
+            asking.append(route) if route.request.post_data_json["fn_name"] == "frames" else route.continue_()
+        ),
+    )
     page.goto(f"{server}/?{LINK}")
     player = page.locator("#generate-player")
     for count in (1, 3):

@@ -7,6 +7,8 @@ from softmask_app.palette import bucket_css
 PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
 REPORT_SCRIPTS = ("syntax.js", "report.js")
 _PAGE_SCRIPTS = ("takeaway.js", "stage.js", "claims.js", "rounds.js", "walkthrough.js", "page.js")
+# These add their functions to those of page.js.
+_LAYOUT_SCRIPTS = ("layout.js", "progress.js")
 
 
 def read(*names: str) -> str:
@@ -19,4 +21,4 @@ def stylesheet() -> str:
 
 def page_script() -> str:
     """The functions that the page's components call."""
-    return read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS, *_PAGE_SCRIPTS)
+    return read(*PLAYER_SCRIPTS, *REPORT_SCRIPTS, *_PAGE_SCRIPTS, *_LAYOUT_SCRIPTS)

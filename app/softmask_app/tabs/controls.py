@@ -12,25 +12,33 @@ from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.reel import typed
 from softmask_app.tabs.editors import editor
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANTS, Models
 from softmask_app.tabs.own_words import OWN_WORDS
 from softmask_app.tabs.wiring import Updates, listen
 from softmask_app.worker import on_worker
 
 _SYNTAX = {"pos", "tree", "span"}
+_SENTENCES = {EVERYDAY: "Where can I get good sushi?", RESTAURANTS: "Near the river, Zizzi serves cheap Italian food."}
 
 
 class Controls:
-    def __init__(self, models: Models, analyser: Analyser, sentence: str | None) -> None:
-        self.analyser, self._prepared = analyser, False
+    def __init__(self, models: Models, analyser: Analyser, sentence: str) -> None:
+        """A user's own model gets its `sentence` as the one to imitate."""
+        self.models = models
+        self.analyser = analyser
+        self._prepared = False
         kinds = [
             (control.label, name) for name, control in CONTROLS.items() if not (control.part_of or name in OWN_WORDS)
         ]
-        self.chosen = gr.CheckboxGroup(kinds, label="Controls", info="Tick any that should hold together, or none.")
+        self._offered = {
+            label: [kind for kind in kinds if kind[1] in model.controls] for label, model in models.by_label.items()
+        }
+        info = "Tick any that should hold together, or none."
+        self.chosen = gr.CheckboxGroup(self._offered[models.choice.value], label="Ask for more", info=info)
         with gr.Accordion("Make one like this", open=False) as self.imitation:
-            restaurant = "Near the river, Zizzi serves cheap Italian food."
-            sentence = sentence or ("Where can I get good sushi?" if models.everyday else restaurant)
-            self.sentence = gr.Textbox(sentence, label="Your sentence")
+            sentences = _SENTENCES | {OWN: sentence}
+            self.sentence = gr.Textbox(models.example(sentences), label="Your sentence")
+            models.follow(self.sentence, sentences)
             self.button = gr.Button("Take its tags, tree and spans")
             self.analysis = report(None, "analysis")
         self.panels, self.fields = {}, dict[str, Any]()
@@ -46,6 +54,7 @@ class Controls:
         names = json.dumps(list(self.panels))
         script = f"ticked => {names}.map(name => ({{__type__: 'update', visible: ticked.includes(name)}}))"
         self.chosen.input(None, self.chosen, panels, js=script, api_visibility="private")
+        self._offer_what_the_model_takes()
         outputs = [self.sentence, self.chosen, *panels, *(self.fields[control] for control in sorted(_SYNTAX))]
         listen(
             [self.button.click, self.sentence.submit],
@@ -57,6 +66,17 @@ class Controls:
         # The parser takes seconds to import. Spend them while the visitor edits.
         self.chosen.input(self.prepare, self.chosen, api_visibility="private", show_progress="hidden")
         self.imitation.expand(lambda: self.prepare(["tree"]), api_visibility="private", show_progress="hidden")
+
+    def _offer_what_the_model_takes(self) -> None:
+        """A control that is ticked stays on offer, so that the visitor can untick it."""
+        if len({tuple(kinds) for kinds in self._offered.values()}) == 1:
+            return
+        kinds = json.dumps([(CONTROLS[name].label, name) for name in self.panels])
+        taken = json.dumps({label: [name for _, name in offered] for label, offered in self._offered.items()})
+        choices = f"{kinds}.filter(([, name]) => [...({taken})[label], ...ticked].includes(name))"
+        script = f"(label, ticked) => ({{__type__: 'update', choices: {choices}}})"
+        choice = self.models.choice
+        choice.change(None, [choice, self.chosen], self.chosen, js=script, api_visibility="private")
 
     def read(self, values: Updates) -> dict[str, object]:
         """The keywords of `generate`. To the library, None means that a control is not in use: here it is empty."""

@@ -4,7 +4,7 @@ Each has one field that holds the control as it would be typed. Its menus and bu
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gradio as gr
@@ -14,7 +14,7 @@ from softmask import CONTROLS, MAX_TOKENS, PHRASES, TAGS, Goal, InputError, Mode
 from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.reel import typed_template
-from softmask_app.tabs.models import Models
+from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANTS, Models
 from softmask_app.tabs.wiring import Updates, examples, listen
 from softmask_app.worker import on_worker
 
@@ -23,13 +23,26 @@ _TEMPLATES = [
     "___ ___ is a ___ ___ near the river, but ___ ___ ___ ___.",
     "If you ___ ___ ___ ___, try Zizzi.",
 ]
-_EVERYDAY_TEMPLATE = "She went to the ___ to buy some ___."
+_EVERYDAY_TEMPLATES = ["She went to the ___ to buy some ___.", "If you ___ ___ ___, call me."]
 _SENTIMENTS = {"Positive": "sentiment=positive", "Negative": "sentiment=negative"}
 _NO_VALUE = "(none)"
 _RECORD = (
     "name=Zizzi, eatType=pub, food=French, priceRange=cheap, customer rating=high, area=riverside, "
     "familyFriendly=no, near=Café Rouge"
 )
+
+
+def _with_examples(models: Models, field: gr.Textbox, by_subject: Mapping[str, Mapping[str, str]]) -> gr.Textbox:
+    """Fill `field` with the first example that suits the chosen model, and offer them all as buttons."""
+    firsts = {subject: next(iter(texts.values()), "") for subject, texts in by_subject.items()}
+    field.value = models.example(firsts)
+    models.follow(field, firsts)
+    models.examples(field, by_subject)
+    return field
+
+
+def _as_labelled(texts: Sequence[str]) -> dict[str, str]:
+    return {text: text for text in texts}
 
 
 def _length(models: Models) -> Component:
@@ -47,26 +60,27 @@ def _own_templates(model: Model) -> list[str]:
 
 
 def _template(models: Models) -> Component:
-    texts = _own_templates(models.first) if models.own else [_EVERYDAY_TEMPLATE] * models.everyday + _TEMPLATES
-    field = gr.Textbox(texts[0], label="Template", info="Underscores mark a blank, which becomes one token.", lines=2)
-    examples(field, texts)
-    return field
+    texts = {EVERYDAY: _as_labelled(_EVERYDAY_TEMPLATES), RESTAURANTS: _as_labelled(_TEMPLATES)}
+    if models.subject(models.choice.value) == OWN:
+        texts[OWN] = _as_labelled(_own_templates(models.first))
+    field = gr.Textbox(label="Template", info="Underscores mark a blank, which becomes one token.", lines=2)
+    return _with_examples(models, field, texts)
 
 
 def _content(models: Models) -> Component:
-    texts = {"Japanese food": "food=Japanese", "Near The Rice Boat": "near=The Rice Boat", "A whole record": _RECORD}
-    known, label = models.opening.fields, "Values to mention"
-    if models.everyday:
-        texts, label = _SENTIMENTS | texts, "Values to ask for"
+    known = models.opening.fields
+    records = {"Japanese food": "food=Japanese", "Near The Rice Boat": "near=The Rice Boat", "A whole record": _RECORD}
+    texts = {EVERYDAY: _SENTIMENTS, RESTAURANTS: records}
     if models.own:
         pairs = [f"{name}={values[place]}" for place in (-1, 0) for name, values in known.items()]
-        texts, label = {pair: pair for pair in pairs[:4]}, "Values to ask for"
-    field = gr.Textbox(next(iter(texts.values()), ""), label=label, info="Type them, or add from the menus.", lines=2)
+        texts[OWN] = _as_labelled(pairs[:4])
+    label = "Values to ask for" if models.everyday or models.own else "Values to mention"
+    field = gr.Textbox(label=label, info="Type them, or add from the menus.", lines=2)
     with gr.Row():
         names = gr.Dropdown(list(known), value=next(iter(known), None), label="Field", min_width=110)
         values = gr.Dropdown([*next(iter(known.values()), []), _NO_VALUE], value=None, label="Value", min_width=110)
     notices = report(None, "content-notices")
-    examples(field, texts)
+    _with_examples(models, field, texts)
 
     def offer(model: str, name: str) -> Updates:
         fields = models.named(model).fields
@@ -75,11 +89,6 @@ def _content(models: Models) -> Component:
             names: gr.Dropdown(list(fields), value=chosen or None),
             values: gr.Dropdown([*fields.get(chosen, []), _NO_VALUE], value=None),
         }
-
-    def follow(model: str, typed: str) -> Updates:
-        """An example that the model can't take gives way to one that it can."""
-        fitting = [text for text in texts.values() if text.partition("=")[0] in models.named(model).fields]
-        return {field: fitting[0]} if fitting and typed in texts.values() and typed not in fitting else {}
 
     def add(model: str, typed: str | None, name: str, value: str | None) -> Updates:
         """A value replaces its field's. No other is checked here, so that the menus can mend a clash."""
@@ -91,7 +100,6 @@ def _content(models: Models) -> Component:
         return {field: ", ".join(kept + [f"{name}={value}"] * (value != _NO_VALUE))}
 
     listen([names.input, models.choice.change], offer, [models.choice, names], [values, names], notices)
-    listen([models.choice.input], follow, [models.choice, field], [field], notices)
     listen([values.input], add, [models.choice, field, names, values], [field], notices)
     return field
 
@@ -115,22 +123,21 @@ def _numbers(count: int) -> Sequence[str]:
 
 
 def _pos(models: Models) -> Component:
-    texts = {
+    restaurants = {
         "A short statement": "DET PROPN VERB ADJ NOUN PUNCT",
         "The place first": "ADP DET NOUN PUNCT PRON VERB DET ADJ NOUN VERB PROPN PUNCT",
         "With a number": "PROPN AUX DET NOUN ADP DET NOUN ADP NUM ADP ADP NUM PUNCT",
     }
-    if models.everyday:
-        texts = {"A short statement": "DET NOUN VERB DET ADJ NOUN PUNCT", "A question": "AUX PRON VERB PRON NOUN PUNCT"}
+    everyday = {"A short statement": "DET NOUN VERB DET ADJ NOUN PUNCT", "A question": "AUX PRON VERB PRON NOUN PUNCT"}
     info = "One for each token. Type them, or press the buttons."
-    field = gr.Textbox(texts["A short statement"], label="Tags", info=info, lines=2, elem_classes="code")
+    field = gr.Textbox(label="Tags", info=info, lines=2, elem_classes="code")
+    _with_examples(models, field, {EVERYDAY: everyday, RESTAURANTS: restaurants})
     _previewed(models, "pos", field, lambda goal: data.aligned(([tag] for tag in goal.tags), [""] * len(goal.tags)))
     edits = {f"+ {name}": f"typed => `${{typed.trim()}} {tag}`.trim()" for tag, name in TAGS.items()}
     edits |= {"Undo": r"typed => typed.replace(/\s*\S+\s*$/, '')", "Clear": "() => ''"}
     with gr.Row(elem_classes="chips"):
         for label, script in edits.items():
             gr.Button(label, size="sm").click(None, field, field, js=script, api_visibility="private")
-    examples(field, texts)
     return field
 
 
@@ -173,14 +180,17 @@ def _span(models: Models) -> Component:
 
 
 def _keywords(models: Models) -> Component:
-    texts = ["river, cheap", "dog, park"]
+    texts = {EVERYDAY: _as_labelled(["dog, park", "river, cheap"]), RESTAURANTS: _as_labelled(["river, cheap"])}
     info = "Up to five words or phrases, with commas between them."
-    field = gr.Textbox(texts[0], label="Words to include", info=info, lines=2)
-    examples(field, texts)
-    return field
+    return _with_examples(models, gr.Textbox(label="Words to include", info=info, lines=2), texts)
 
 
-_OWN: dict[str, Callable[[Models], Component]] = {
+def _avoid(models: Models) -> Component:
+    info = "The model may not write these. Put commas between them."
+    return gr.Textbox(str(CONTROLS["avoid"].example), label="Words to avoid", info=info)
+
+
+_EDITORS: dict[str, Callable[[Models], Component]] = {
     "length": _length,
     "template": _template,
     "content": _content,
@@ -188,13 +198,14 @@ _OWN: dict[str, Callable[[Models], Component]] = {
     "tree": _tree,
     "span": _span,
     "keywords": _keywords,
+    "avoid": _avoid,
 }
 
 
 def editor(name: str, models: Models) -> Component:
     """Lay out a control's editor, and return the field whose value goes to `generate`."""
-    if name in _OWN:
-        return _OWN[name](models)
+    if name in _EDITORS:
+        return _EDITORS[name](models)
     label, info, example = CONTROLS[name].label, CONTROLS[name].help, CONTROLS[name].example
     if not isinstance(example, str):
         return gr.Number(example, label=label, info=info)

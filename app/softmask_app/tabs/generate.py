@@ -1,6 +1,6 @@
 """The Generate tab: how does a sentence with my words come out of noise, and did it meet my constraints?"""
 
-from collections.abc import Mapping
+import json
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,9 @@ import gradio as gr
 
 from softmask import CONTROLS, Analyser, InputError, Model, Sample
 from softmask_app import links
+from softmask_app.asking import hint_for
+from softmask_app.catalogue import Catalogue
+from softmask_app.names import title_of
 from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.player.held import readable, sample_from, sample_in
@@ -18,16 +21,11 @@ from softmask_app.reel import reel_of
 from softmask_app.runs import Run, Runner
 from softmask_app.tabs.controls import Controls
 from softmask_app.tabs.models import Models
+from softmask_app.tabs.opening import Opening
 from softmask_app.tabs.own_words import OwnWords
-from softmask_app.tabs.settings import Settings, opening_seed
+from softmask_app.tabs.settings import Settings
 from softmask_app.tabs.wiring import Updates, address, listen, look_up, result, reveal, stop_button
 from softmask_app.uploads import uploaded
-from softmask_app.worker import on_worker
-
-_ABOUT_MODELS = (
-    "english reads and writes any word, in a sentence or a paragraph. The others are small and quick, and know only "
-    "restaurants: soft-mask, its twin gaussian, and two with less training."
-)
 
 
 def _lacks(model: Model) -> str:
@@ -36,49 +34,57 @@ def _lacks(model: Model) -> str:
 
 
 class GenerateTab:
-    def __init__(
-        self,
-        page: gr.Blocks,
-        models: Mapping[str, Model],
-        label: str,
-        baselines: Mapping[str, Model],
-        analyser: Analyser,
-        own: bool,
-    ) -> None:
-        """It opens on the model `label`. If that is the user's `own`, the examples come from it."""
-        choice = gr.Radio(list(models), value=label, label="Model", info=_ABOUT_MODELS, render=False)
-        self.models, self.runner = Models(models, choice, own), Runner(models, baselines, analyser)
-        self.opening = opening = on_worker(self.models.opening.generate, seed=opening_seed(self.models.opening))[0]
-        self.words = OwnWords(self.models, opening.text)
-        with gr.Row():
+    def __init__(self, page: gr.Blocks, catalogue: Catalogue, analyser: Analyser) -> None:
+        models = catalogue.offered
+        titles = [(title_of(label), label) for label in models]
+        choice = gr.Radio(titles, value=titles[0][1], label="Model", container=False, render=False, elem_id="model")
+        self.page = page
+        self.models = Models(models, choice, catalogue.own)
+        self.runner = Runner(models, catalogue.baselines, analyser)
+        self.opening = Opening(self.models)
+        self.sentence = self.opening.sample.text
+
+        self.words = OwnWords(self.models, self.sentence)
+        lacks = report(_lacks(self.models.opening), "lacks")
+        with gr.Row(elem_id="generate-row"):
             with result("generate", scale=5) as notices:
-                first = show_samples([opening], [links.query_of(opening)], opening=True)
-                self.stage = stage("generate", first, pick=True)
-            with gr.Column(scale=2, min_width=290):
-                choice.render()
-                lacks = report(_lacks(self.models.opening), "lacks")
-                self.controls = Controls(self.models, analyser, opening.text if own else None)
+                self.stage = stage("generate", self.opening.value, pick=True)
+            with gr.Column(scale=2, min_width=290, elem_id="settings"):
                 with gr.Row(elem_id="generate-again"):
-                    again = gr.Button("Generate with these", min_width=120)
+                    again = gr.Button("Generate with these", size="md", min_width=120)
                     stop_button()
-                self.settings = Settings(self.models, baselines)
-                opener = gr.UploadButton("Open a saved trajectory (JSON)", size="md", elem_id="open-saved")
+                    close = gr.Button("Close", size="md", scale=0, min_width=70, elem_id="settings-close")
+                self.controls = Controls(self.models, analyser, self.sentence)
+                self.settings = Settings(self.models, catalogue.baselines)
+                opener = gr.UploadButton("Open a saved run (JSON)", size="md", elem_id="open-saved")
 
         asked, inputs = [*self.words.asked, again.click], self.words.inputs | self.settings.inputs
         watch = partial(listen, notices=notices, watched=True)
         watch(asked, self.generate_page, inputs | self.controls.inputs, [self.stage, self.settings.seed])
         watch([self.stage.remask], self.regenerate, [], [self.stage], event=True)
         watch([opener.upload], self.open, [opener], [self.stage])
-        watch([page.load], self.follow_link, [], [self.stage, *inputs, *self.controls.outputs])
+        watch([page.load], self.follow_link, [self.opening.is_stand_in], [self.stage, *inputs, *self.controls.outputs])
         reveal([*asked, opener.upload], "generate")
         look_up(choice.change, choice, [lacks], {name: [_lacks(model)] for name, model in models.items()})
         self.controls.wire()
         self.settings.wire()
+        self._wire_panel(close)
+
+    def _wire_panel(self, close: gr.Button) -> None:
+        """Let two buttons open and close the settings. The first also names the controls that are on."""
+        toggle = self.words.toggle
+        for button in (toggle, close):
+            button.click(None, js="() => softmask.toggleSettings()", api_visibility="private")
+        labels = json.dumps({name: control.label for name, control in CONTROLS.items()})
+        script = f"ticked => ['Settings', ...ticked.map(name => ({labels})[name])].join(' · ')"
+        self.controls.chosen.change(None, self.controls.chosen, toggle, js=script, api_visibility="private")
 
     def generate_page(self, values: Updates) -> Updates:
         label, settings = values[self.models.choice], self.settings
         keywords = settings.read(values) | self.words.read(values) | self.controls.read(values)
         samples, remarks = self.runner.samples(Run(label, keywords, values[settings.versus], values[settings.search]))
+        if hint := hint_for(keywords.get("complete", "")):
+            remarks.insert(0, hint)
         return self._show(samples, remarks) | {settings.seed: samples[0].seed}
 
     def regenerate(self, picked: gr.EventData) -> Updates:
@@ -102,10 +108,10 @@ class GenerateTab:
         remarks += [] if query else ["This page can't make that run again, so it has no link."]
         return {self.stage: show_samples([sample], [query], remarks=remarks)}
 
-    def follow_link(self) -> Updates:
+    def follow_link(self, is_stand_in: bool) -> Updates:
         """Run what the page's address asks for, and set the inputs to it."""
         if not (run := self.runner.linked(address())):
-            return {}
+            return {self.stage: self.opening.replace_stand_in(self.page, self.stage)} if is_stand_in else {}
         samples, remarks = self.runner.samples(run)
         if run.chosen not in range(1, len(samples) + 1):
             raise InputError(f"The link asks for sample {run.chosen} of {len(samples)}. Ask for the whole link again.")

@@ -15,7 +15,7 @@ from softmask_app.palette import BUCKET_COLOURS
 from softmask_app.player import data
 from softmask_app.player.components import player, report, takeaway
 from softmask_app.reel import Lane, Reel
-from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
+from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANT_SENTENCE, RESTAURANTS, Models
 from softmask_app.tabs.sources import FILE, Sources
 from softmask_app.tabs.wiring import Updates, examples, listen, result, reveal
 
@@ -50,8 +50,11 @@ class ImportanceTab:
             "words land in bucket 1 and are masked first, so the model learns to write them last."
         )
         with gr.Row(elem_classes="asking"):
-            first = first if models.own else _EXAMPLES[-1 if models.everyday else 0]
-            self.text = gr.Textbox(first, label="Sentence", max_lines=10, scale=9, elem_id="importance-text")
+            texts = {EVERYDAY: _EXAMPLES[-1], RESTAURANTS: RESTAURANT_SENTENCE, OWN: first}
+            self.text = gr.Textbox(
+                models.example(texts), label="Sentence", max_lines=10, scale=9, elem_id="importance-text"
+            )
+            models.follow(self.text, texts)
             button = gr.Button("Rank the words", variant="primary", min_width=160)
         asked = [button.click, self.text.submit, *examples(self.text, _EXAMPLES)]
         with gr.Row():

@@ -12,7 +12,7 @@ from softmask_app.player.stage import show_reel, show_samples, stage
 from softmask_app.reel import Reel, forward_reel
 from softmask_app.results import generate, label_of, work_on
 from softmask_app.tabs.evidence import EvidencePanel
-from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
+from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANT_SENTENCE, RESTAURANTS, Models
 from softmask_app.tabs.race import RacePanel
 from softmask_app.tabs.wiring import Updates, listen, result, reveal, stop_button
 
@@ -21,8 +21,9 @@ class NoiseTab:
     def __init__(self, tab: gr.Tab, models: Models, sentence: str) -> None:
         """If the user's own model is served, the tab opens on its `sentence`."""
         self.models = models
-        own = models.own and models.first.system == "diffusion"
-        example = "My cat likes quantum physics." if models.everyday else RESTAURANT_SENTENCE
+        own = models.subject(models.choice.value) == OWN and models.first.system == "diffusion"
+        texts = {EVERYDAY: "My cat likes quantum physics.", RESTAURANTS: RESTAURANT_SENTENCE}
+        texts[OWN] = sentence if own else RESTAURANT_SENTENCE
         gr.Markdown(
             "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
             "words last longest and come back first. The model is the one that is chosen on the Generate tab."
@@ -30,7 +31,7 @@ class NoiseTab:
         self.linked: dict[str, dict[str, Any]] = {}
         with gr.Tabs() as self.parts:
             with gr.Tab("Forward", id="forward") as forward:
-                self._lay_out_forward([tab.select, forward.select], sentence if own else example)
+                self._lay_out_forward([tab.select, forward.select], texts)
             with gr.Tab("Reverse", id="reverse") as reverse:
                 self._lay_out_reverse(reverse, len(models.first.corrupt(sentence).tokens) if own else 14)
             with gr.Tab("Race", id="race") as race:
@@ -38,9 +39,11 @@ class NoiseTab:
             with gr.Tab("Evidence", id="evidence") as evidence:
                 self.linked["evidence"] = EvidencePanel(evidence, models).linked
 
-    def _lay_out_forward(self, opened: list[Any], sentence: str) -> None:
+    def _lay_out_forward(self, opened: list[Any], texts: dict[str, str]) -> None:
         with gr.Row(elem_classes="asking"):
+            sentence = self.models.example(texts)
             text = gr.Textbox(sentence, label="Sentence to corrupt", max_lines=10, scale=9, elem_id="noise-text")
+            self.models.follow(text, texts)
             seed = gr.Number(0, label="Noise seed", min_width=110)
             button = gr.Button("Corrupt", variant="primary", min_width=110)
             stop_button()
@@ -63,7 +66,7 @@ class NoiseTab:
         model, notes = self.models.diffusing(label)
         reel, unknown = self._forward(model, text, seed)
         if unknown:
-            notes.append(f"{model.name} doesn't know: {', '.join(unknown)}. Such words start at one shared point.")
+            notes.append(f"This model doesn't know: {', '.join(unknown)}. Such words start at one shared point.")
         held = {"text": text, "seed": seed, "model": model.name}
         return {self.forward: show_reel(reel, held, links.query({"tab": "forward"} | held), notes)}
 
@@ -77,8 +80,8 @@ class NoiseTab:
         with result("reverse") as notices:
             self.reverse = stage("reverse")
         gr.Markdown(
-            "The same seed and length, and no choice among candidates. english runs both noises on one network. "
-            "soft-mask and gaussian are twins of one size, corpus and budget."
+            "The same seed and length, and one run of each. Everyday English runs both noises on one network. "
+            "The two restaurant models are twins of one size, corpus and budget."
         )
         self.linked["reverse"] = {"length": length, "seed": seed, "model": self.models.choice}
         advanced = another.click(None, seed, seed, js="seed => (seed ?? 0) + 1", api_visibility="private").then

@@ -8,7 +8,7 @@ import gradio as gr
 
 from softmask import CONTROLS, SAMPLER_SETTINGS, SAMPLERS, Model
 from softmask_app.limits import MAX_CANDIDATES, MAX_SAMPLES, MAX_STEPS
-from softmask_app.names import NOISES, SYSTEMS, orders
+from softmask_app.names import NOISES, orders, title_of
 from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.tabs.models import Models
@@ -30,10 +30,10 @@ def _number(typed: Any) -> object:
         return typed
 
 
-def _takes(name: str, system: Model) -> str:
+def _takes(system: Model) -> str:
     parts = {name: control.label for name, control in CONTROLS.items() if not control.part_of}
     refused = ", ".join(label for control, label in parts.items() if control not in system.controls)
-    return data.blocks(data.message(f"{name} knows only restaurants. It can't take these controls: {refused}."))
+    return data.blocks(data.message(f"It knows only restaurants. It can't take these controls: {refused}."))
 
 
 def opening_seed(model: Model) -> int:
@@ -44,15 +44,15 @@ def opening_seed(model: Model) -> int:
 class Settings:
     def __init__(self, models: Models, baselines: Mapping[str, Model]) -> None:
         self.models, model = models, models.opening
-        info = "A left-to-right system, given the same controls and judged in the same way."
+        info = "A system that writes from left to right. It gets the same request."
         self.versus = gr.Dropdown(
-            [("Nothing", ""), *((f"{SYSTEMS.get(name, name)} ({name})", name) for name in baselines)],
+            [("Nothing", ""), *((title_of(name), name) for name in baselines)],
             value="",
             label="Compare with",
             info=info,
             filterable=False,
         )
-        rows = {name: [_takes(name, system)] for name, system in baselines.items()} | {"": [data.blocks()]}
+        rows = {name: [_takes(system)] for name, system in baselines.items()} | {"": [data.blocks()]}
         look_up(self.versus.change, self.versus, [report(None, "versus-takes")], rows)
         with gr.Column(visible=model.system != "diffusion") as self._searches:
             self.search = gr.Radio(_SEARCHES, value="sample", label="Left-to-right search")
@@ -60,18 +60,18 @@ class Settings:
         self.seed = gr.Number(opening_seed(model), label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
         with gr.Accordion("Expert settings", open=False):
-            info = "The paper uses a classifier's gradient and MBR alone. The default adds a learned prior on words."
+            info = "The paper follows a classifier's gradient. The default adds a learned prior on words."
             self.steering = gr.Radio(_MODES, value="default", label="Steering", info=info)
-            info = "The weight of fluency in Eq. 13. Lower steers harder."
-            self.fluency = gr.Number(1, label="λ", info=info, step=0.1)
+            info = "Lower steers harder. It is λ in the paper's Eq. 13."
+            self.fluency = gr.Number(1, label="Weight of fluency", info=info, step=0.1)
             self.compare = gr.Checkbox(True, label="Show the same noise without steering")
             samplers = [("The model's own", ""), *((sampler.label, name) for name, sampler in SAMPLERS.items())]
             info = " ".join(f"{sampler.label} {sampler.help}." for sampler in SAMPLERS.values())
             self.sampler = gr.Radio(samplers, value="", label="Sampler", info=info)
             noises = [("The model's own", ""), *((label, name) for name, label in NOISES.items())]
-            self.noise = gr.Radio(noises, value="", label="Noise", info="english was trained for both.")
+            self.noise = gr.Radio(noises, value="", label="Noise", info="Everyday English was trained for both.")
             choices = [("The model's own", ""), *((label, name) for name, label in orders().items())]
-            info = "Which words appear first. english was trained for any order."
+            info = "Which words appear first. Everyday English was trained for any order."
             self.order = gr.Radio(choices, value="", label="Order of words", info=info)
             self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, MAX_STEPS, model.default_steps)
             info = "Higher is more varied, and less fluent."

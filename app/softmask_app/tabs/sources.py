@@ -8,6 +8,7 @@ import gradio as gr
 import softmask
 from softmask import CorpusStatistics, InputError
 from softmask_app.limits import MAX_UPLOAD_MB, at_most
+from softmask_app.names import title_of
 from softmask_app.player import data
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, look_up, shown
@@ -37,7 +38,7 @@ class Sources:
         counted = {_MODEL: models.first if models.own else None, _ADAPTER: models.by_label.get("english")}
         self._offered = models
         self._models = {value: model for value, model in counted.items() if model}
-        own = [(f"The corpus of {model.name}", value) for value, model in self._models.items()]
+        own = [(f"The corpus of {title_of(model.name)}", value) for value, model in self._models.items()]
         choices = [*own, *_SHIPPED, ("My file", FILE)]
         info = "General English is from wordfreq. A word of frequency p is taken to be in 1 − (1 − p)²⁰ of all texts."
         self.choice = gr.Radio(choices, value=self.following(models.choice.value), label="Statistics", info=info)
@@ -63,8 +64,9 @@ class Sources:
         self.changed += [kind.input, self._split.input]
 
     def following(self, label: str) -> str:
-        counts = self._offered.named(label).statistics
-        return next((value for value, model in self._models.items() if model.statistics == counts), "e2e")
+        """Return the statistics that the model `label` was trained with. A twin shares those of its model."""
+        chosen = self._offered.named(label)
+        return next((value for value, model in self._models.items() if chosen in (model, model.twin)), "e2e")
 
     def statistics(self, values: Updates) -> tuple[str | CorpusStatistics, list[data.Json]]:
         """With what there is to say about them. Never a path: a visitor must not name the server's files."""

@@ -17,8 +17,8 @@ class SweepsPanel:
     def __init__(self, tab: gr.Tab) -> None:
         gr.Markdown(
             "Any sampler gets more fluent as its temperature falls, by saying less varied things. So each has a curve "
-            "here, and **lower at the same variety is better**. All are one network, english. Point at a mark for a "
-            "sample, and click a name to hide its curve."
+            "here, and **lower at the same variety is better**. All are one network, Everyday English. "
+            "Point at a mark for a sample, and click a name to hide its curve."
         )
         steps = gr.Radio(sorted({curve["steps"] for curve in study()["curves"]}), value=16, label="Steps to plot")
         with result("sweeps") as notices:

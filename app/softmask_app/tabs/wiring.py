@@ -10,8 +10,8 @@ import gradio as gr
 from gradio.context import LocalContext
 
 from softmask import InputError
-from softmask_app import live
-from softmask_app.player.components import report
+from softmask_app import live, progress
+from softmask_app.player.components import component, report
 from softmask_app.player.data import blocks, message
 from softmask_app.worker import Stopped, Visitor, visitor
 
@@ -40,12 +40,15 @@ def _visited_by(asker: Visitor) -> Iterator[None]:
         visitor.reset(token)
 
 
-def serving(wanted: Callable[[], bool] = lambda: True, feed: live.Feed | None = None) -> AbstractContextManager[None]:
-    """Tell the worker whose request this thread has, and where to show its progress."""
+def serving(
+    wanted: Callable[[], bool] = lambda: True, feed: live.Feed | None = None, status: progress.Status | None = None
+) -> AbstractContextManager[None]:
+    """Tell the worker whose request this thread has. Progress goes to its `status`, or to an endpoint's caller."""
     request = LocalContext.request.get(None)
     session = request.session_hash if request else None
     awaited = _awaited()
-    return _visited_by(Visitor(session, gr.Progress(), lambda: wanted() and awaited(), feed))
+    show = status.show if status else gr.Progress()
+    return _visited_by(Visitor(session, show, lambda: wanted() and awaited(), feed))
 
 
 def serving_component(session: str, time: float) -> AbstractContextManager[None]:
@@ -71,16 +74,16 @@ def listen(
 ) -> None:
     """Run `handler` on the inputs, as typed: a set of them comes as one mapping, and the `event` comes first.
 
-    Progress shows on the first output. A later request for that output stops this one, and drops its answer.
+    Progress shows beside the `notices`. A later request for the first output stops this one, and drops its answer.
     Bad input shows in `notices`, as text, and leaves the last result on the page.
     If the request is `watched`, the first output is the Generate tab's stage, and plays the run as it is computed.
     """
     # A page that is open during a restart still sends and takes its values in this order, so no set may decide it.
     fields = sorted(inputs, key=attrgetter("_id")) if isinstance(inputs, set) else list(inputs)
 
-    def answer(arguments: Sequence[Any], wanted: Callable[[], bool], feed: live.Feed | None) -> Updates:
+    def answer(arguments: Sequence[Any], served: AbstractContextManager[None]) -> Updates:
         try:
-            with serving(wanted, feed):
+            with served:
                 updates = handler(*arguments)
         except Stopped:
             return {notices: blocks(message("Stopped."), _EARLIER)}
@@ -95,8 +98,13 @@ def listen(
             arguments.insert(0, fired)
         feed = live.open_feed(request.session_hash, time) if watched else None
         updates: Updates = {}
+
+        def wanted() -> bool:
+            return times[outputs[0]] == time and times.get(_STOP, 0) <= time
+
         try:
-            updates = answer(arguments, lambda: times[outputs[0]] == time and times.get(_STOP, 0) <= time, feed)
+            with progress.reported(request.session_hash, time, notices.elem_id) as status:
+                updates = answer(arguments, serving(wanted, feed, status))
         finally:
             if feed:
                 feed.end("answered" if outputs[0] in updates else "dropped")
@@ -104,7 +112,7 @@ def listen(
 
     guarded.__name__ = handler.__name__
     clock = gr.Number(0, visible=False)
-    now = "softmask.follow(performance.now())" if watched else "performance.now()"
+    now = "softmask.follow(softmask.noteRequest())" if watched else "softmask.noteRequest()"
     for trigger in triggers:  # `gr.on` takes neither custom events nor `then`.
         trigger(
             guarded,
@@ -113,11 +121,20 @@ def listen(
             js=f"(clock, ...values) => [{now}, ...values.slice(0, {len(fields)})]",
             preprocess=False,  # Gradio would check a value against a session, which a restart forgets.
             api_visibility="private",
-            show_progress="minimal",
-            show_progress_on=outputs[0],
+            show_progress="hidden",
             trigger_mode="multiple",
             concurrency_limit=None,  # The worker's own line is the limit, so quick requests never wait behind it.
         )
+
+
+def progress_lines() -> None:
+    """Add the component that asks how far the page's requests are, and says so over each result."""
+
+    async def answer(asked: Any, request: gr.Request) -> dict[str, Any]:
+        return await progress.news(str((await request.json()).get("session_hash")))
+
+    answer.__name__ = "progress"
+    component("mountProgress(server)", '<div class="sm"></div>', None, "progress-lines", ["unseen"], [answer])
 
 
 def look_up(trigger: Any, field: Any, outputs: Sequence[Any], table: Mapping[str, Sequence[Any]]) -> None:
@@ -166,6 +183,7 @@ def stop_button() -> None:
 def leave(request: gr.Request) -> None:
     _asked.pop(request.session_hash, None)
     live.forget(request.session_hash)
+    progress.forget(request.session_hash)
 
 
 def examples(fields: Any, texts: Sequence[str] | Mapping[str, Any]) -> list[Any]:

@@ -190,6 +190,15 @@ def write_steering(folder: Path, steering: Steering) -> None:
     write_json(folder / STEERING, config)
 
 
+def read_fields(folder: Path) -> dict[str, list[str]] | None:
+    """Return the values that a model's steering can ask for, by field, or None if it has no steering."""
+    if not (folder / STEERING).exists():
+        return None
+    with reading_config(folder / STEERING, STEERING_FORMAT) as content:
+        fields = _SteeringConfig.read(migrate_steering(content)).inventory.fields
+    return {field: list(values) for field, values in fields.items()}
+
+
 def read_steering(folder: Path, vocabulary: Vocabulary) -> Steering | None:
     """Open a model's steering. Return None for a model without, which still takes every control that doesn't steer."""
     if not (folder / STEERING).exists():

@@ -23,6 +23,7 @@ from softmask.diffusion.guided import Rules
 from softmask.diffusion.reading import WordReader
 from softmask.diffusion.recording import Moment, Recording, by_row
 from softmask.diffusion.run import Reversal, run
+from softmask.diffusion.settings import Writing
 from softmask.runtime.folders.common import DIFFUSION
 from softmask.runtime.folders.diffusion import StoredModel
 from softmask.runtime.request import Request
@@ -50,6 +51,18 @@ _CANDIDATES = 8
 _RARE_LENGTH = 1 / 2000
 
 
+def default_request(writing: Writing, has_proofreader: bool) -> Request:
+    """Return the request that a model answers when nothing is specified."""
+    settings = writing.samplers[writing.noise]
+    candidates = _CANDIDATES if has_proofreader else 1
+    return Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
+
+
+def usable_controls(steers: bool) -> tuple[str, ...]:
+    """Return the names of the controls that a diffusion model takes, with or without its steering."""
+    return tuple(name for name, control in CONTROLS.items() if steers or not control.steered)
+
+
 class DiffusionSystem(System):
     """A model whose positions are whole words. `PieceSystem` has what differs for one that writes pieces of words."""
 
@@ -69,13 +82,11 @@ class DiffusionSystem(System):
         self.most_steps = self.model.schedule.horizon
         self.noise = stored.writing.noise
         self.noises = tuple(stored.writing.samplers)
-        self.controls = tuple(name for name, control in CONTROLS.items() if steering or not control.steered)
+        self.controls = usable_controls(steers=bool(steering))
         self.blank = Goal(fields=steering.inventory.fields, labels=steering.judges()) if steering else Goal()
         self.parameters = sum(weights.numel() for weights in self.model.parameters())
 
-        settings = stored.writing.samplers[self.noise]
-        candidates = _CANDIDATES if stored.proofreader else 1
-        self.defaults = Request(steps=settings.steps, temperature=settings.temperature, candidates=candidates)
+        self.defaults = default_request(stored.writing, has_proofreader=bool(stored.proofreader))
         lengths = {length: count for length, count in stored.statistics.lengths.items() if length <= MAX_TOKENS}
         self.reader = self._new_reader(lengths)
 
