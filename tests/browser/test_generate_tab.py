@@ -49,9 +49,11 @@ def test_it_opens_on_what_the_model_really_did(page, player, library):
 
 
 def test_the_player_works_by_button_and_key_without_the_server(page, player, library):
-    page.wait_for_timeout(1000)  # For the requests that the page makes as it loads.
-    requests = []
+    requests = ["those that the page makes as it loads"]
     page.on("request", lambda request: "gradio_api" in request.url and requests.append(request.url))
+    while requests:
+        requests.clear()
+        page.wait_for_timeout(1500)
     scrubber, last = player.get_by_label("Time"), library.default_steps
     for action, index in (("One step back", last - 1), ("One step on", last), ("One step on", last)):
         player.get_by_label(action).click()

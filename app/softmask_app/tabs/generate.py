@@ -83,7 +83,7 @@ class GenerateTab:
         label, settings = values[self.models.choice], self.settings
         keywords = settings.read(values) | self.words.read(values) | self.controls.read(values)
         samples, remarks = self.runner.samples(Run(label, keywords, values[settings.versus], values[settings.search]))
-        if hint := hint_for(keywords.get("complete", "")):
+        if hint := hint_for(str(keywords.get("complete", ""))):
             remarks.insert(0, hint)
         return self._show(samples, remarks) | {settings.seed: samples[0].seed}
 
