@@ -160,10 +160,10 @@ class MaskedLM(Denoiser):
         table: Tensor = self.base.get_input_embeddings().weight
         return table[: len(self.surprisal)]
 
-    def find_axes(self) -> None:
-        """Choose the axes of a new adapter's latents: the principal axes of the base's embeddings, whitened."""
+    def find_axes(self, every: int = 1) -> None:
+        """Choose the axes of a new adapter's latents: the principal axes of `every` so many embeddings, whitened."""
         self.centre.copy_(self.table.mean(0).half())  # Both are rounded as they will be stored.
-        _, spreads, axes = torch.linalg.svd(self.table - self.centre, full_matrices=False)
+        _, spreads, axes = torch.linalg.svd(self.table[::every] - self.centre, full_matrices=False)
         whitened = axes.T * spreads[0] / spreads.clamp_min(spreads[0] / 100)
         kept = whitened[:, : self.shape.latent]
         self.axes[:, : kept.shape[1]] = kept.half()

@@ -12,6 +12,7 @@ from softmask.support.config import reading_config
 from softmask.support.errors import InputError
 from softmask.support.files import user_path
 from softmask.support.hub import load_with_tokenizer, open_pretrained, remember_folder
+from softmask.support.hub_models import is_pretrained
 
 
 def _teachers_base(folder: Path) -> str | None:
@@ -36,7 +37,10 @@ def download_base(model: str | Path = "english", folder: str | Path | None = Non
             remember_folder(name, folder)
         open_pretrained(name, partial(load_with_tokenizer, "AutoModelForCausalLM"), command, download=True)
         return name
-    if not isinstance(shape := read_config(find_model(model)).architecture, Adapter):
+    if is_pretrained(found := find_model(model)):
+        open_pretrained(str(model), partial(load_with_tokenizer, "AutoModelForMaskedLM"), command, download=True)
+        return str(model)
+    if not isinstance(shape := read_config(found).architecture, Adapter):
         raise InputError(f"{model} has no pretrained base, so there is nothing to download.")
     if folder:
         remember_folder(shape.base, folder)

@@ -18,7 +18,7 @@ from softmask.runtime.folders.common import DEFAULT_MODEL, find_model, is_shippe
 from softmask.runtime.folders.diffusion import TWIN
 from softmask.runtime.forking import fork_of, request_of
 from softmask.runtime.judging import judge as verdicts_of
-from softmask.runtime.loading import has_twin, load_system
+from softmask.runtime.loading import has_twin, load_masked_lm, load_system
 from softmask.runtime.reporting import Reporter
 from softmask.runtime.request import Request
 from softmask.runtime.surprisals import Surprisal, surprisals
@@ -28,6 +28,7 @@ from softmask.runtime.systems.system import System
 from softmask.samples.sample import Frame, Sample
 from softmask.support.devices import choose_device, describe_device, device_of
 from softmask.support.errors import InputError, TargetError, checked_seed, shown, whole_number
+from softmask.support.hub_models import is_hub_name, is_pretrained
 from softmask.support.passes import Watcher, watched_by
 from softmask.support.progress import Report
 from softmask.syntax.analyser import Analyser
@@ -310,9 +311,21 @@ class Model:
         return samples()
 
 
-def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> Model:
-    """Load a shipped model by name, or a folder that `train` made."""
-    target, folder = choose_device(device), find_model(model)
-    system = load_system(folder, target)
+def load(model: str | Path = DEFAULT_MODEL, device: str = "auto", *, revision: str | None = None) -> Model:
+    """Load a shipped model by name, a folder that `train` made, or any pretrained masked LM.
+
+    Both kinds of folder may be on the Hugging Face hub, as `owner/model`. A `revision` there is a branch, a tag or a
+    commit, and can also be written as `owner/model@revision`. No model's own code is ever run.
+    """
+    target = choose_device(device)
+    if revision is not None:
+        if "@" in str(model) or not is_hub_name(named := f"{model}@{revision}"):
+            raise InputError(f"A revision goes with a name like owner/model, not {shown(f'{model}@{revision}', 200)}.")
+        model = named
+    folder = find_model(model)
+    hub_name = str(model) if is_hub_name(model) else None
+    if is_pretrained(folder):
+        return Model(load_masked_lm(hub_name or str(folder.resolve()), folder, target))
+    system = load_system(folder, target, hub_name)
     twin = Model(load_system(folder / TWIN, target, f"{system.name}/{TWIN}")) if has_twin(folder) else None
     return Model(system, twin, is_shipped(folder))

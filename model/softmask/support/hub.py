@@ -35,7 +35,7 @@ _FOLDER = "folder:"
 Opened = TypeVar("Opened")
 
 
-def _on_hub(name: str) -> tuple[str, str]:
+def on_hub(name: str) -> tuple[str, str]:
     """Return the repository and the revision that a hub name stands for."""
     repository, _, revision = name.partition("@")
     return repository, revision or PINNED.get(repository, "main")
@@ -96,7 +96,7 @@ def local_folder(name: str) -> str | None:
         return next((folder for folder in noted if Path(folder).is_dir()), None)
     if _is_path(name):
         return str(user_path(name))
-    repository, revision = _on_hub(name)
+    repository, revision = on_hub(name)
     with suppress(ValueError):  # It is no name of the hub's.
         for file in _WEIGHT_FILES:
             if isinstance(weights := try_to_load_from_cache(repository, file, revision=revision), str):
@@ -113,7 +113,7 @@ def lasting_name(name: str) -> str:
         return stored
     if name.startswith(_FOLDER) or name in PINNED or not (snapshot := local_folder(name)):
         return name
-    return f"{_on_hub(name)[0]}@{Path(snapshot).name}"
+    return f"{on_hub(name)[0]}@{Path(snapshot).name}"
 
 
 def _not_here(name: str, command: str) -> NotDownloaded:
@@ -134,8 +134,8 @@ def open_pretrained(name: str, read: Callable[[str], Opened], command: str, down
     fetched or repaired. Without it, the error advises `command`.
     """
     folder = local_folder(name)
-    on_hub = not (name.startswith(_FOLDER) or _is_path(name))
-    if folder and not on_hub:
+    is_remote = not (name.startswith(_FOLDER) or _is_path(name))
+    if folder and not is_remote:
         return read(folder)
     if folder:
         try:
@@ -145,9 +145,9 @@ def open_pretrained(name: str, read: Callable[[str], Opened], command: str, down
             if not download:
                 damaged = f"The copy of {shown(name, 200)} on this machine is damaged or incomplete. {error}"
                 raise NotDownloaded(f"{damaged} Repair it with: {command}") from error
-    if not (download and on_hub):
+    if not (download and is_remote):
         raise _not_here(name, command)
-    return read(str(download_snapshot(*_on_hub(name))))
+    return read(str(download_snapshot(*on_hub(name))))
 
 
 def load_pretrained(kind: str, name: str, progress: bool = False, **options: Any) -> Any:
@@ -159,7 +159,7 @@ def load_pretrained(kind: str, name: str, progress: bool = False, **options: Any
         if not source:
             raise _not_here(name, "softmask download-base --model MODEL")
     else:
-        source, options["revision"] = _on_hub(name)
+        source, options["revision"] = on_hub(name)
         advice = " Check the name. A model is downloaded on its first use, which needs the network."
     if kind != "AutoTokenizer":
         options["dtype"] = torch.float32

@@ -8,6 +8,8 @@ from pathlib import Path
 from softmask.support.config import Json, reading, reading_config, write_json
 from softmask.support.errors import InputError, one_of, shown
 from softmask.support.files import ASSETS, user_path
+from softmask.support.hub import local_folder
+from softmask.support.hub_models import hub_folder, is_hub_name, is_pretrained
 from softmask.text.statistics import CorpusStatistics, Occurrences
 from softmask.text.vocabulary import Vocabulary
 
@@ -35,9 +37,10 @@ def shipped_models(kind: str | None = None) -> list[str]:
 
 
 def find_model(model: str | Path) -> Path:
-    """`soft-mask` and `gaussian` win over a folder of that name, which is reached as `./name`.
+    """Return the folder of a shipped model, of a path, or of a model on the hub, which is downloaded if need be.
 
-    The other shipped names came later, so a user's own model of such a name keeps it, and ours is `shipped:name`.
+    `soft-mask` and `gaussian` win over a folder of that name, which is reached as `./name`. A user's own model wins
+    over any other shipped one, which is then reached as `shipped:name`.
     """
     folder = user_path(model)
     shipped = _shipped_folders().get(model.removeprefix("shipped:")) if isinstance(model, str) else None
@@ -50,10 +53,14 @@ def find_model(model: str | Path) -> Path:
             f"{folder} is damaged or incomplete: it has no {CONFIG}. Copy the folder again or, if its training "
             "had only just begun, continue that with --resume."
         )
+    if is_hub_name(model):
+        return hub_folder(str(model))
+    if isinstance(model, str) and (remembered := local_folder(model)) and Path(remembered, CONFIG).is_file():
+        return Path(remembered)
     names = ", ".join(shipped_models())
     raise InputError(
         f"{shown(str(model), 200)} is neither a shipped model ({names}) nor a folder with a {CONFIG}. "
-        "`softmask train` makes such a folder."
+        "`softmask train` makes such a folder. A model on the Hugging Face hub is named owner/model."
     )
 
 
@@ -62,6 +69,9 @@ def is_shipped(folder: Path) -> bool:
 
 
 def system_in(folder: Path) -> str:
+    """Return the kind of system in a folder that softmask made."""
+    if is_pretrained(folder):
+        raise InputError("This needs a model that softmask trained, and not a bare pretrained one. Use `train --base`.")
     with reading_config(folder / CONFIG, FORMAT) as config:
         return str(config.get("system", DIFFUSION))
 

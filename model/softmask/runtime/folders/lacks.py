@@ -39,3 +39,19 @@ def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | 
         command = _resuming(stored, folder, "--twin")
         lacks["twin"] = f"{name} has no twin that was trained with the other noise. Add it with: {command}"
     return lacks
+
+
+def lacks_of_masked_lm(name: str) -> dict[str, str]:
+    """Return what a pretrained masked LM lacks, since it was never trained as a diffusion model."""
+    training = f"softmask train FILE --base {shlex.quote(name)} --out NEW-FOLDER"
+    return {
+        "training": (
+            f"{name} was never trained for diffusion. It knows only hard masks, and fills blanks better than it writes "
+            f"from nothing. Train an adapter for it with: {training}"
+        ),
+        "classifiers": (
+            f"{name} has no classifiers, so it takes no content, tags, trees or spans. Train an adapter for it, and "
+            "add them with: `softmask label` and `softmask train-steering`"
+        ),
+        "twin": f"{name} can't undo Gaussian noise. An adapter learns both noises: {training}",
+    }
