@@ -17,6 +17,7 @@ import softmask
 from softmask import InputError
 from softmask.core.masked_lm import Adapter
 from softmask.runtime.folders.bases import load_base, weights_checksum
+from softmask.runtime.folders.common import find_model
 from softmask.support.hub import PINNED, local_folder
 from softmask_app.cli import main
 
@@ -43,10 +44,14 @@ class _Request(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, parts = self.server, self.path.partition("?")[0].split("/")
         listing = "tree" in parts
+        if "revision" in parts:
+            return self._describe(parts[-1])
         if not listing and "resolve" not in parts:
             return self.send_error(404)
         revision = parts[-1 if listing else -2]
         commit = list(hub.commits)[-1] if revision == "main" else revision
+        if commit not in hub.commits:
+            return self.send_error(404)
         file = hub.commits[commit] / parts[-1]
         body = json.dumps([*map(_entry, hub.commits[commit].iterdir())]).encode() if listing else file.read_bytes()
         hub.asked.append(self.path)
@@ -58,6 +63,13 @@ class _Request(BaseHTTPRequestHandler):
         if self.command == "GET":
             hub.sent += [] if listing else [file.name]
             self.wfile.write(body)
+
+    def _describe(self, revision):
+        commit = list(self.server.commits)[-1] if revision == "main" else revision
+        files = [{"rfilename": file.name} for file in self.server.commits[commit].iterdir()]
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"id": "any/model", "sha": commit, "siblings": files}).encode())
 
     do_HEAD = do_GET
 
@@ -187,3 +199,46 @@ def test_a_local_base_is_stored_without_its_path_and_found_again(bert, other_wei
     assert main(["download-base", "--model", model, "--folder", str(other_weights)]) == 2
     assert main(["download-base", "--model", model, "--folder", str(moved)]) == 0
     assert softmask.load(model).generate(seed=0, candidates=1)[0].text == text
+
+
+def test_a_softmask_folder_loads_from_the_hub_by_name_and_revision_and_then_offline(hub, monkeypatch):
+    hub.commits = {COMMIT: find_model("gaussian"), LATER: find_model("soft-mask")}
+    assert softmask.load("someone/model").noise == "soft-mask"
+    earlier = softmask.load("someone/model", revision=COMMIT)
+    assert earlier.name == f"someone/model@{COMMIT}"
+    assert not earlier.shipped
+    quickly = {"seed": 0, "steps": 4, "candidates": 1}
+    assert earlier.generate(**quickly) == softmask.load("gaussian").generate(**quickly)
+    with pytest.raises(InputError, match="can't be downloaded from the Hugging Face hub"):
+        softmask.load("someone/model@no-such-branch")
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.asked.clear()
+    assert softmask.load("someone/model").noise == "soft-mask"
+    assert softmask.load(earlier.name).noise == "gaussian"
+    assert not hub.asked
+
+
+def test_a_masked_lm_loads_from_the_hub_and_no_other_models_weights_are_downloaded(hub, tmp_path):
+    assert softmask.load("someone/bert").base == "someone/bert"
+    hub.asked.clear()
+    assert softmask.load("someone/bert").generate(length=3)
+    assert not hub.asked
+
+    hub.commits = {LATER: shutil.copytree(hub.commits[LATER], tmp_path / "gpt")}
+    (tmp_path / "gpt" / "config.json").write_text('{"model_type": "gpt2"}')
+    hub.sent.clear()
+    with pytest.raises(InputError, match="'someone/gpt' is not a masked language model"):
+        softmask.load("someone/gpt")
+    assert hub.sent == ["config.json"]
+
+
+def test_a_mistyped_name_or_path_asks_no_hub(hub, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    for name in ("englsh", "runs/mine", "./other/mine", Path("other/mine")):
+        with pytest.raises(InputError, match="neither a shipped model"):
+            softmask.load(name)
+    with pytest.raises(InputError, match="A revision goes with a name like owner/model"):
+        softmask.load("english", revision="main")
+    assert not hub.asked

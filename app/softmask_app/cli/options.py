@@ -21,9 +21,8 @@ def add_order(parser: ArgumentParser) -> None:
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default="soft-mask", help="soft-mask (default), english, another shipped model, or a folder"
-    )
+    names = "soft-mask (default), english, another shipped model, a folder, or OWNER/MODEL[@REVISION] on the hub"
+    parser.add_argument("--model", default="soft-mask", help=f"{names}. The last two may hold any masked LM")
 
 
 def add_noise(parser: ArgumentParser) -> None:

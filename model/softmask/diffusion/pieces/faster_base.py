@@ -80,7 +80,8 @@ def _modernbert(base: Any, precision: torch.dtype) -> Encoder:
         seen = present[:, None, None] | (distance == 0)  # (batch, 1, piece, piece)
         masks = {}
         turns = {}
-        for kind, allowed in (("full_attention", seen), ("sliding_attention", seen & (distance <= reach))):
+        for kind in set(config.layer_types):
+            allowed = seen if kind == "full_attention" else seen & (distance <= reach)
             masks[kind] = torch.where(allowed, 0.0, -torch.inf)
             angles = places[:, None] * getattr(model.rotary_emb, f"{kind}_inv_freq")
             turns[kind] = torch.polar(torch.ones_like(angles), angles)[:, None, None]  # (piece, 1, 1, axes / 2)

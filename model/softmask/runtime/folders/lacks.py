@@ -43,7 +43,7 @@ def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | 
 
 def lacks_of_masked_lm(name: str) -> dict[str, str]:
     """Return what a pretrained masked LM lacks, since it was never trained as a diffusion model."""
-    training = f"softmask train FILE --base {shlex.quote(name)} --out NEW-FOLDER"
+    training = f"softmask train FILE --base {name if '/' in name else 'ITS-FOLDER'} --out NEW-FOLDER"
     return {
         "training": (
             f"{name} was never trained for diffusion. It knows only hard masks, and fills blanks better than it writes "
