@@ -37,6 +37,18 @@ def _deferred(name: str, device: str) -> Model:
     return DeferredModel(partial(softmask.load, f"shipped:{name}", device), lacks={}, twin=None, **known)
 
 
+def is_untrained(model: Model) -> bool:
+    """Tell whether a model is a pretrained masked LM that was never trained for diffusion."""
+    return "training" in model.lacks
+
+
+def _bases(offered: dict[str, Model], device: str) -> dict[str, Model]:
+    """Return each trained model's base, by the model's label. None is loaded yet, and models share a common one."""
+    names = {label: model.base for label, model in offered.items() if model.base and not is_untrained(model)}
+    bases = {name: DeferredModel(partial(softmask.load, name, device)) for name in names.values()}
+    return {label: bases[name] for label, name in names.items()}
+
+
 @dataclass(frozen=True)
 class Catalogue:
     """The models of one server, each under the label by which links and inputs name it."""
@@ -44,6 +56,7 @@ class Catalogue:
     offered: dict[str, Model]  # The page opens on the first, and so does a link that names none.
     default: str  # The label of the one that an endpoint uses if its caller names none.
     baselines: dict[str, Model]  # The left-to-right systems to compare with.
+    bases: dict[str, Model]  # For each offered model that was trained on a pretrained one, that one as it came.
     missing: list[str]  # For each shipped model whose base isn't here, how to get it.
 
     @property
@@ -80,4 +93,4 @@ def catalogue_of(model: str | None, device: str) -> Catalogue:
         for name in softmask.shipped_models("baseline")
     }
     offered = shipped if model is None else chosen | shipped
-    return Catalogue(offered, default, baselines, missing)
+    return Catalogue(offered, default, baselines, _bases(offered, device), missing)

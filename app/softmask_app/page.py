@@ -12,6 +12,8 @@ from softmask_app.player import data
 from softmask_app.player.components import report
 from softmask_app.results import label_of
 from softmask_app.server import launch
+from softmask_app.tabs.checking import CheckingTab
+from softmask_app.tabs.fewer_steps import FewerStepsTab
 from softmask_app.tabs.generate import GenerateTab
 from softmask_app.tabs.importance import ImportanceTab
 from softmask_app.tabs.left_to_right import LeftToRightTab
@@ -106,6 +108,10 @@ def build_page(model: str | None = None, device: str = "auto", analyser: softmas
                 inputs = {"how": WalkthroughTab(tab, chosen, sentence).linked}
             with gr.Tab("Why not left to right?", id="left-to-right") as tab:
                 inputs["left-to-right"] = LeftToRightTab(tab, chosen).linked
+            with gr.Tab("Fewer steps", id="steps") as tab:
+                inputs["steps"] = FewerStepsTab(tab, chosen).linked
+            with gr.Tab("Check my sentence", id="check") as tab:
+                inputs["check"] = CheckingTab(tab, chosen, sentence).linked
             with gr.Tab("Importance", id="importance") as tab:
                 importance = ImportanceTab(tab, analyser, chosen, sentence)
             with gr.Tab("Noise", id="noise") as tab:

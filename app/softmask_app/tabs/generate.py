@@ -39,7 +39,7 @@ class GenerateTab:
         titles = [(title_of(label), label) for label in models]
         choice = gr.Radio(titles, value=titles[0][1], label="Model", container=False, render=False, elem_id="model")
         self.page = page
-        self.models = Models(models, choice, catalogue.own)
+        self.models = Models(models, choice, catalogue.own, catalogue.bases)
         self.runner = Runner(models, catalogue.baselines, analyser)
         self.opening = Opening(self.models)
         self.sentence = self.opening.sample.text

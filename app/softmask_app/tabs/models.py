@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import gradio as gr
 
 from softmask import InputError, Model
-from softmask_app.catalogue import RESTAURANT_MODEL
+from softmask_app.catalogue import RESTAURANT_MODEL, is_untrained
 from softmask_app.names import NOISES, title_of
 from softmask_app.tabs.wiring import examples, look_up, shown
 
@@ -28,6 +28,7 @@ class Models:
     by_label: Mapping[str, Model]
     choice: gr.Radio
     own: bool
+    bases: Mapping[str, Model] = field(default_factory=dict)  # See `Catalogue`.
 
     @property
     def first(self) -> Model:
@@ -58,7 +59,7 @@ class Models:
         model = self.named(label)
         if model.shipped:
             return EVERYDAY if model.base else RESTAURANTS
-        return EVERYDAY if model.name == model.base else OWN
+        return EVERYDAY if is_untrained(model) else OWN
 
     def _example_keys(self, by_subject: Mapping[str, object]) -> dict[str, str]:
         """Return each model's key in `by_subject`. A user's model with no examples of its own gets everyday ones."""
@@ -69,11 +70,11 @@ class Models:
         """Return the text that suits the model on which the page opens."""
         return by_subject[self._example_keys(by_subject)[self.choice.value]]
 
-    def follow(self, field: gr.Textbox, by_subject: Mapping[str, str]) -> None:
-        """Keep `field` at the example that suits the chosen model, until the visitor or a link fills it in."""
+    def follow(self, box: gr.Textbox, by_subject: Mapping[str, str]) -> None:
+        """Keep a `box` at the example that suits the chosen model, until the visitor or a link fills it in."""
         texts = {label: by_subject[key] for label, key in self._example_keys(by_subject).items()}
         script = f"(label, typed) => softmask.exampleFor({json.dumps(texts)}, label, typed)"
-        self.choice.change(None, [self.choice, field], field, js=script, api_visibility="private")
+        self.choice.change(None, [self.choice, box], box, js=script, api_visibility="private")
 
     def examples(self, fields: Any, by_subject: Mapping[str, Sequence[str] | Mapping[str, Any]]) -> list[Any]:
         """Lay out the example buttons that suit the chosen model, and return the events that follow a click."""

@@ -24,10 +24,6 @@ class NoiseTab:
         own = models.subject(models.choice.value) == OWN and models.first.system == "diffusion"
         texts = {EVERYDAY: "My cat likes quantum physics.", RESTAURANTS: RESTAURANT_SENTENCE}
         texts[OWN] = sentence if own else RESTAURANT_SENTENCE
-        gr.Markdown(
-            "Gaussian noise fades every word at once. Soft-masking takes them bucket by bucket, so the easy "
-            "words last longest and come back first. The model is the one that is chosen on the Generate tab."
-        )
         self.linked: dict[str, dict[str, Any]] = {}
         with gr.Tabs() as self.parts:
             with gr.Tab("Forward", id="forward") as forward:
@@ -49,7 +45,11 @@ class NoiseTab:
             stop_button()
         with result("forward") as notices:
             self.forward = stage("forward", remake=self._remake)
-        gr.Markdown("Both sides have the same word vectors and the same draw of noise. Only the schedule differs.")
+        gr.Markdown(
+            "Gaussian noise fades every word at once. Soft-masking takes the most telling words first, so the easy "
+            "ones last longest and come back first. Both sides have the same word vectors and the same draw of noise. "
+            "The model is the one that is chosen on the Generate tab."
+        )
         self.linked["forward"] = {"text": text, "seed": seed, "model": self.models.choice}
         asked = [button.click, text.submit, seed.submit]
         listen([*opened, *asked], self.corrupt, [text, seed, self.models.choice], [self.forward], notices)
