@@ -14,11 +14,7 @@ from softmask_app.results import work_on
 from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANTS, Models
 from softmask_app.tabs.wiring import Updates, listen, result, stop_button
 
-_EVERYDAY = (
-    "She have two brothers and a small dog.",
-    "I drank a cup of chair this morning.",
-    "We went to there house.",
-)
+_EVERYDAY = ("I drank a cup of chair this morning.", "We went to there house.", "He have a new car.")
 _RESTAURANTS = ("The Mill are a cheap pub near the river.", "Zizzi serves Italian river in the city centre.")
 _TEMPLATE = '<div class="sm sm-check"></div>'
 

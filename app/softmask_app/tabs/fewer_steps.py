@@ -12,19 +12,18 @@ from softmask_app.player import data
 from softmask_app.player.components import component
 from softmask_app.player.stage import show_samples, stage
 from softmask_app.results import generate
-from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANTS, Models
+from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, listen, result, stop_button
 
 _MOST_STEPS = 32
 _OPENING_STEPS = 8
 # With no text, the sentence gets this many tokens, so that there are enough of them to appear together.
 _FREE_LENGTH = 14
-_TEXTS = {EVERYDAY: "When I got home, ...", RESTAURANTS: "The Mill is ...", OWN: ""}
 _EXPLANATION = (
     "GPT needs one pass through its network for each word, or more for a rare one. Diffusion needs one for each step, "
     "and a step can write many words. But words of one step are drawn without seeing each other, so they may repeat "
-    "or clash. Here the model writes once, and doesn't proofread. Choosing the length of a gap takes it a few passes "
-    "beforehand, which are not counted."
+    "or clash. Here the model writes once, and doesn't proofread. If your text has a gap, choosing its length takes "
+    "a few passes beforehand, which are not counted."
 )
 
 
@@ -44,10 +43,9 @@ class FewerStepsTab:
     def __init__(self, tab: gr.Tab, models: Models) -> None:
         self.models = models
         with gr.Row(elem_classes="asking"):
-            placeholder = "Three dots are a gap; or leave this empty"
-            text = gr.Textbox(models.example(_TEXTS), label="A text to finish", placeholder=placeholder, scale=9)
-            models.follow(text, _TEXTS)
-            seed = gr.Number(0, label="Seed of every run", min_width=130)
+            placeholder = f"Three dots are a gap; or leave this empty, for {_FREE_LENGTH} words and marks"
+            text = gr.Textbox(label="A text to finish", placeholder=placeholder, max_lines=10, scale=9)
+            seed = gr.Number(0, label="Their seed", min_width=110)
             button = gr.Button("Write it", variant="primary", min_width=110, elem_id="steps-write")
             stop_button()
         info = "Drag it down to 1. The same request is written again, with more and more words at once."
