@@ -8,6 +8,7 @@ from pathlib import Path
 from softmask.baselines.systems import SYSTEMS
 from softmask.core.orders import ORDERS
 from softmask.core.schedule import NOISES
+from softmask.diffusion.own_importance import Measure, checked_measure, stored_name
 from softmask.diffusion.variant import STANDARD, Variant
 from softmask.runtime.folders.common import DIFFUSION
 from softmask.runtime.folders.diffusion import TWIN
@@ -21,7 +22,7 @@ from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.training.adapter_run import AdapterOptions, train_adapter
 from softmask.training.cached_latents import encode_corpus
 from softmask.training.checkpoint import read_checkpoint
-from softmask.training.data import prepare, read_dev
+from softmask.training.data import prepare, read_dev, with_importance
 from softmask.training.distributed import process_group
 from softmask.training.folder_lock import alone_in_folder
 from softmask.training.objective import L2, LOSSES
@@ -60,6 +61,7 @@ def train(
     loss: str | None = None,
     order: str = "importance",
     entropy: str = "surprisal",
+    importance: Measure | None = None,
     encoder: str | None = None,
     preset: str | None = None,
     twin: bool = False,
@@ -82,7 +84,8 @@ def train(
     result of an unbroken one, or adds the twin or the classifiers to a finished model.
 
     `order` and `entropy` rank the words as in `importance`. The loss `l2` is Diffusion-LM's, and comes with its
-    rounding. `encoder` names a masked language model whose frozen encodings are the latents.
+    rounding. `encoder` names a masked language model whose frozen encodings are the latents. The keyword `importance`
+    takes a function from a sentence's words to their scores, which then ranks the words in the place of `order`.
 
     `from_` fine-tunes a model that has a pretrained base, such as english. `base` makes a new one of any masked LM.
 
@@ -102,6 +105,9 @@ def train(
     analyser = analyser or Analyser()
     variant = Variant(order, entropy, loss == L2, encoder)
     variant = replace(variant, encoder=encoder and without_path(encoder))
+    if importance is not None:
+        _refuse("Your own importance", order=order != STANDARD.order, entropy=entropy != STANDARD.entropy)
+        variant = replace(variant, importance=stored_name(checked_measure(importance)))
     varied = {
         name: value for name, value in vars(variant).items() if name != "rounds" and value != vars(STANDARD)[name]
     }
@@ -142,6 +148,8 @@ def train(
         data = prepare(corpus, dev_corpus, recipe, min_count, max_words, run.seed)
         if tagged := ORDERS[order].tagged:
             data = replace(data, classes=word_classes(corpus, data.vocabulary, analyser))
+        if importance is not None:
+            data = with_importance(data, importance)
         if encoder:
             encodings = encode_corpus(encoder, data.vocabulary, data.batches, run.device, run.report)
             data = replace(data, encodings=encodings)

@@ -1,5 +1,6 @@
 """The samplers, over a denoiser that is exactly right: Bayes' rule on a language of a few sentences."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from softmask.core.transformer import Architecture
 from softmask.diffusion.alphabet import Alphabet
 from softmask.diffusion.chance import RandomNumbers
 from softmask.diffusion.guided import Rules
+from softmask.diffusion.likelihood import draw_masks, likelihood_bound
 from softmask.diffusion.model import Diffusion
 from softmask.diffusion.run import Reversal, run as run_batch
 from softmask.diffusion.samplers import SAMPLERS
@@ -175,3 +177,18 @@ def test_a_sampler_of_the_core_needs_nothing_else_to_write_the_language(sample, 
     *_, last = sample(model.denoiser, model.schedule, model.ranker, start, range(490, -1, -10), chances)
     shares = (last.texts.ids[:, None] == model.denoiser.sentences).all(-1).float().mean(0)
     assert shares.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_bound_of_an_exact_denoiser_is_the_true_log_probability(seed):
+    language = {"the cat purrs here": 5, "the cat sleeps there": 1, "a cat sleeps here": 2, "a dog sleeps there": 2}
+    model = exact_model(language)
+    bounds = [likelihood_bound(model, model.vocabulary.encode(text.split()), 2000, seed) for text in language]
+    assert bounds == pytest.approx(np.log([0.5, 0.1, 0.2, 0.2]), abs=0.06)
+
+
+def test_a_few_draws_are_unbiased_too():
+    masks = [masked for seed in range(3000) for masked in draw_masks(4, 3, seed)]
+    # Each size has a quarter of the draws, which its 4, 6, 4 or 1 sets share evenly.
+    for masked, count in Counter(map(tuple, masks)).items():
+        assert count / len(masks) == pytest.approx(1 / 4 / math.comb(4, len(masked)), abs=0.01)

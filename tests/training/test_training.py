@@ -74,7 +74,13 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_file, tmp_path):
     resumed = softmask.train(toy_file, tmp_path / "broken", resume=True, on_progress=steps.append, **options)
     assert [progress.step for progress in steps if progress.steps] == [50, 51, 52, 53, 54, 54]
     networks = ["proofreader.safetensors", "weights.safetensors"]
-    assert sorted(path.name for path in resumed.iterdir()) == ["config.json", "loss.svg", *networks, "words.json"]
+    assert sorted(path.name for path in resumed.iterdir()) == [
+        "README.md",
+        "config.json",
+        "loss.svg",
+        *networks,
+        "words.json",
+    ]
     for name in networks:
         assert (resumed / name).read_bytes() == (whole / name).read_bytes()
 

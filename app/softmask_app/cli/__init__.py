@@ -20,6 +20,7 @@ from softmask_app.cli import (
     generate,
     importance,
     label,
+    likelihood,
     serve,
     train,
     train_parser,
@@ -28,35 +29,57 @@ from softmask_app.cli import (
 )
 from softmask_app.cli.terminal import printable, silence
 
-COMMANDS = {
-    "serve": serve,
-    "generate": generate,
-    "importance": importance,
-    "export": export,
-    "corpus": corpus,
-    "train": train,
-    "ensemble": ensemble,
-    "clean": clean,
-    "label": label,
-    "train-steering": train_steering,
-    "train-parser": train_parser,
-    "train-teacher": train_teacher,
-    "evaluate": evaluate,
-    "download-e2e": download,
-    "download-base": download_base,
-    "bench": bench,
-    "check": check,
+_GROUPS = {
+    "to use a model": {
+        "serve": serve,
+        "generate": generate,
+        "importance": importance,
+        "likelihood": likelihood,
+        "export": export,
+        "download-base": download_base,
+        "check": check,
+    },
+    "to train your own": {
+        "corpus": corpus,
+        "train": train,
+        "label": label,
+        "train-steering": train_steering,
+        "clean": clean,
+    },
+    "to reproduce the paper": {
+        "download-e2e": download,
+        "evaluate": evaluate,
+        "bench": bench,
+        "train-teacher": train_teacher,
+        "train-parser": train_parser,
+        "ensemble": ensemble,
+    },
 }
+COMMANDS = {name: command for group in _GROUPS.values() for name, command in group.items()}
+
+
+def _overview() -> argparse.ArgumentParser:
+    """Return a parser that only lists the commands in their groups, since subcommands can't be grouped."""
+    parser = argparse.ArgumentParser(
+        prog="softmask",
+        usage="%(prog)s [-h] COMMAND ...",
+        description="See, steer and understand a diffusion language model.",
+        epilog="`softmask COMMAND --help` lists a command's flags.",
+    )
+    for title, commands in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for name, command in commands.items():
+            group.add_argument(name, help=command.__doc__)
+    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="softmask", description="See, steer and understand a diffusion language model."
-    )
+    parser = argparse.ArgumentParser(prog="softmask")
+    parser.format_help = _overview().format_help  # type: ignore[method-assign]
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     argv = sys.argv[1:] if argv is None else argv
     for name, command in COMMANDS.items():
-        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        own = commands.add_parser(name, description=command.__doc__, allow_abbrev=False)
         if name in argv:
             command.add_arguments(own)
     arguments = parser.parse_args(argv)

@@ -6,7 +6,7 @@ import softmask
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", help="a trajectory that was saved as JSON")
+    parser.add_argument("file", help="a trajectory that was saved as JSON, or another sampler's list of token lists")
     parser.add_argument("--out", required=True, help="a new file, ending in .html, .svg, .gif or .tex")
     parser.add_argument("--time", type=int, metavar="T", help="the step for an SVG, from 500 to 0 (default 0)")
 

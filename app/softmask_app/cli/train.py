@@ -1,10 +1,11 @@
 """Train a model on a file of texts."""
 
 import os
+import pkgutil
 import shlex
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 import softmask
 from softmask_app.cli.options import add_analyser, add_order, add_reading, add_run, add_vocabulary, read_corpus
@@ -12,10 +13,18 @@ from softmask_app.cli.progress import RESUME, progress_bar
 
 _OPTIONS = (
     *("dev", "preset", "twin", "classifiers", "min_count", "max_words", "batch_tokens"),
-    *("noise", "loss", "order", "entropy", "encoder"),
+    *("noise", "loss", "order", "entropy", "importance", "encoder"),
     *("system", "reverse", "base", "from_", "labels"),
     *("steps", "minutes", "seed", "resume", "device"),
 )
+
+
+def _function(name: str) -> object:
+    """Import the function that the user names as module:function."""
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ArgumentTypeError(f"can't import {name!r} ({error}). Is its folder in PYTHONPATH?") from error
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,6 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--loss", help="plain, two-term (the paper's), or l2 (Diffusion-LM's); default: the preset's")
     add_order(parser)
     parser.add_argument("--entropy", default="surprisal", help="surprisal (default), or Eq. 7 as printed")
+    own = "your own function from a sentence's words to their scores, in a module that Python can import"
+    parser.add_argument("--importance", type=_function, metavar="MODULE:FUNCTION", help=own)
     parser.add_argument(
         "--encoder", help="a masked language model for the latents, such as google-bert/bert-base-cased"
     )

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from softmask.core.schedule import Schedule, corrupt
+from softmask.diffusion.functions import FunctionError
 from softmask.diffusion.model import Diffusion
 from softmask.diffusion.recording import TOP
 from softmask.samples.sample import Candidate, Frame, Position, ranked
@@ -48,7 +49,10 @@ def buckets_of(model: Diffusion, counts: Statistics, tokens: Sequence[str], rand
         ranker.classes.copy_(model.ranker.classes[model.vocabulary.encode(forms)])
     if order.random:
         ranker.uniform = torch.from_numpy(random.random(ids.shape, np.float32))
-    return list(ranker.buckets(ids, valid=ids >= 0)[0].tolist())
+    try:
+        return list(ranker.buckets(ids, valid=ids >= 0)[0].tolist())
+    except FunctionError as error:
+        raise error.during("before the first step of the forward process") from error.__cause__
 
 
 def _likeliest(model: Diffusion, latents: Tensor, signal: Tensor) -> tuple[Tensor, Tensor]:

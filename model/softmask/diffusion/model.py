@@ -8,6 +8,7 @@ from softmask.core.orders import ORDERS
 from softmask.core.schedule import Schedule
 from softmask.core.transformer import Architecture, Transformer
 from softmask.diffusion.alphabet import Alphabet
+from softmask.diffusion.own_importance import Measure, order_by
 from softmask.diffusion.readouts import LatentTransformer
 from softmask.diffusion.variant import STANDARD, Variant
 from softmask.support.devices import device_of
@@ -46,6 +47,20 @@ class Diffusion(nn.Module):
         self.ranker.vocabulary = self.vocabulary.words
         # Gaussian noise has one bucket, but its words are still labelled with three, for comparison.
         self.ranker.count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
+
+        # A folder holds no code. So of a user's own importance it keeps each word's mean score, to stand in for it.
+        self.own_importance: Measure | None = None
+        if variant.importance:
+            self.word_scores: Tensor = nn.Buffer(torch.zeros(len(counted)))
+            self.ranker.order = order_by(self._mean_scores)
+
+    def _mean_scores(self, tokens: list[str]) -> Tensor:
+        return self.word_scores[self.vocabulary.read(tokens)]
+
+    def rank_by(self, importance: Measure) -> None:
+        """Let a user's function rank the words from now on: in the forward process, in training and in writing."""
+        self.own_importance = importance
+        self.ranker.order = order_by(importance)
 
     @property
     def device(self) -> torch.device:

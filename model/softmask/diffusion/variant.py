@@ -17,13 +17,15 @@ class Variant:
     """A model's choices among those that the paper compares.
 
     `order` and `entropy` rank its words. A model that `rounds` was trained by L2, and takes the nearest word. `encoder`
-    names the pretrained model whose encodings are the latents.
+    names the pretrained model whose encodings are the latents. `importance` names a user's function that ranked the
+    words in the place of `order`.
     """
 
     order: str = "importance"
     entropy: str = "surprisal"
     rounds: bool = False
     encoder: str | None = None
+    importance: str | None = None
 
     def __post_init__(self) -> None:
         one_of("The order", self.order, training_orders())

@@ -11,6 +11,8 @@ import torch
 from softmask.core.importance import ENTROPIES, shares
 from softmask.core.orders import ORDERS
 from softmask.core.schedule import Schedule
+from softmask.diffusion.functions import FunctionError
+from softmask.diffusion.own_importance import Measure, checked_measure, order_by
 from softmask.diffusion.variant import training_orders
 from softmask.runtime.folders.common import DEFAULT_MODEL, find_model, read_words
 from softmask.samples.sample import Frame, Position
@@ -89,12 +91,16 @@ def importance(
     buckets: int = 3,
     seed: int = 0,
     analyser: Analyser | None = None,
+    importance: Measure | None = None,
 ) -> Importance:
     """Score and bucket the words of `text`. `seed` matters to the random order alone, `analyser` to `pos`.
 
     `corpus` is e2e, english, a corpus file, a model's folder, or the `statistics` of a `Corpus` or a `Model`.
+    `importance` is a function from the words to their scores, which takes the place of `order`.
     """
     chosen = ORDERS[one_of("The order", order, training_orders())]
+    if importance is not None:
+        chosen = order_by(checked_measure(importance))
     entropy = one_of("The entropy", entropy, ENTROPIES)
     buckets = whole_number("The number of buckets", buckets, 1, MAX_TOKENS)
     generator = torch.Generator().manual_seed(checked_seed(seed))
@@ -112,7 +118,10 @@ def importance(
     if chosen.tagged:  # A sentence that stands still can be tagged in context.
         tags = (analyser or Analyser()).tags([tokens])[0]
         measured = measured._replace(classes=torch.tensor([[TAG_CLASSES.get(tag, 0) for tag in tags]]))
-    scores = chosen.priority(measured)
+    try:
+        scores = chosen.priority(measured)
+    except FunctionError as error:
+        raise error.during("for this text") from error.__cause__
     columns = measured.tfidf, measured.entropy, scores.double(), chosen.buckets(scores, measured.valid, buckets) + 1
     terms = shares(measured.tfidf), shares(measured.entropy)
     rows = zip(*(column[0].tolist() for column in (*columns, *terms)), strict=True)

@@ -12,6 +12,7 @@ from softmask.controls.goal import Goal
 from softmask.core.orders import Words
 from softmask.diffusion.forward import Corruption
 from softmask.diffusion.likelihood import DRAWS, ids_of, likelihood_bound
+from softmask.diffusion.own_importance import Measure, checked_measure
 from softmask.diffusion.settings import SAMPLER_SETTINGS
 from softmask.runtime.explaining import Why, explain
 from softmask.runtime.folders.common import DEFAULT_MODEL, find_model, is_shipped
@@ -311,11 +312,29 @@ class Model:
         return samples()
 
 
-def load(model: str | Path = DEFAULT_MODEL, device: str = "auto", *, revision: str | None = None) -> Model:
+def _ranking_by(importance: Measure | None, system: System) -> System:
+    """Return a system that was just loaded, with a user's `importance` in the place of its own."""
+    if importance is not None:
+        if not isinstance(system, DiffusionSystem):
+            raise InputError(f"{system.name} writes left to right, so it has no use for importance=.")
+        system.model.rank_by(checked_measure(importance))
+    return system
+
+
+def load(
+    model: str | Path = DEFAULT_MODEL,
+    device: str = "auto",
+    *,
+    revision: str | None = None,
+    importance: Measure | None = None,
+) -> Model:
     """Load a shipped model by name, a folder that `train` made, or any pretrained masked LM.
 
     Both kinds of folder may be on the Hugging Face hub, as `owner/model`. A `revision` there is a branch, a tag or a
     commit, and can also be written as `owner/model@revision`. No model's own code is ever run.
+
+    `importance` is a function from a sentence's words to their scores. It takes the place of the paper's measure, in
+    the forward process and in the order of writing. The word with the highest score is masked first.
     """
     target = choose_device(device)
     if revision is not None:
@@ -325,7 +344,9 @@ def load(model: str | Path = DEFAULT_MODEL, device: str = "auto", *, revision: s
     folder = find_model(model)
     hub_name = str(model) if is_hub_name(model) else None
     if is_pretrained(folder):
-        return Model(load_masked_lm(hub_name or str(folder.resolve()), folder, target))
-    system = load_system(folder, target, hub_name)
-    twin = Model(load_system(folder / TWIN, target, f"{system.name}/{TWIN}")) if has_twin(folder) else None
+        return Model(_ranking_by(importance, load_masked_lm(hub_name or str(folder.resolve()), folder, target)))
+    system = _ranking_by(importance, load_system(folder, target, hub_name))
+    twin = None
+    if has_twin(folder):
+        twin = Model(_ranking_by(importance, load_system(folder / TWIN, target, f"{system.name}/{TWIN}")))
     return Model(system, twin, is_shipped(folder))

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from softmask.runtime.folders.cards import write_card
 from softmask.runtime.folders.cleaning import OTHER_FILES, SETTINGS, WORD_WEIGHTS, clean_folder
 from softmask.runtime.folders.diffusion import TWIN
 from softmask.support.errors import InputError
@@ -17,6 +18,7 @@ def _copy_clean(source: Path, folder: Path) -> None:
     if (source / "encoder").is_dir():  # A parser keeps a pretrained model's tokenizer there.
         shutil.copytree(source / "encoder", folder / "encoder")
     clean_folder(folder)
+    write_card(folder)
     if _is_trained(source / TWIN):
         _copy_clean(source / TWIN, folder / TWIN)
 

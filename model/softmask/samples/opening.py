@@ -12,6 +12,7 @@ from softmask.controls import CONTROLS
 from softmask.controls.goal import Goal
 from softmask.controls.verdict import Verdict
 from softmask.migrations import migrate_order
+from softmask.samples.foreign import foreign_sample
 from softmask.samples.sample import FORMAT, KIND, Candidate, Frame, Hypothesis, Origin, Position, Rival, Sample
 from softmask.support.config import check_format, reading
 from softmask.support.errors import InputError, one_of
@@ -152,7 +153,10 @@ def _sample(saved: Any) -> Sample:
 
 
 def open_sample(file: str | Path | bytes, name: str | None = None) -> Sample:
-    """Read a sample that was saved as JSON, from a file or its content. `name` stands for it in messages."""
+    """Read a sample that was saved as JSON, from a file or its content. `name` stands for it in messages.
+
+    The JSON may also be any other sampler's run, as a list of token lists with masks.
+    """
     name = name or ("The saved run" if isinstance(file, bytes) else str(file))
     content = file if isinstance(file, bytes) else read_whole(file, name, MAX_SAVED_BYTES)
     with reading(name, "`softmask generate --save FILE.json` makes a saved trajectory"):
@@ -161,4 +165,12 @@ def open_sample(file: str | Path | bytes, name: str | None = None) -> Sample:
             check_format(name, saved["format"], FORMAT)
             unsteered, versus = (_sample(run) if run else None for run in (saved["unsteered"], saved.get("versus")))
             return replace(_sample(saved), unsteered=unsteered, versus=versus)
-    raise InputError(f"{name} is not a saved trajectory. `softmask generate --save FILE.json` makes one.")
+    if not (isinstance(saved, list) or (isinstance(saved, dict) and "steps" in saved)):
+        raise InputError(
+            f"{name} is not a saved trajectory. `softmask generate --save FILE.json` makes one. "
+            "Another sampler's run is a list of steps, and each step is a list of tokens with null for a mask."
+        )
+    try:
+        return foreign_sample(saved)
+    except InputError as error:
+        raise InputError(f"{name} is not a saved trajectory, and as another sampler's run, {error}") from error

@@ -1,11 +1,13 @@
 """A corpus made ready for training: its dev texts, its vocabulary and its batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 
+from softmask.diffusion.functions import FunctionError
+from softmask.diffusion.own_importance import Measure, mean_scores
 from softmask.support.errors import InputError
 from softmask.text.corpus.reader import Corpus, read_corpus
 from softmask.text.coverage import coverage
@@ -30,6 +32,8 @@ class TrainingData:
     notes: tuple[str, ...] = ()
     encodings: Encodings | None = None
     classes: Tensor | None = None
+    importance: Measure | None = None  # A user's own function.
+    word_scores: Tensor | None = None  # (vocabulary): the mean of what that function gives each word.
 
 
 def read_dev(file: str | Path | None, corpus: Corpus) -> Corpus | None:
@@ -100,3 +104,12 @@ def prepare(
     held = Batches(map(vocabulary.encode, dev_texts), recipe.batch_tokens, 0)
     split = f"{batches.texts:,} texts to train on, and {held.texts:,} held out for the dev loss."
     return TrainingData(statistics, vocabulary, batches, held, (split, *summary))
+
+
+def with_importance(data: TrainingData, importance: Measure) -> TrainingData:
+    """Return the data with a user's own importance, which is tried on every training text first."""
+    texts = (text.tolist() for group in data.batches.groups for text in group)
+    try:
+        return replace(data, importance=importance, word_scores=mean_scores(importance, data.vocabulary.words, texts))
+    except FunctionError as error:
+        raise error.during("before the first step of training") from error.__cause__

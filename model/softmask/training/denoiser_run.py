@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from softmask.controls.control import Outline
+from softmask.diffusion.functions import FunctionError
 from softmask.diffusion.model import small_diffusion
 from softmask.diffusion.proofreader import Proofreader
 from softmask.runtime.folders.diffusion import StoredModel, write_model
@@ -40,6 +41,9 @@ class DenoiserRun:
             data.encodings.furnish(model.denoiser)
         if data.classes is not None:
             model.ranker.classes.copy_(data.classes)
+        if data.importance and data.word_scores is not None:
+            model.word_scores.copy_(data.word_scores)
+            model.rank_by(data.importance)
         self._data = data
         self.model = StoredModel(model.to(device), data.statistics, recipe.writing, {})
         precision = mixed_precision(device)
@@ -89,5 +93,8 @@ class DenoiserRun:
             write(cast(Proofreader, trainer.network))
             run.finished()
 
-        fit(replace(run, report=report), self.trainer, record, self.dev_loss, write, after_step)
+        try:
+            fit(replace(run, report=report), self.trainer, record, self.dev_loss, write, after_step)
+        except FunctionError as error:
+            raise error.during(f"at step {record['step'] + 1:,} of training") from error.__cause__
         run.group.broadcast(proofread)

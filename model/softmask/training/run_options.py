@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from softmask.migrations import migrate_record
+from softmask.runtime.folders.cards import write_card
 from softmask.runtime.folders.cleaning import clean_folder
 from softmask.runtime.folders.common import CHECKPOINT
 from softmask.runtime.folders.paths import command_without_paths, without_paths
@@ -112,6 +113,7 @@ class RunOptions:
             clean_folder(self.folder)
         else:
             self.say("This folder lists words of single texts. To share it, make a copy with `softmask clean`.")
+        write_card(self.folder)
         (self.folder / CHECKPOINT).unlink()
         return self.folder
 

@@ -30,7 +30,7 @@ OTHER_FILES = (WORDS, PIECES, "loss.svg", "adapter_model.safetensors", "parser.s
 
 # The stored tensors whose rows are the words, and those whose columns are.
 _ROWS = re.compile(
-    r"denoiser\.(directions|features|prior|readout\.(words|words\.weight|word_bias))|ranker\.classes"
+    r"denoiser\.(directions|features|prior|readout\.(words|words\.weight|word_bias))|ranker\.classes|word_scores"
     r"|(writer\.writers\.\d+\.)?(embeddings|bias)|guide\.embeddings\.weight|(classifier|prior)\.features"
 )
 _COLUMNS = re.compile(r"prior\.tag_bias|judge_\d+")

@@ -178,7 +178,8 @@ class PieceSystem(DiffusionSystem):
         # 1. Lay the pieces out.
         outline = job.outline
         slots = departure.slots if departure else outline.slots
-        with_given = bool(outline.goal or request.guidance) or callable(request.order) or None not in slots
+        has_own_order = callable(request.order) or self.model.own_importance
+        with_given = bool(outline.goal or request.guidance or has_own_order) or None not in slots
         plan = blueprint(
             self.alphabet.pieces,
             slots,

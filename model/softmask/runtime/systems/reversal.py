@@ -10,7 +10,7 @@ from softmask.diffusion.run import Reversal
 from softmask.diffusion.samplers import SAMPLERS
 from softmask.diffusion.settings import PlainSettings, Writing
 from softmask.runtime.request import Request
-from softmask.support.errors import InputError, one_of
+from softmask.support.errors import InputError, one_of, shown
 
 
 def _order(asked: object, model: Diffusion) -> Order:
@@ -38,7 +38,13 @@ def reversal_for(request: Request, model: Diffusion, writing: Writing) -> Revers
     settings = replace(settings, **request.tuning)  # type: ignore[arg-type]
 
     notes = []
-    has_other_order = order is not model.ranker.order
+    trained_on = model.variant.importance
+    has_other_order = order is not model.ranker.order or bool(model.own_importance and not trained_on)
+    if trained_on and not model.own_importance:
+        notes.append(
+            f"This model was trained on the importance {shown(trained_on, 80)}, and a folder holds no code. Each "
+            "word's mean score stands in for it. To use the function itself, give it to load as importance=."
+        )
     if has_other_order and schedule.buckets == 1 and not sampler.word_by_word:
         notes.append("Gaussian noise leaves every word at once, so the order changes nothing.")
     elif not writing.any_order and (has_other_order or sampler.word_by_word):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from softmask.baselines.systems import LeftToRight
+from softmask.runtime.folders.cards import write_card
 from softmask.runtime.folders.cleaning import clean_folder
 from softmask.runtime.folders.common import DIFFUSION, find_model, system_in
 from softmask.runtime.folders.left_to_right import MAX_MEMBERS, StoredBaseline, read_baseline, write_baseline
@@ -45,4 +46,5 @@ def ensemble(models: Sequence[str | Path], out: str | Path) -> Path:
     record["least_texts"] = min(part.training.get("least_texts", 1) for part in parts)
     write_baseline(folder, replace(parts[0], network=network, training=record))
     clean_folder(folder)
+    write_card(folder)
     return folder
