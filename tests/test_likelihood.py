@@ -1,4 +1,4 @@
-"""`Model.log_likelihood` and `softmask likelihood`. The exact denoiser's tests are in diffusion/test_known_answer.py."""
+"""`Model.log_likelihood` and `softmask likelihood`. test_known_answer.py holds them to an exact denoiser."""
 
 import json
 

@@ -43,16 +43,14 @@ def draw_masks(length: int, draws: int, seed: int) -> list[list[int]]:
     """
     random = np.random.default_rng([seed, length])
     counts = 1 + ((np.arange(draws) + random.random()) * length / draws).astype(int)
-    shuffled = random.permutation(length)
 
-    # Each draw goes on in the shuffled positions where the last one stopped. A full round is shuffled anew.
+    # Each draw masks the positions that were masked least often so far, and chance breaks the ties.
     masks = []
-    start = 0
+    times_masked = np.zeros(length)
     for count in counts:
-        masks.append(sorted(shuffled.take(range(start, start + count), mode="wrap").tolist()))
-        start = (start + count) % length
-        if start == 0:
-            shuffled = random.permutation(length)
+        masked = np.argsort(times_masked + random.random(length))[:count]
+        times_masked[masked] += 1
+        masks.append(sorted(masked.tolist()))
     return masks
 
 
