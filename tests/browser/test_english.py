@@ -71,3 +71,22 @@ def test_a_given_ending_is_put_to_both_kinds_of_model(window, server, english, d
     expect(window.locator("#left-to-right-player .sm-sentence")).to_have_text([sample.text for sample in samples])
     expect(window.locator("#left-to-right-verdicts .sm-ruling")).to_contain_text(["Met by english", "Missed by distil"])
     assert samples[1].text.startswith("She opened the ")
+
+
+def test_the_examples_follow_the_chosen_model(page):
+    page.get_by_label("Restaurants", exact=True).check()
+    expect(page.get_by_role("button", name="Zizzi serves")).to_be_visible()
+    expect(page.get_by_role("button", name="The capital of France")).to_be_hidden()
+    page.get_by_role("tab", name="Check my sentence").click()
+    expect(page.locator(".sm-checked")).to_contain_text("The Mill")
+
+
+def test_the_untrained_base_races_under_the_same_request(window, server, english):
+    text = "My dog ___ ___ ___ ___."
+    window.goto(f"{server}/?tab=race&text={text}&steps=4&lane2=none&lane3=none&lane4=none")
+    expect(window.locator("#race-player .sm-title")).to_have_count(1)
+    window.get_by_role("button", name="What did training add?").click()
+    asked = {"complete": text, "seed": 0, "steps": 4, "sampler": "unmasking", "order": "confidence"}
+    (sample,) = softmask.load(english.base).generate(**asked)
+    expect(window.locator("#race-player .sm-title").last).to_have_text("Before training", timeout=90_000)
+    expect(window.locator("#race-player .sm-sentence").last).to_have_text(sample.text)
