@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from softmask_app.findings.tables import sections
+from softmask_app.findings.tables import all_tables
 
 PAGE = Path(__file__).parents[1] / "docs" / "tables.md"
 _OPENING = """# Tables of results
@@ -19,7 +19,7 @@ def _row(cells: Sequence[str]) -> str:
 
 def page() -> str:
     parts = [_OPENING]
-    for table in (table for tables in sections().values() for table in tables):
+    for table in all_tables():
         rows = map(_row, [table.head, ["---"] * len(table.head), *table.rows])
         parts += [f"## {table.title}", table.key, "\n".join(rows), table.note]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 from importlib.resources import files
 
 import gradio as gr
@@ -12,6 +11,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from softmask import InputError
+from softmask_app import login
 from softmask_app.limits import MAX_REQUEST_MB, MAX_UPLOAD_MB
 from softmask_app.player.assets import page_script, read, stylesheet
 from softmask_app.uploads import delete_parts, delete_uploads_at_sigterm
@@ -26,15 +26,16 @@ _PROGRESS_POLL = 0.1
 
 
 class _SmallRequests:
-    """Gradio limits an uploaded file, but would read a message of any size."""
+    """This middleware refuses a request that is too large. Gradio limits an uploaded file, but no other message."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope.get("headers", ()))
-        large = scope.get("path", "").rstrip("/").endswith(("/upload", "/component_server"))  # A file, or a shown run.
-        limit = MAX_UPLOAD_MB + 1 if large else MAX_REQUEST_MB
+        # These two routes carry a file, or the run that is on screen.
+        may_be_large = scope.get("path", "").rstrip("/").endswith(("/upload", "/component_server"))
+        limit = MAX_UPLOAD_MB + 1 if may_be_large else MAX_REQUEST_MB
         if b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > limit * 2**20:
             refusal = PlainTextResponse(f"A request must state its size, which can be at most {limit} MB.", 413)
             await refusal(scope, receive, send)
@@ -43,6 +44,8 @@ class _SmallRequests:
 
 
 class _FullDisk:
+    """This middleware tells the visitor when the disk has no room for an upload, and deletes what was written."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -57,7 +60,7 @@ class _FullDisk:
 
 
 class _EndedStreams:
-    """A page that closes can end its session under an open stream. Gradio tells the client, and then raises a 404."""
+    """This middleware ends a stream quietly when its page has closed. Gradio would raise an error in mid-answer."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -86,8 +89,12 @@ def launch(
     )
     theme.set(button_primary_background_fill="*primary_600", block_info_text_color="*body_text_color")
 
-    def admit(name: str, typed: str) -> bool:
-        return secrets.compare_digest(typed.encode(), str(password).encode())
+    middleware = [
+        Middleware(_SmallRequests),
+        Middleware(_FullDisk),
+        Middleware(_EndedStreams),
+        Middleware(login.PasswordForm),
+    ]
 
     # Gradio asks itself for a page as it starts, and no proxy could answer that.
     host = host.strip("[]")
@@ -103,12 +110,11 @@ def launch(
             server_port=port,
             inbrowser=browser,
             share=False,
-            auth=admit if password else None,
-            auth_message="Type any name, and the password that you were given.",
+            auth=login.guard(password),
             theme=theme,
             css=(files("softmask_app") / "page.css").read_text(encoding="utf-8")
             + stylesheet()
-            + read("walkthrough.css"),
+            + read("walkthrough.css", "loop.css", "claims.css"),
             head=f"<script>(() => {{\n{page_script()}\n}})()</script>",
             footer_links=[],
             run_history=False,
@@ -116,7 +122,7 @@ def launch(
             max_file_size=f"{MAX_UPLOAD_MB}mb",
             max_threads=MAX_WAITING + 40,  # Each visitor in line holds one.
             state_session_capacity=_SESSIONS,
-            app_kwargs={"middleware": [Middleware(_SmallRequests), Middleware(_FullDisk), Middleware(_EndedStreams)]},
+            app_kwargs={"middleware": middleware, "lifespan": login.without_names},
         )
     except OSError as error:
         raise InputError(

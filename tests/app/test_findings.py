@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from itertools import chain
 
 import pytest
 
@@ -11,12 +12,13 @@ from softmask import InputError
 from softmask_app.export.spreadsheet import ranking_csv
 from softmask_app.figures.tradeoff import tradeoff
 from softmask_app.findings import rows
-from softmask_app.findings.claims import FAILED, HELD, UNTESTED, UNTOLD, conditional_claims, paper_claims, sign_of
+from softmask_app.findings.claims import FAILED, HELD, UNTOLD, paper_claims, sign_of
 from softmask_app.findings.costs import cost_of, steps_to_reach
-from softmask_app.findings.tables import sections
+from softmask_app.findings.tables import all_tables
+from softmask_app.findings.tricks import conditional_claims
 from softmask_app.ranking import Round, checked_ranks, mean_ranks, unpacked
 from softmask_app.tabs.evidence import evidence_table
-from softmask_app.tabs.results import claim_blocks
+from softmask_app.tabs.results import findings
 
 
 def row(task="length", accuracy=0.8, perplexity=5.0, variety=0.5):
@@ -75,11 +77,35 @@ def test_the_verdicts_follow_the_results(results):
         "noise-random": system(accuracy=0.7),
         "l2": system(accuracy=0.9, perplexity=9),
     }
-    del results["evaluations"]["l2-bert"]["rows"][0]
     results["costs"]["models"]["short"]["seconds"] |= {"step": 0.5, "fifty": 2}
-    assert verdicts() == [UNTOLD, FAILED, HELD, UNTESTED, UNTOLD, HELD, FAILED]
-    results["evaluations"]["l2-bert"] = system()
-    assert verdicts()[3] == UNTOLD
+    assert verdicts() == [UNTOLD, FAILED, HELD, UNTOLD, UNTOLD, HELD, FAILED]
+
+
+def test_a_missing_row_is_an_error_that_names_it(results):
+    del results["evaluations"]["l2-bert"]["rows"][0]
+    with pytest.raises(LookupError, match=r"“L2 \+ BERT” has no results for content"):
+        verdicts()
+
+
+def test_a_gap_is_plotted_with_its_interval_and_the_papers_own_figure(results):
+    results["evaluations"]["diffusion-lm"] = system(accuracy=0.7, perplexity=10)
+    results["costs"]["models"]["short"]["seconds"]["fifty"] = 2
+    first, *_, last = paper_claims()
+    accuracy, perplexity = (gap for gap in first.comparisons[0].gaps if gap.about == "Content")
+    assert (accuracy.ours, *accuracy.interval) == pytest.approx((10, 10 - 3 * 2**0.5, 10 + 3 * 2**0.5))
+    assert (perplexity.ours, perplexity.interval[1]) == pytest.approx((2, 2 * 1.02**2**0.5))
+    assert (accuracy.paper, perplexity.paper) == pytest.approx((81.9 - 81.2, 2.55 / 2.35))
+    (time,) = last.comparisons[0].gaps
+    assert (time.ours, time.paper, time.sign) == pytest.approx((0.5, 80 / 68, -1))
+
+
+def test_a_gap_that_counts_lies_wholly_on_its_own_side_of_the_plot():
+    claims = [claim for table in all_tables() for claim in table.claims]
+    gaps = [gap for claim in claims for comparison in claim.comparisons for gap in comparison.gaps if gap.sign]
+    assert len(gaps) > 10
+    for gap in gaps:
+        equal = 0 if gap.measure == "accuracy" else 1
+        assert all(gap.sign * (end - equal) > 0 for end in gap.interval), gap
 
 
 def test_an_accuracy_counts_only_if_both_rows_and_all_seeds_have_one(results):
@@ -98,44 +124,45 @@ def test_one_lucky_seed_decides_nothing(results):
 
 def test_a_lower_perplexity_that_does_not_count_is_still_reported(results):
     results["evaluations"]["noise-random"] = system(perplexity=4, variety=0.4)
-    _, verdict, evidence = paper_claims()[2]
+    _, verdict, evidence, *_ = paper_claims()[2]
     assert verdict == UNTOLD
-    assert "Not counted, a higher perplexity with more variety: Content 5.00 vs 4.00, POS" in evidence
+    assert "Not counted, a higher perplexity with more variety: Content 5.00 vs 4.00, Parts" in evidence
     results["evaluations"]["noise-random"] = system(perplexity=4)
-    _, verdict, evidence = paper_claims()[2]
+    _, verdict, evidence, *_ = paper_claims()[2]
     assert (verdict, "Not counted" in evidence) == (FAILED, False)
     assert "Worse perplexity: Content 5.00 vs 4.00" in evidence
 
 
 def test_training_time_is_read_between_the_runs(results):
-    runs = [(100, 16.0, 0.5), (400, 4.0, 0.5)]
+    runs = [(100, 16.0), (400, 4.0)]
     assert [steps_to_reach(goal, runs) for goal in (20, 8, 3)] == [(100, "<"), (pytest.approx(200), ""), (400, ">")]
     results["evaluations"]["soft-mask-bert"] = system(perplexity=1.25)
     results["costs"]["models"]["soft-mask-bert"]["seconds"] |= {"step": 2, "encoding": 300}
     assert cost_of("soft-mask-bert") == pytest.approx((300, "", 2 / 3, 1, 1))
 
 
-def test_a_table_shows_once_it_has_figures_of_ours(results):
-    assert list(sections()) == ["Controls", "Claims", "Ablations", "Cost", "Orders", "Record to text"]
-    assert all(len(cells) == len(table.head) for some in sections().values() for table in some for cells in table.rows)
-    del results["evaluations"]["short-seed-2"]
-    assert [table.title for table in sections()["Ablations"]] == ["Table 4: noise", "Table 5: objective"]
-    results["evaluations"] = {"soft-mask": system()}
-    assert list(sections()) == ["Controls", "Claims", "Orders"]
-    assert set(verdicts()) == {UNTESTED}
+def test_every_row_is_as_long_as_its_tables_head():
+    assert {len(cells) - len(table.head) for table in all_tables() for cells in table.rows} == {0}
+
+
+def test_no_table_or_claim_shows_the_name_of_a_file():
+    names = [name for name in rows.shipped()["evaluations"] if "-" in name or name == "gaussian"]
+    tables = all_tables()
+    shown = " ".join(text for table in tables for text in (table.note, *table.head, *chain(*table.rows)))
+    shown = shown.replace("soft-mask noise", "")
+    assert [name for name in [*names, "english"] if name in shown] == []
 
 
 def test_no_value_lies_outside_its_own_rounded_interval():
-    cells = [cell for some in sections().values() for table in some for cells in table.rows for cell in cells]
+    cells = [cell for table in all_tables() for cells in table.rows for cell in cells]
     found = [found for cell in cells if (found := re.match(r"([\d.]+) \(([\d.]+)–([\d.]+)\)", cell))]
     assert len(found) > 100
     assert [one[0] for one in found if not float(one[2]) <= float(one[1]) <= float(one[3])] == []
 
 
 def test_every_table_lies_beneath_a_claim():
-    parts = [part for block in claim_blocks() for fold in block.get("parts", ()) for part in fold["parts"]]
-    titles = {table.title for some in sections().values() for table in some if table.head[0] != "Claim"}
-    assert {part["caption"] for part in parts if part["kind"] == "table"} == titles
+    claims = [claim for card in findings()["cards"] for claim in card["claims"]]
+    assert {name for claim in claims for name in claim["tables"]} == set(findings()["tables"])
 
 
 def test_the_evidence_takes_samples_without_a_function_word(model):

@@ -17,9 +17,12 @@ ROOT = Path(__file__).parents[2]
 expect.set_options(timeout=30_000)
 
 # The server notes every address that it looks up or connects to, and goes no further unless it is loopback.
+# It also notes every address that it binds a socket to.
 WATCH = """
 import sys
 def watch(event, arguments):
+    if event == "socket.bind":
+        print("BOUND", *arguments[1][:2], flush=True)
     if event in ("socket.connect", "socket.getaddrinfo"):
         host = arguments[1][0] if event == "socket.connect" else arguments[0]
         if host not in ("127.0.0.1", "localhost"):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import softmask
@@ -12,8 +13,11 @@ def test_the_wheel_holds_its_models_and_generates_from_any_folder(installed):
     assert json.loads(out)["text"] == softmask.load().generate(seed=4)[0].text
 
 
-def test_it_serves_this_machine_only(server):
-    assert server.startswith("http://127.0.0.1:")
+def test_it_serves_this_machine_only(installed, server):
+    """The address that it prints proves nothing, so this reads the addresses that its sockets were bound to."""
+    logs = (log.read_text() for log in installed[1]["cwd"].glob("server-*.log"))
+    log = next(log for log in logs if f"{server}\n" in log)
+    assert set(re.findall(r"BOUND (\S*) [1-9]\d*", log)) == {"127.0.0.1"}
 
 
 def test_a_port_in_use_gets_a_message(installed, server):

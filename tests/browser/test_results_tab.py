@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import softmask
+from softmask_app.findings.claims import paper_claims
+from softmask_app.findings.rows import LABELS
 
 
 @pytest.fixture
@@ -24,11 +26,31 @@ def examples(name, task):
     return [one["text"] for one in row_of(name, task)["examples"]]
 
 
-def test_it_opens_on_the_claims_and_a_figure_leads_to_its_samples(results):
-    claim = results.locator("#claims .sm-verdict").first
-    expect(claim).to_contain_text("It beats Diffusion-LM")
-    expect(results.locator("#claims table:visible")).to_have_count(0)
-    claim.get_by_text("The tables behind it").click()
+def test_it_opens_on_one_card_that_plots_each_claim_beside_the_papers_figure(results):
+    card = results.locator("#claims .sm-card").first
+    expect(card.locator("h3")).to_have_text([claim.claim for claim in paper_claims()])
+    expect(card.locator(".sm-claim:has(.sm-range):has(.sm-diamond)")).to_have_count(len(paper_claims()))
+    gain = 100 * (row_of("short", "tree")["accuracy"] - row_of("diffusion-lm", "tree")["accuracy"])
+    tree = card.locator(".sm-gap", has_text="Tree").first
+    expect(tree).to_have_text(f"Tree{gain:+.1f} ✓◆ {86.6 - 86.0:+.1f}")
+
+    def centre(name):
+        box = tree.locator(name).bounding_box()
+        return box["x"] + box["width"] / 2
+
+    ours, paper = (centre(name) - centre(".sm-equal") for name in (".sm-dot", ".sm-diamond"))
+    assert paper / ours == pytest.approx((86.6 - 86.0) / gain, abs=0.01)
+
+    results.get_by_text("Table 2: cost").click()
+    results.wait_for_url(re.compile("part=cost"))
+    results.reload()
+    expect(results.locator("#claims caption")).to_have_text("Table 2: cost")
+    expect(results.locator("#claims caption")).to_be_in_viewport()
+
+
+def test_a_claim_has_a_link_and_a_figure_leads_to_its_samples(results):
+    claim = results.locator("#claims .sm-claim").first
+    claim.get_by_text("The figures behind it").click()
     results.wait_for_url(re.compile("claim=it-beats"))
     results.reload()
     fudge = claim.locator("table").first.locator("tr", has_text="FUDGE")
@@ -73,8 +95,8 @@ def test_a_ranking_is_blind_until_it_is_kept_and_outlasts_a_reload(results):
     results.get_by_role("tab", name="Rank them yourself").click()
     results.get_by_role("button", name="New round").click()
     form = results.locator("#ranking-round")
-    expect(form).to_contain_text("Each text should have")
-    expect(form).not_to_contain_text(re.compile("fudge|gaussian|soft-mask"))
+    expect(form).to_contain_text("Each text should have", timeout=120_000)  # Five models load, and write.
+    expect(form).not_to_contain_text(re.compile("fudge|gaussian|soft-mask|Diffus", re.I))
     form.get_by_role("button", name="Keep these ranks").click()
     expect(results.locator("#ranking-notices")).to_contain_text("Text A has no rank")
     for number, field in enumerate(form.locator("fieldset").all(), start=1):
@@ -90,7 +112,7 @@ def test_a_ranking_is_blind_until_it_is_kept_and_outlasts_a_reload(results):
     lines = list(csv.DictReader(io.StringIO(started.value.path().read_text("utf-8-sig"))))
     assert sorted(line["system"] for line in lines) == sorted([*softmask.shipped_models("small"), "fudge"])
     assert f"A. {lines[0]['text']}" in first
-    expect(results.locator("#ranking-standings tbody tr").first).to_have_text(f"{lines[0]['system']}1.001.00")
+    expect(results.locator("#ranking-standings tbody tr").first).to_have_text(f"{LABELS[lines[0]['system']]}1.001.00")
 
 
 def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, server):

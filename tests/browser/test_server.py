@@ -1,8 +1,10 @@
 """The server that the browser tests use, without a browser: its endpoints, its limits, and a class at once."""
 
+import json
 import re
 import resource
 import runpy
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
+from playwright.sync_api import expect
 
 import softmask
 
@@ -89,7 +92,7 @@ def test_a_hundred_clients_with_one_click_each_are_all_answered(server):
 
 @pytest.mark.parametrize("way", ["cancelled", "dropped"])
 def test_a_request_that_nobody_waits_for_stops(server, client, way):
-    """Were it still running, the next request would be told that it has one ahead."""
+    """Were it still running, the next request would have to wait for the rest of it."""
     index = next(part["id"] for part in client.config["dependencies"] if part["api_name"] == "generate")
 
     @contextmanager
@@ -97,16 +100,33 @@ def test_a_request_that_nobody_waits_for_stops(server, client, way):
         asked = {"fn_index": index, "session_hash": session}
         asked |= http.post("/queue/join", json=asked | {"data": [request]}).json()
         with http.stream("GET", "/queue/data", params={"session_hash": session}) as stream:
-            yield asked, stream.iter_lines()
+            yield asked, (json.loads(line.removeprefix("data:")) for line in stream.iter_lines() if line)
 
+    def share_done(message):
+        return max((one["progress"] or 0 for one in message.get("progress_data") or ()), default=0)
+
+    def seconds_for_the_next():
+        began = time.monotonic()
+        with asking(f"after-{way}", {"steps": 1, "candidates": 1}) as (_, messages):
+            assert next(message for message in messages if message["msg"] == "process_completed")["success"]
+        return time.monotonic() - began
+
+    long = {"model": "soft-mask", "steps": 500, "length": 64, "content": "food=Japanese", "candidates": 6}
     with httpx.Client(base_url=f"{server}/gradio_api", trust_env=False, timeout=60) as http:
-        with asking(way, {"steps": 500, "length": 64, "content": "food=Japanese", "candidates": 6}) as (asked, lines):
-            assert any("Working" in line for line in lines)
+        with asking(way, long) as (asked, messages):
+            # Two reports of its progress tell how long the rest would take on this machine.
+            shares = (share for share in map(share_done, messages) if share > 0)
+            first = next(shares)
+            began = time.monotonic()
+            later = next(share for share in shares if share > first + 0.05)
+            rest = (1 - later) * (time.monotonic() - began) / (later - first)
+            assert later < 0.5, "The request is too short to tell whether it stops."
             if way == "cancelled":
                 http.post("/cancel", json=asked)
-                assert any("close_stream" in line for line in lines)
-        with asking(f"after-{way}", {"steps": 1}) as (_, lines):
-            assert sum("ahead of you" in line for line in lines) < 4  # The whole run would take over twelve reports.
+                # The stream stays open meanwhile, or its end would stop the request too.
+                assert seconds_for_the_next() < rest / 3
+        if way == "dropped":
+            assert seconds_for_the_next() < rest / 3
 
 
 def test_a_stream_whose_session_has_ended_says_so_and_leaves_no_traceback(server):
@@ -115,14 +135,28 @@ def test_a_stream_whose_session_has_ended_says_so_and_leaves_no_traceback(server
     assert '"session_not_found":true' in stream.text
 
 
-def test_a_password_guards_the_page_and_the_endpoints_and_a_proxy_is_passed_by(serve, installed, monkeypatch, server):
+def test_a_password_alone_opens_the_page_and_the_endpoints_and_a_proxy_is_passed_by(
+    serve, installed, monkeypatch, server, browser
+):
     """The proxy is our other server, which would not know this one's routes."""
     proxied = {name: value for name, value in installed[1]["env"].items() if name.lower() != "no_proxy"}
     monkeypatch.setitem(installed[1], "env", proxied | {"http_proxy": server})
     with serve("--password", "sésame") as address, httpx.Client(base_url=address, trust_env=False) as http:
         assert http.post("/gradio_api/queue/join", json={"data": [], "fn_index": 0}).status_code == 401
         assert http.post("/login", data={"username": "Ada", "password": "sesame"}).status_code == 400
-        assert Client(address, auth=("Ada", "sésame"), verbose=False).predict(api_name="/models")
+        assert http.post("/login", data={"username": "Ada"}).status_code == 400
+        for name in ("Ada", ""):
+            assert Client(address, auth=(name, "sésame"), verbose=False).predict(api_name="/models")
+
+        with browser.new_page() as page:
+            page.goto(f"{address}/?tab=results")
+            only_field = page.locator("input")
+            only_field.fill("sesame")
+            only_field.press("Enter")
+            expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+            only_field.fill("sésame")
+            only_field.press("Enter")
+            expect(page.locator("#claims h2").first).to_be_visible()
 
 
 def test_a_failed_upload_is_explained_and_no_upload_outlives_the_server(serve, installed, tmp_path, monkeypatch):

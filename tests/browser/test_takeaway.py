@@ -104,7 +104,7 @@ def test_every_link_of_the_lesson_shows_a_result(page, server):
     assert len(queries) >= 5
     results = {"importance": "#importance-words .sm-tile", "forward": "#forward-player .sm-tile"}
     results |= {"reverse": "#reverse-player .sm-tile", "evidence": "#evidence-table td"}
-    results |= {"how": ".sm-vector", "left-to-right": "#left-to-right-player .sm-tile", "results": "#claims h2"}
+    results |= {"how": ".sm-loop-cell", "left-to-right": "#left-to-right-player .sm-tile", "results": "#claims h2"}
     for query in queries:
         page.goto(f"{server}/{query}")
         asked = dict(parse_qsl(query[1:]))

@@ -14,7 +14,6 @@ from softmask.study.record_to_text import bleu, references_in
 from softmask.study.results_file import checksum_of
 from softmask.study.row_stages import samples_for
 from softmask.support.files import sha256_of
-from softmask_app.findings.claims import UNTESTED, paper_claims
 
 ROOT = Path(__file__).parents[2]
 RESULTS = softmask.published_results()["evaluations"]
@@ -65,7 +64,6 @@ def test_every_variant_of_the_study_is_published_with_one_budget():
         model = RESULTS[name]["model"]
         assert (model["training"]["step"], model["steering"]["step"]) == (study["STEPS"], study["STEPS"])
         assert f"--preset standard --batch-tokens {study['BATCH']} " in model["training"]["command"]
-    assert UNTESTED not in [claim.verdict for claim in paper_claims()]
 
 
 def test_the_results_page_is_up_to_date():

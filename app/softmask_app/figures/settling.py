@@ -1,5 +1,7 @@
 """When the words of each bucket settle."""
 
+from __future__ import annotations  # Plotly then loads its classes at the first plot, and not at start-up.
+
 import plotly.graph_objects as go
 
 from softmask import Timing

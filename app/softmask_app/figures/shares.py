@@ -1,5 +1,7 @@
 """The two terms of Eq. 8, for each word."""
 
+from __future__ import annotations  # Plotly then loads its classes at the first plot, and not at start-up.
+
 import plotly.graph_objects as go
 
 from softmask import Importance

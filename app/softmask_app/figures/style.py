@@ -1,5 +1,7 @@
 """What all figures share."""
 
+from __future__ import annotations  # Plotly then loads its classes at the first plot, and not at start-up.
+
 import html
 
 import plotly.graph_objects as go

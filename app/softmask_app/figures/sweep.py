@@ -1,5 +1,7 @@
 """Fluency against variety as the temperature rises, with a curve for each way out of noise."""
 
+from __future__ import annotations  # Plotly then loads its classes at the first plot, and not at start-up.
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 

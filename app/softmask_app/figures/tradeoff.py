@@ -1,5 +1,7 @@
 """Accuracy against fluency, with a point for each system."""
 
+from __future__ import annotations  # Plotly then loads its classes at the first plot, and not at start-up.
+
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -59,7 +61,7 @@ def tradeoff(systems: Mapping[str, Mapping[str, Any] | None]) -> go.Figure:
     line = {"color": "gray", "dash": "dot"}
     accuracies = [row["accuracy"] for row in rows.values()]
     figure.add_scatter(
-        x=[human] * 2, y=[min(accuracies) - 0.02, 1], mode="lines", line=line, name="Human dev texts", hoverinfo="skip"
+        x=[human] * 2, y=[min(accuracies) - 0.02, 1], mode="lines", line=line, name="Human texts", hoverinfo="skip"
     )
     figure.update_layout(
         xaxis={"title": "Perplexity: lower is more fluent", "type": "log", "tickvals": _TICKS},

@@ -2,56 +2,69 @@
 
 import math
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from softmask_app.findings.rows import Json, Unmeasured, measured, shipped
+from softmask_app.findings.rows import Json, measured, shipped
 
 REFERENCE = "diffusion-lm"
 
 
 class Cost(NamedTuple):
-    """Times are over Diffusion-LM's. If `bound` is < or >, the quality was reached outside the runs that were made."""
+    """What a system costs. Each time is divided by Diffusion-LM's."""
 
-    steps: float
-    bound: str
+    steps: float  # The training steps until it is as fluent as Diffusion-LM ends up.
+    bound: str  # It is < or > if that point lies outside the runs that were made, and otherwise empty.
     training: float
-    with_encoding: float
+    with_encoding: float  # The time for training, and for BERT to read the corpus first.
     sampling: float
 
 
 def quality() -> float:
+    """Return the perplexity that every system is trained to reach: Diffusion-LM's final one."""
     return float(measured(REFERENCE, "length")["perplexity"])
 
 
-def rungs(name: str) -> list[tuple[int, Json]]:
-    """A system's whole runs of several lengths: each one's steps, and its row for the length task."""
-    runs = (run for run in shipped()["evaluations"] if run == name or run.removeprefix(f"{name}-").isdigit())
-    rows = ((shipped()["evaluations"][run]["model"]["training"]["steps"], measured(run, "length")) for run in runs)
-    return sorted(rows, key=lambda rung: rung[0])
+def runs_of(name: str) -> list[tuple[int, Json]]:
+    """Return the steps of each whole training run of a system, with its row for the length task, shortest first."""
+    found = []
+    for run, results in shipped()["evaluations"].items():
+        if run == name or run.removeprefix(f"{name}-").isdigit():
+            found.append((results["model"]["training"]["steps"], measured(run, "length")))
+    return sorted(found, key=itemgetter(0))
 
 
-def ladder(name: str) -> list[tuple[int, float, float]]:
-    """The steps, perplexity and variety of each rung."""
-    return [(steps, row["perplexity"], row["variety"]) for steps, row in rungs(name)]
+def steps_to_reach(goal: float, runs: list[tuple[int, float]]) -> tuple[float, str]:
+    """Return the steps at which `runs` of (steps, perplexity) reach the perplexity `goal`, and a `Cost`'s bound.
 
-
-def steps_to_reach(goal: float, runs: list[tuple[int, float, float]]) -> tuple[float, str]:
-    """Between two runs, the logarithm of the perplexity is taken to be straight in that of the steps."""
-    if runs[0][1] <= goal:
-        return runs[0][0], "<"
-    for (fewer, worse, _), (more, better, _) in pairwise(runs):
+    Between two runs, the logarithm of the perplexity is taken to be a straight line in that of the steps.
+    """
+    fewest, first_perplexity = runs[0]
+    if first_perplexity <= goal:
+        return fewest, "<"
+    for (fewer, worse), (more, better) in pairwise(runs):
         if better <= goal:
-            return fewer * (more / fewer) ** (math.log(worse / goal) / math.log(worse / better)), ""
+            share = math.log(worse / goal) / math.log(worse / better)
+            return fewer * (more / fewer) ** share, ""
     return runs[-1][0], ">"
 
 
+def _steps_needed(name: str) -> tuple[float, str]:
+    return steps_to_reach(quality(), [(steps, row["perplexity"]) for steps, row in runs_of(name)])
+
+
 def cost_of(name: str) -> Cost:
-    if not shipped()["costs"]:
-        raise Unmeasured("The systems have no timings.")
-    ours, theirs = (shipped()["costs"]["models"][model]["seconds"] for model in (name, REFERENCE))
-    (steps, bound), whole = (
-        steps_to_reach(quality(), ladder(name)),
-        steps_to_reach(quality(), ladder(REFERENCE))[0] * theirs["step"],
-    )
+    """Return what a system costs, from its runs and the benchmark's timings."""
+    ours = shipped()["costs"]["models"][name]["seconds"]
+    theirs = shipped()["costs"]["models"][REFERENCE]["seconds"]
+    steps, bound = _steps_needed(name)
+    their_steps, _ = _steps_needed(REFERENCE)
     training = steps * ours["step"]
-    return Cost(steps, bound, training / whole, (training + ours["encoding"]) / whole, ours["fifty"] / theirs["fifty"])
+    their_training = their_steps * theirs["step"]
+    return Cost(
+        steps=steps,
+        bound=bound,
+        training=training / their_training,
+        with_encoding=(training + ours["encoding"]) / their_training,
+        sampling=ours["fifty"] / theirs["fifty"],
+    )

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from softmask_app.findings.claims import Claim, verdict_of
-from softmask_app.findings.rows import Json, Unmeasured, shipped
+from softmask_app.findings.claims import UNTOLD, Claim, Comparison, Gap, verdict_of
+from softmask_app.findings.rows import Json, shipped
 from softmask_app.findings.table import Figure, Table, claims_table
 from softmask_app.names import orders
 
@@ -36,8 +36,7 @@ _PAIRS = {
 
 
 def study() -> Json:
-    if "orders" not in shipped():
-        raise Unmeasured("The orders have no results.")
+    """Return the study's results file."""
     return dict(shipped()["orders"])
 
 
@@ -46,6 +45,7 @@ def _with_interval(figures: Sequence[float]) -> str:
 
 
 def _reach(curve: Json) -> str:
+    """Say where a curve begins and ends, since it misses the variety at which the systems are compared."""
     ends = (
         f"{point['perplexity'][0]:.2f} times human perplexity at {point['variety']:.0%}"
         for point in (curve["points"][0], curve["points"][-1])
@@ -54,23 +54,35 @@ def _reach(curve: Json) -> str:
 
 
 def _claim(claim: str, ours: str, theirs: str) -> Claim:
-    if (found := study()["ratios"][ours][theirs]) is None:
-        short = (curve for curve in study()["curves"] if curve["system"] in (ours, theirs))
-        return Claim(claim, verdict_of([]), " ".join(_reach(curve) for curve in short if not curve["at_equal_variety"]))
-    (_, low, high), steps = found["ratio"], ", ".join(map(str, found["steps"]))
-    evidence = f"“{SYSTEMS[ours]}” has {_with_interval(found['ratio'])} times the perplexity of “{SYSTEMS[theirs]}”"
-    return Claim(claim, verdict_of([(high < 1) - (low > 1)]), f"{evidence}, over {steps} steps.")
+    """Judge the claim that the system `ours` is more fluent than `theirs`, at equal variety."""
+    tables = ("equal-variety", "default-orders")
+    found = study()["ratios"][ours][theirs]
+    if found is None:
+        curves = (curve for curve in study()["curves"] if curve["system"] in (ours, theirs))
+        evidence = " ".join(_reach(curve) for curve in curves if not curve["at_equal_variety"])
+        return Claim(claim, UNTOLD, evidence, tables)
+
+    ratio, low, high = found["ratio"]
+    sign = int(high < 1) - int(low > 1)
+    steps = ", ".join(map(str, found["steps"]))
+    evidence = (
+        f"“{SYSTEMS[ours]}” has {_with_interval(found['ratio'])} times the perplexity of “{SYSTEMS[theirs]}”, "
+        f"over {steps} steps."
+    )
+    gap = Gap("perplexity", "Fluency", 1 / ratio, (1 / high, 1 / low), None, sign)
+    comparison = Comparison(f"“{SYSTEMS[ours]}” against “{SYSTEMS[theirs]}”", [gap])
+    return Claim(claim, verdict_of([sign]), evidence, tables, [comparison])
 
 
 def order_verdicts() -> Table:
     note = (
-        f"All are english, one network, at {study()['variety']:.0%} of human variety. A claim held if the whole 95% "
-        "interval of its ratio is under 1, failed if it is over 1, and otherwise can't be told. The rule was fixed "
-        "before the study ran. Unless they are called tuned, all run the plain loop. The base was pretrained on "
-        "masks, which counts against Gaussian noise."
+        f"All are one network, Everyday English, at {study()['variety']:.0%} of human variety. "
+        "A claim held if the whole 95% interval of its ratio is under 1, failed if it is over 1, and otherwise "
+        "can't be told. The rule was fixed before the study ran. Unless they are called tuned, all run the "
+        "plain loop. The base was pretrained on masks, which counts against Gaussian noise."
     )
     claims = [_claim(claim, *pair) for claim, pair in _PAIRS.items()]
-    return claims_table("Orders, masks and noises, on one network", note, claims)
+    return claims_table("order-claims", "Orders, masks and noises, on one network", note, claims)
 
 
 def _samples(point: Json, about: str = "") -> Json:
@@ -99,7 +111,8 @@ def at_equal_variety() -> Table:
         f"Each temperature has {study()['samples']} sentences of {min(study()['lengths'])} to "
         f"{max(study()['lengths'])} tokens. Of 16 steps, fading and unmasking take only about one a word."
     )
-    return Table("Fluency at equal variety", note, ("System", *(f"{steps} steps" for steps in counts)), rows, key)
+    head = ("System", *(f"{steps} steps" for steps in counts))
+    return Table("equal-variety", "Fluency at equal variety", note, head, rows, key)
 
 
 def at_defaults() -> Table:
@@ -112,5 +125,8 @@ def at_defaults() -> Table:
         for name, one in study()["defaults"].items()
     ]
     head = ("Order", "Perplexity, over human", "Variety, over human", "Function words lead by")
-    note = "Soft masks, with english's own settings and one candidate. Their variety differs, so this is no ranking."
-    return Table("Each order at the default settings", note, head, rows)
+    note = (
+        "Soft masks, with Everyday English's own settings and one candidate. Their variety differs, so this is no "
+        "ranking."
+    )
+    return Table("default-orders", "Each order at the default settings", note, head, rows)

@@ -8,16 +8,19 @@ from softmask_app.findings.rows import Json
 
 
 class Table(NamedTuple):
+    """A table with a `title` above it and a `note` below. Links and claims refer to it by its `name`."""
+
+    name: str
     title: str
     note: str
     head: Sequence[str]
     rows: list[list[str]]
-    # How to read a cell.
-    key: str = ""
+    key: str = ""  # How to read a cell.
+    claims: Sequence[Claim] = ()  # A table of verdicts has one for each row.
 
 
 class Figure(str):
-    """A cell that knows the `rows` of results that it comes from, and so their samples."""
+    """The text of a cell, with the `rows` of results that it comes from. The page shows their samples on a click."""
 
     rows: Sequence[Json]
 
@@ -27,5 +30,7 @@ class Figure(str):
         return figure
 
 
-def claims_table(title: str, note: str, claims: list[Claim]) -> Table:
-    return Table(title, note, ("Claim", "Verdict", "Measured here"), [list(claim) for claim in claims])
+def claims_table(name: str, title: str, note: str, claims: list[Claim]) -> Table:
+    """Return a table with the verdict on each of the `claims`."""
+    rows = [[claim.claim, claim.verdict, claim.evidence] for claim in claims]
+    return Table(name, title, note, ("Claim", "Verdict", "Measured here"), rows, claims=claims)

@@ -1,13 +1,13 @@
 """Our figures beside the paper's, as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from statistics import fmean
 
-from softmask_app.findings.claims import RULE, conditional_claims, lstm_rows, paper_claims
-from softmask_app.findings.costs import REFERENCE, cost_of, quality, rungs
+from softmask_app.findings.claims import RULE, paper_claims
+from softmask_app.findings.costs import REFERENCE, cost_of, quality, runs_of
 from softmask_app.findings.orders import at_defaults, at_equal_variety, order_verdicts
 from softmask_app.findings.rows import (
+    CONDITIONAL,
     DEFAULT_LABEL,
     DEFAULT_MODE,
     LABELS,
@@ -16,26 +16,26 @@ from softmask_app.findings.rows import (
     SEEDS,
     TASKS,
     Json,
-    Unmeasured,
     measured,
     on_test_records,
     row_of,
     shipped,
 )
 from softmask_app.findings.table import Figure, Table, claims_table
+from softmask_app.findings.tricks import conditional_claims, lstm_rows
 
 _NONE = "–"
 _CELLS = (
     "Each cell has the accuracy in percent, with its 95% interval over the targets, and then the teacher's perplexity."
 )
 _TEXT_METRICS = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "meteor": "METEOR", "wer": "WER", "fields": "Fields right"}
-_CONDITIONAL = ("lstm-seq2seq", "csm-rnn", "ngram-additive", "ngram-multiplicative")
 MAIN_SYSTEMS = ("pplm", "fudge", "diffusion-lm", "diffusion-lm-bert", OURS, "soft-mask-bert", "gaussian", "soft-mask")
 NOISES = ("noise-gaussian", "noise-random", "noise-pos", "noise-entropy", "noise-relevance", OURS, "noise-printed")
 OBJECTIVES = ("l2", "l2-bert", OURS, "soft-mask-bert", "two-term")
 
 
 def accuracy_of(row: Json) -> str:
+    """Return a row's accuracy in percent with its interval, or a dash if it has none."""
     if "accuracy" not in row:
         return _NONE
     low, high = (100 * end for end in row["accuracy_interval"])
@@ -51,6 +51,7 @@ def _ours(label: str, name: str, tasks: Sequence[str] = tuple(TASKS), **setting:
 
 
 def _beside(table: str, labels: Mapping[str, str], tasks: Sequence[str] = tuple(TASKS)) -> Iterator[list[str]]:
+    """Yield each system's measured row, and below it the row that the paper's `table` has for it."""
     for name, label in labels.items():
         yield _ours(label, name, tasks)
         if printed := shipped()["paper"][table].get(name):
@@ -66,65 +67,66 @@ def _head(first: str, tasks: Sequence[str] = tuple(TASKS)) -> list[str]:
 
 
 def verdicts() -> Table:
-    return claims_table("The paper's claims", RULE, paper_claims())
+    return claims_table("claims", "The paper's claims", RULE, paper_claims())
 
 
 def differences() -> Table:
-    model, samples = shipped()["evaluations"][LONG]["model"], [measured(LONG, t)["setting"]["samples"] for t in TASKS]
-    steps = f"{model['training']['steps']:,} steps where trained long"
-    if short := shipped()["evaluations"].get(OURS):
-        steps += f", and otherwise {short['model']['training']['steps']:,}"
+    model = shipped()["evaluations"][LONG]["model"]
+    short = shipped()["evaluations"][OURS]["model"]
+    samples = [measured(LONG, task)["setting"]["samples"] for task in TASKS]
+    steps = f"{model['training']['steps']:,} steps where trained long, and otherwise {short['training']['steps']:,}"
     rows = [
         ["Denoiser", f"{model['parameters'] / 1e6:.1f}M parameters", "80M parameters"],
         ["Training", steps, "20,000 steps"],
         ["Sampling", f"{model['sampler']['steps']} steps, with the length fixed first", "500 steps"],
         ["Steering", "The gradient is taken on the words' distribution", "On the latents"],
-        ["Judges", "spaCy's en_core_web_sm, and BLLIP", "A tagger and a parser that it doesn't name"],
+        ["Judges", "spaCy's small English tagger, and the BLLIP parser", "A tagger and a parser that it doesn't name"],
         ["Teacher", "GPT-2 with our adapter, shipped", "A fine-tuned GPT-2, unpublished"],
         ["Samples", f"200 dev targets × {min(samples)} to {max(samples)}, with no selection", "200 targets × 50"],
     ]
     note = "So compare rows within one source. Perplexities under two teachers can't be compared at all."
-    return Table("How ours and the paper's differ", note, ("What", "Measured", "Published"), rows)
+    return Table("differences", "How ours and the paper's differ", note, ("What", "Measured", "Published"), rows)
 
 
 def table_1() -> Table:
     rows = [
         *_beside("table_1", {name: LABELS[name] for name in MAIN_SYSTEMS}),
         _ours(DEFAULT_LABEL, LONG, **DEFAULT_MODE),
-        _ours("soft-mask, not steered", LONG, steering="none"),
-        *_beside("table_1", {name: name for name in _CONDITIONAL}),
-        ["Human dev texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
+        _ours(f"{LABELS[LONG]}, not steered", LONG, steering="none"),
+        *_beside("table_1", CONDITIONAL),
+        ["Human texts", "measured", *(f"{_NONE}\n{measured(LONG, t)['human']['perplexity']:.2f}" for t in TASKS)],
     ]
     note = (
         "A perplexity under the human one means more typical text, not better text. A diffusion model's "
         "length is fixed before it samples, so it can't miss. The diffusion models have one budget, except those "
-        "trained long: soft-mask, the default Masked-Diffuse LM, and gaussian, its twin. Diffusion-LM ships as "
-        "diffusion-lm, and the Masked-Diffuse LM + BERT as soft-mask-bert. Unless a row says otherwise, all steer in "
-        "the paper's way, without the prior and the best of eight that the default mode adds. "
+        "trained long, of which the Masked-Diffuse LM is this page's restaurant model. "
+        "Unless a row says otherwise, all steer in the paper's way, without the prior and the best of eight that the "
+        "default mode adds. "
         "One judge scored every content figure in these tables. A variant whose weights and samples aren't kept "
         "can't be put before it, and has a dash for content accuracy."
     )
-    return Table("Table 1: five controls", note, _head("System"), rows, _CELLS)
+    return Table("controls", "Table 1: five controls", note, _head("System"), rows, _CELLS)
 
 
 def variety() -> Table:
     def cell(row: Json | None) -> str:
         return Figure(f"{row['variety']:.2f}\n{row['copies']:.1%}", row) if row else _NONE
 
-    names = dict.fromkeys([*MAIN_SYSTEMS, *LABELS, *_CONDITIONAL])
-    rows = [[LABELS.get(name, name), *(cell(row_of(name, task)) for task in TASKS)] for name in names]
+    labels = {name: LABELS[name] for name in MAIN_SYSTEMS} | LABELS | CONDITIONAL
+    rows = [[label, *(cell(row_of(name, task)) for task in TASKS)] for name, label in labels.items()]
     rows.append([DEFAULT_LABEL, *(cell(row_of(LONG, task, **DEFAULT_MODE)) for task in TASKS)])
-    rows.append(["Human dev texts", *(cell(measured(LONG, task)["human"]) for task in TASKS)])
+    rows.append(["Human texts", *(cell(measured(LONG, task)["human"]) for task in TASKS)])
     key = (
         "Each cell has the share of distinct trigrams in 200 samples, and then the share of samples that copy a "
         "training text."
     )
     note = "Less variety than the human texts have means dull text. Much more can mean nonsense."
-    return Table("Variety and copies", note, ("System", *TASKS.values()), rows, key)
+    return Table("variety", "Variety and copies", note, ("System", *TASKS.values()), rows, key)
 
 
 def published_targets() -> Table:
-    tasks, rows = ("content", "pos", "span"), []
+    tasks = ("content", "pos", "span")
+    rows = []
     for name in (name for name in MAIN_SYSTEMS if row_of(name, "content", published=True)):
         rows += [
             [LABELS[name], source, *_ours("", name, tasks, published=source != "dev set")[2:]]
@@ -136,40 +138,41 @@ def published_targets() -> Table:
         f"again, and kept the spans that BLLIP finds. Targets: {counts}."
     )
     head = ("System", "Targets", *(TASKS[task] for task in tasks))
-    return Table("On Diffusion-LM's published targets", note, head, rows, _CELLS)
+    return Table("published-targets", "On Diffusion-LM's published targets", note, head, rows, _CELLS)
 
 
 def table_2() -> Table:
-    printed, rows = shipped()["paper"]["table_2"], []
+    printed = shipped()["paper"]["table_2"]
+    their_hours, their_seconds = printed[REFERENCE]
+    rows = []
     for name, (hours, seconds) in printed.items():
-        cost, (whole_hours, whole_seconds) = cost_of(name), printed[REFERENCE]
-        training = f"{cost.bound}{cost.training:.2f}×" + (
-            f"\n{cost.bound}{cost.with_encoding:.2f}× with encoding" if cost.with_encoding > cost.training else ""
-        )
+        cost = cost_of(name)
+        training = f"{cost.bound}{cost.training:.2f}×"
+        if cost.with_encoding > cost.training:
+            training += f"\n{cost.bound}{cost.with_encoding:.2f}× with encoding"
+        published = [f"{hours / their_hours:.2f}×", f"{seconds / their_seconds:.2f}×"]
         rows.append([LABELS[name], "measured", f"{cost.bound}{cost.steps:,.0f}", training, f"{cost.sampling:.2f}×"])
-        rows.append(
-            [LABELS[name], "published", _NONE, f"{hours / whole_hours:.2f}×", f"{seconds / whole_seconds:.2f}×"]
-        )
+        rows.append([LABELS[name], "published", _NONE, *published])
     note = (
         f"Times are over Diffusion-LM's. Training is to a perplexity of {quality():.2f} on the length task, which "
         "Diffusion-LM has at its full budget: "
         "the steps, from the runs below, times a step's time. The systems were timed side by side on a "
         f"{shipped()['costs']['device']}. BERT doesn't run while ours samples."
     )
-    return Table("Table 2: cost", note, ("System", "Source", "Steps", "Training", "50 samples"), rows)
+    return Table("cost", "Table 2: cost", note, ("System", "Source", "Steps", "Training", "50 samples"), rows)
 
 
-def ladders() -> Table:
-    runs = {name: rungs(name) for name in shipped()["paper"]["table_2"]}
-    if not all(runs.values()):
-        raise Unmeasured("A system has no runs.")
+def budgets() -> Table:
+    runs = {name: runs_of(name) for name in shipped()["paper"]["table_2"]}
     rows = [
         [LABELS[name], *(Figure(f"{row['perplexity']:.2f}\n{row['variety']:.2f}", row) for _, row in some)]
         for name, some in runs.items()
     ]
     head = ("System", *(f"{steps:,} steps" for steps, *_ in runs[OURS]))
     key = "Each cell has the perplexity on the length task, and then the variety."
-    return Table("Fluency by budget", "All measured. Each cell is a whole run of that length.", head, rows, key)
+    return Table(
+        "budgets", "Fluency by budget", "All measured. Each cell is a whole run of that length.", head, rows, key
+    )
 
 
 def table_4() -> Table:
@@ -181,7 +184,9 @@ def table_4() -> Table:
         "those that were tuned for entropy and relevance together. So read each perplexity beside its row in "
         "“Variety and copies”: the lower ones come with duller text."
     )
-    return Table("Table 4: noise", note, _head("Noise", tasks), list(_beside("table_4", labels, tasks)), _CELLS)
+    return Table(
+        "noise", "Table 4: noise", note, _head("Noise", tasks), list(_beside("table_4", labels, tasks)), _CELLS
+    )
 
 
 def table_5() -> Table:
@@ -191,18 +196,16 @@ def table_5() -> Table:
         "rounds to the nearest word, where the others draw words with our tuned sampler, so these rows differ in "
         "both."
     )
-    return Table("Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)), _CELLS)
+    return Table("objective", "Table 5: objective", note, _head("Objective"), list(_beside("table_5", labels)), _CELLS)
 
 
 def seeds() -> Table:
-    if not all(name in shipped()["evaluations"] for name in SEEDS):
-        raise Unmeasured("A seed has no results.")
     rows = [_ours(f"Seed {number}", name) for number, name in enumerate(SEEDS)]
     note = (
         "The Masked-Diffuse LM and its classifiers, trained three times. A difference within these means nothing. "
         "The other tables show seed 0."
     )
-    return Table("Three seeds", note, _head("Run"), rows, _CELLS)
+    return Table("seeds", "Three seeds", note, _head("Run"), rows, _CELLS)
 
 
 def record_to_text() -> Table:
@@ -219,9 +222,11 @@ def record_to_text() -> Table:
         ]
 
     rows = [line("TGen's published outputs", "beam, reranked", on_test_records("tgen"))]
-    for name in _CONDITIONAL:
-        rows += [line(name, search, on_test_records(name, search=search)) for search in ("beam", "greedy", "sample")]
-    rows.append(line(LONG, "whole-record control, best of 8", on_test_records(LONG, search="sample", **DEFAULT_MODE)))
+    for name, label in CONDITIONAL.items():
+        rows += [line(label, search, on_test_records(name, search=search)) for search in ("beam", "greedy", "sample")]
+    rows.append(
+        line(LABELS[LONG], "whole-record control, best of 8", on_test_records(LONG, search="sample", **DEFAULT_MODE))
+    )
     rows += [
         line(f"One LSTM, {way}: mean of 3 seeds", search, *lstm_rows(way, search))
         for way in ("forward", "reversed")
@@ -234,12 +239,14 @@ def record_to_text() -> Table:
     row = on_test_records("tgen")
     note = (
         f"All measured, on the {row['targets']} records of E2E's test set. TGen's published BLEU is 65.93, and here "
-        f"{row['bleu']}. Perplexity is of the references, under the system itself. soft-mask samples in its default "
-        "mode, which selects by MBR, its classifier and its proofreader. The LSTMs below it had a third of the steps. "
+        f"{row['bleu']}. Perplexity is of the references, under the system itself. The Masked-Diffuse LM samples "
+        "in its default mode, which keeps the best of eight texts. The LSTMs below it had a third of the steps. "
         "Rows whose outputs the judge of fields hasn't read have a dash there. "
     )
     note += " ".join(f"{label} is {row['variants'][metric]}." for metric, label in _TEXT_METRICS.items())
-    return Table("From a record to a text", note, ("System", "Decoding", "Perplexity", *_TEXT_METRICS.values()), rows)
+    return Table(
+        "records", "From a record to a text", note, ("System", "Decoding", "Perplexity", *_TEXT_METRICS.values()), rows
+    )
 
 
 def tricks() -> Table:
@@ -247,32 +254,20 @@ def tricks() -> Table:
         "The gains are those that were reported for translation. A claim failed if even the gain plus the seeds' "
         "range falls short of it, and otherwise held if the gain is beyond that range."
     )
-    return claims_table("Three tricks for sequence-to-sequence models", note, conditional_claims())
+    return claims_table("tricks", "Three tricks for sequence-to-sequence models", note, conditional_claims())
 
 
-_SECTIONS = {
-    "Controls": (table_1, variety, published_targets, differences),
-    "Claims": (verdicts,),
-    "Ablations": (table_4, table_5, seeds),
-    "Cost": (table_2, ladders),
-    "Orders": (order_verdicts, at_equal_variety, at_defaults),
-    "Record to text": (record_to_text, tricks),
-}
-
-
-def _blank(row: list[str]) -> bool:
-    """Whether it has a dash in place of every figure."""
+def _is_blank(row: list[str]) -> bool:
+    """Return whether a row has a dash in place of every figure."""
     return _NONE in row and not any(map(str.isdigit, "".join(row[1:])))
 
 
-def sections() -> dict[str, list[Table]]:
-    """The tables that have figures of ours, without their blank rows."""
-    found: dict[str, list[Table]] = {}
-    for name, tables in _SECTIONS.items():
-        for build in tables:
-            with suppress(Unmeasured):
-                table = build()
-                rows = [row for row in table.rows if not _blank(row)]
-                if any(row[1] != "published" for row in rows):
-                    found.setdefault(name, []).append(table._replace(rows=rows))
-    return found
+def all_tables() -> list[Table]:
+    """Return every table, without its blank rows."""
+    tables = [
+        *(table_1(), variety(), published_targets(), differences(), verdicts()),
+        *(table_4(), table_5(), seeds(), table_2(), budgets()),
+        *(order_verdicts(), at_equal_variety(), at_defaults()),
+        *(record_to_text(), tricks()),
+    ]
+    return [table._replace(rows=[row for row in table.rows if not _is_blank(row)]) for table in tables]

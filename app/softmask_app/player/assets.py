@@ -6,7 +6,16 @@ from softmask_app.palette import bucket_css
 
 PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
 REPORT_SCRIPTS = ("syntax.js", "report.js")
-_PAGE_SCRIPTS = ("takeaway.js", "stage.js", "claims.js", "rounds.js", "walkthrough.js", "page.js")
+_PAGE_SCRIPTS = (
+    "takeaway.js",
+    "stage.js",
+    "claims.js",
+    "rounds.js",
+    "captions.js",
+    "loop.js",
+    "walkthrough.js",
+    "page.js",
+)
 # These add their functions to those of page.js.
 _LAYOUT_SCRIPTS = ("layout.js", "progress.js", "passes.js", "check.js")
 

@@ -26,11 +26,12 @@ _FRESH_SAMPLES = 30
 
 
 def _share(value: float | None) -> str:
-    """A model may write no word of a bucket, or no English function word."""
+    """Return a share in percent. It is None if a model wrote no word of a bucket, or no English function word."""
     return "no such words" if value is None else f"{value:.0%}"
 
 
 def evidence_table(results: Mapping[str, Settling], caption: str) -> str:
+    """Return the report with the mean time at which each bucket settles, under each noise."""
     rows = []
     for noise, found in results.items():
         for measure, label in _MEASURES.items():
@@ -41,6 +42,7 @@ def evidence_table(results: Mapping[str, Settling], caption: str) -> str:
 
 
 def _timing(saved: data.Json) -> Timing:
+    """Read a `Timing` back from JSON, where the numbers of its buckets have become text."""
     means, curves = ({int(bucket): value for bucket, value in saved[part].items()} for part in ("means", "curves"))
     return Timing(means, curves, saved["lead"])
 
@@ -115,6 +117,7 @@ class EvidencePanel:
         }
 
     def measure_anew(self, label: str, seed: int | None = None) -> Updates:
+        """Write new samples under each noise, and have the browser hold when their words settled."""
         pair, _ = self.models.pair(label)
         seed = secrets.randbelow(10**6) if seed is None else seed
         results = {}

@@ -27,12 +27,16 @@ def _samples(row: Json) -> list[data.Json]:
 
 class PointsPanel:
     def __init__(self, name: str, points: Points, first: str, task_first: str, opened: Any) -> None:
-        """It is drawn at the event `opened`, for `task_first` and with the samples of the point `first`.
+        """Build a panel that is first drawn at the event `opened`, for `task_first` and the point `first`.
 
-        `name` is its tab in a link, and begins its elements' ids.
+        Its `name` is its tab in a link, and begins the ids of its elements.
         """
         self.name = name
         self.points = points
+        gr.Markdown(
+            "Each point is one system. **Higher** means that it meets the task more often, and **further left** that "
+            "its texts are more fluent: their perplexity, which is a judge's surprise at them, is lower."
+        )
         task = gr.Radio([(label, task) for task, label in TASKS.items()], value=task_first, label="Task to plot")
         notices = report(None, f"{name}-notices")
         with gr.Row():

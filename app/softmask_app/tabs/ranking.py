@@ -9,7 +9,7 @@ import gradio as gr
 
 from softmask import InputError, Model, Tree
 from softmask_app.export.spreadsheet import ranking_csv
-from softmask_app.findings.rows import TASKS
+from softmask_app.findings.rows import LABELS, TASKS
 from softmask_app.player import data, views
 from softmask_app.player.components import component, report, takeaway
 from softmask_app.player.held import readable
@@ -26,6 +26,7 @@ _WANTED = {
 
 
 def _question(one: Round) -> str:
+    """Return the report that says what the texts of a round were to do."""
     if one.task == "tree":
         tree = Tree.read(one.target["tree"])
         return data.blocks(
@@ -35,13 +36,15 @@ def _question(one: Round) -> str:
 
 
 def _standings(rounds: list[Round]) -> str:
+    """Return the report with each system's mean ranks, and with who wrote the last round."""
     by_task = {TASKS[task]: mean_ranks(some) for task in TASKS if (some := [one for one in rounds if one.task == task])}
     rows = [
-        [name, f"{mean:.2f}", *(f"{ranks[name]:.2f}" for ranks in by_task.values())]
+        [LABELS.get(name, name), f"{mean:.2f}", *(f"{ranks[name]:.2f}" for ranks in by_task.values())]
         for name, mean in mean_ranks(rounds).items()
     ]
     caption = f"Your mean ranks after {len(rounds)} {'round' if len(rounds) == 1 else 'rounds'}: 1 is best"
-    last = [[letter, name, text] for letter, (name, text) in zip(LETTERS, rounds[-1].texts.items(), strict=False)]
+    written = zip(LETTERS, rounds[-1].texts.items(), strict=False)
+    last = [[letter, LABELS.get(name, name), text] for letter, (name, text) in written]
     return data.blocks(
         data.table(caption, ("System", "All", *by_task), rows),
         data.table("Who wrote the last round", ("Text", "System", "Sentence"), last),
@@ -64,7 +67,7 @@ class RankingPanel:
         gr.Markdown(
             "The paper's Table 3 is a ranking by people, and we have none. Make your own: each system writes for one "
             "target, and you rank the texts by fluency and by how well they meet it. You learn who wrote what "
-            "afterwards. Bear in mind that soft-mask and gaussian had four times the training of the others."
+            "afterwards. Bear in mind that two of the systems were trained for much longer than the others."
         )
         with gr.Row(elem_classes="asking"):
             task = gr.Radio([(label, name) for name, label in TASKS.items()], value="content", label="Control", scale=4)

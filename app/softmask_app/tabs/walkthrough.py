@@ -1,39 +1,74 @@
-"""The How it works tab: the method, one idea at a time, on the visitor's sentence and with the model's own numbers."""
+"""The How it works tab: the method on the visitor's sentence, with the model's own numbers."""
 
 from functools import partial
 from typing import Any
 
 import gradio as gr
+import numpy as np
 
-from softmask import Model
+from softmask import Corruption, Model, Sample
 from softmask_app import links
 from softmask_app.limits import affordable
 from softmask_app.player import data
 from softmask_app.player.assets import read
 from softmask_app.player.components import component
 from softmask_app.reel import Lane, Reel, reel_of
-from softmask_app.tabs.models import RESTAURANT_SENTENCE, Models
+from softmask_app.tabs.models import EVERYDAY, OWN, RESTAURANT_SENTENCE, RESTAURANTS, Models
 from softmask_app.tabs.wiring import Updates, listen, result, stop_button
 from softmask_app.worker import checkpoint, in_line
 
-# Its strength noises a sentence to t = 330, where two of its three buckets are hidden.
-_REWRITE: dict[str, Any] = {"strength": 0.66, "seed": 0, "candidates": 1}
-# How many of a vector's numbers are drawn.
+_EVERYDAY_SENTENCE = "The old man walked slowly to the station."
+# This strength noises a sentence until the first of its three buckets is hidden. A second look is no part of the loop.
+_REWRITE: dict[str, Any] = {"strength": 0.34, "seed": 0, "candidates": 1, "looks": 0}
+# How many of a vector's numbers are drawn in a row of their own, and how many in a column of the loop.
 _STRIPES = 64
+_LOOP_STRIPES = 16
+# The picture of the loop has room for this many words.
+_LOOP_WORDS = 16
+
+
+def _rounded(numbers: np.ndarray) -> Any:
+    return numbers.astype(float).round(3).tolist()
+
+
+def _loop(rewritten: Sample) -> data.Json:
+    """Return what loop.js needs besides a rewrite's frames: its source, and the latents that each step read.
+
+    A word of several pieces is drawn by its first. A word that the run could not change has no latent.
+    """
+    assert rewritten.arrays is not None
+    assert rewritten.arrays.latents is not None
+    latents = rewritten.arrays.latents[:, :, :_LOOP_STRIPES]  # (step, position, latent)
+    token_of = rewritten.arrays.token_of.tolist()
+    words = range(min(len(rewritten.tokens), _LOOP_WORDS))
+    positions = [token_of.index(word) if word in token_of else None for word in words]
+    return {
+        "source": [position.word for position in rewritten.noising[0].positions],
+        "latents": [[None if at is None else _rounded(step[at]) for at in positions] for step in latents],
+        "text": rewritten.text,
+    }
+
+
+def _most_important(run: Corruption) -> int:
+    """Return the position of the first word in the first bucket, preferring a word that the model knows."""
+    words = [(position.word in run.unknown, position.bucket) for position in run.trajectory[0].positions]
+    return words.index(min(words))
 
 
 def _numbers(model: Model, text: str) -> data.Json:
-    """What walkthrough.js reads. Gaussian noise gives one word at every signal level."""
+    """Run the model on `text`, and return all that walkthrough.js draws."""
     soft = model.corrupt(text, on_progress=checkpoint)
+    # Gaussian noise takes every word through every signal level.
     gaussian = model.corrupt(text, "gaussian", on_progress=checkpoint)
     guesses = model.guess(text, on_progress=checkpoint)
-    (rewritten,) = model.generate(rewrite=text, on_progress=checkpoint, **_REWRITE)
-    words = list(zip(soft.tokens, soft.trajectory[0].positions, strict=True))
+    (rewritten,) = model.generate(rewrite=text, keep_arrays=True, on_progress=checkpoint, **_REWRITE)
     return {
+        "loop": _loop(rewritten),
         "size": soft.embeddings.shape[1],
-        "embeddings": soft.embeddings[:, :_STRIPES].astype(float).round(3).tolist(),
-        "noise": soft.noise[:, :_STRIPES].astype(float).round(3).tolist(),
-        "followed": min(range(len(words)), key=lambda at: (words[at][0] in soft.unknown, words[at][1].bucket)),
+        "in_pieces": model.base is not None,
+        "embeddings": _rounded(soft.embeddings[:, :_STRIPES]),
+        "noise": _rounded(soft.noise[:, :_STRIPES]),
+        "followed": _most_important(soft),
         "levels": data.frames(gaussian.trajectory),
         "fading": data.playback(Reel([Lane(soft.trajectory)])),
         "guesses": data.frames(guesses),
@@ -45,13 +80,14 @@ def _numbers(model: Model, text: str) -> data.Json:
 
 class WalkthroughTab:
     def __init__(self, tab: gr.Tab, models: Models, sentence: str) -> None:
-        """If the user's own model is served, the tab opens on its `sentence`."""
+        """Build the tab. If the user's own model is served, it opens on that model's `sentence`."""
         self.models = models
-        example = "My sister bought a new bicycle yesterday." if models.everyday else RESTAURANT_SENTENCE
+        texts = {EVERYDAY: _EVERYDAY_SENTENCE, RESTAURANTS: RESTAURANT_SENTENCE, OWN: sentence}
         with gr.Row(elem_classes="asking"):
-            text = gr.Textbox(sentence if models.own else example, label="A sentence to follow", max_lines=10, scale=9)
+            text = gr.Textbox(models.example(texts), label="A sentence to follow", max_lines=10, scale=9)
             button = gr.Button("Follow it", variant="primary", min_width=120)
             stop_button()
+        models.follow(text, texts)
         self.step = gr.Number(0, visible=False)
         with result("how") as self.notices:
             self.walk = component("mountWalkthrough(root)", read("walkthrough.html"), None, "walkthrough")
@@ -60,15 +96,15 @@ class WalkthroughTab:
         listen(triggers, self.walk_through, [*self.linked.values()], [self.walk, self.step], self.notices)
 
     def walk_through(self, text: str, label: str, step: int) -> Updates:
-        """Only a link names a `step`. Otherwise the page stays at its own."""
+        """Draw the tab for `text`. A link may name the `step` to show, and at 0 the page stays where it is."""
         model, notes = self.models.diffusing(label)
         # The guesses and the forward processes take about as long again as the rewrite, and twice that at most.
         cost = affordable(3 * model.cost(rewrite=text or "", **_REWRITE), "Follow a shorter text.")
         numbers = in_line(partial(_numbers, model, text), cost)
         if model.noise != "soft-mask":
-            notes.append(f"{model.name} was trained on Gaussian noise, so its guesses under soft masks are rough.")
+            notes.append("This model was trained on Gaussian noise, so its guesses under soft masks are rough.")
         if unknown := ", ".join(numbers.pop("unknown")):
-            notes.append(f"{model.name} has no vector of its own for: {unknown}. Such words share one here.")
+            notes.append(f"This model has no vector of its own for: {unknown}. Such words share one here.")
         query = links.query({"tab": "how", "text": text, "model": model.name})
         return {
             self.walk: data.packed(numbers | {"query": query, "step": step}),
