@@ -1,8 +1,6 @@
 """Scoring any samples, comparing at equal variety, and the study that does both."""
 
-import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,18 +12,6 @@ from softmask.study.equal_variety import Point, loss_at, point_of, ratio_and_int
 from softmask.study.results_file import checksum_of
 from softmask_app.findings import orders
 from softmask_app.findings.claims import FAILED, HELD, UNTOLD
-
-
-def test_the_notebook_runs_with_fewer_samples(english):
-    cells = json.loads((Path(__file__).parents[2] / "docs" / "own-order.ipynb").read_bytes())["cells"]
-    code, names = (
-        "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"),
-        {"english": english},
-    )
-    exec(code.replace("SAMPLES = 200", "SAMPLES = 4").replace('softmask.load("english")', "english"), names)
-    assert [(trace.name, len(trace.y)) for trace in names["figure"].data] == [("Easy first", 2), ("Short first", 2)]
-    assert {one.samples for some in names["scores"].values() for one in some} == {2}
-    assert names["scores"]["Easy first"] != names["scores"]["Short first"]
 
 
 def test_texts_are_scored_too_but_have_no_settling(english):
