@@ -56,3 +56,7 @@ def test_every_export_takes_it_and_keeps_its_text_as_text(kind):
 def test_a_malformed_run_is_told_its_fault(run, cause):
     with pytest.raises(InputError, match=cause):
         opened(run)
+
+
+def test_an_export_says_whose_run_it_was():
+    assert b"Drawn by softmask from a run of LLaDA." in opened({"model": "LLaDA", "steps": STEPS}).export("tex")

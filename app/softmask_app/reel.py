@@ -148,6 +148,9 @@ def reel_of(sample: Sample) -> Reel:
         title = ": ".join(filter(None, [title, tally(run.verdicts)]))
         confidence = {CONTROLS[name].label: course for name, course in run.confidence.items()}
         lanes.append(lane_of(run)._replace(title=title, confidence=confidence))
+    if set(sample.request) == {"model"}:  # Another sampler's run names its model, and no settings.
+        made = f"a run of {sample.request['model']}"
+        return Reel(lanes, made, f"Drawn by softmask from {made}.")
     controls = (f"{name}: {typed(name, sample.request[name])}" for name in CONTROLS if name in sample.request)
     asked = "; ".join(controls) or "no control"
     settings = (f"{name.rstrip('_')} {value}" for name, value in sample.request.items() if name not in CONTROLS)

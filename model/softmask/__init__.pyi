@@ -8,7 +8,7 @@ from .diffusion.settings import SAMPLER_SETTINGS as SAMPLER_SETTINGS
 from .runtime.batch_file import read_batch as read_batch
 from .runtime.describing import describe as describe
 from .runtime.downloading import download_base as download_base
-from .runtime.explaining import Influence as Influence, Why as Why
+from .runtime.explaining import Why as Why
 from .runtime.folders.common import shipped_models as shipped_models
 from .runtime.gpt2 import complete_with_gpt2 as complete_with_gpt2
 from .runtime.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
@@ -16,13 +16,11 @@ from .runtime.judging import judge as judge
 from .runtime.model import Model as Model, load as load
 from .runtime.sharing import clean as clean
 from .runtime.surprisals import Surprisal as Surprisal
-from .samples.arrays import Arrays as Arrays
 from .samples.opening import open_sample as open_sample
 from .samples.sample import (
     MASK_RULE as MASK_RULE,
     Candidate as Candidate,
     Frame as Frame,
-    Hypothesis as Hypothesis,
     Position as Position,
     Rival as Rival,
     Sample as Sample,
@@ -46,7 +44,7 @@ from .text.corpus.reader import Corpus as Corpus, read_corpus as read_corpus
 from .text.retyping import Layout as Layout
 from .text.spacing import detokenize as detokenize, spaces as spaces
 from .text.statistics import CorpusStatistics as CorpusStatistics
-from .text.tokens import MAX_TEXT_TOKENS as MAX_TEXT_TOKENS, MAX_TOKENS as MAX_TOKENS, Token as Token
+from .text.tokens import MAX_TOKENS as MAX_TOKENS, Token as Token
 from .trainers import train as train
 from .training.labelling import label as label
 from .training.steering_run import train_steering as train_steering
