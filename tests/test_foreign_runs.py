@@ -59,4 +59,4 @@ def test_a_malformed_run_is_told_its_fault(run, cause):
 
 
 def test_an_export_says_whose_run_it_was():
-    assert b"Drawn by softmask from a run of LLaDA." in opened({"model": "LLaDA", "steps": STEPS}).export("tex")
+    assert b"Drawn by softmask from a run of LLaDA." in opened({"model": "LLaDA", "steps": STEPS}).export("html")
