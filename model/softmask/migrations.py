@@ -26,9 +26,15 @@ def _with_variant(config: Json) -> Json:
 
 def migrate_record(record: Json) -> Json:
     """Return the record of a training run as a run that resumes it would write it."""
-    if not isinstance(record.get("recipe"), dict):
+    # A checkpoint of format 1 doesn't say how many texts must hold a word. Its run lists every word.
+    record = record | {"least_texts": record.get("least_texts", 1)}
+    recipe = record.get("recipe")
+    if not isinstance(recipe, dict):
         return record
-    return record | {"recipe": _with_variant(record["recipe"])}
+    # A small model's recipe without a variant is that of the standard one.
+    if "objective" in recipe and "variant" not in recipe:
+        recipe = recipe | {"variant": {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None}}
+    return record | {"recipe": _with_variant(recipe)}
 
 
 def _model_3_to_4(config: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Controls on generation. A new one is a file here, and a line in `CONTROLS`.
+"""The controls are the things that a user can ask of a text. A new one is a file here and a line in `CONTROLS`.
 
 Its key there is the keyword of `generate`, the command's flag, the key in a batch line and the parameter of a link.
 """
@@ -12,7 +12,7 @@ from softmask.support.errors import InputError, one_of
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import MAX_TOKENS
 
-# Each is checked against those before it.
+# The controls are applied in this order, and each is checked against those before it.
 CONTROLS = {
     "length": length.CONTROL,
     "template": template.CONTROL,
@@ -30,7 +30,7 @@ CONTROLS = {
 
 
 def _limit_steering(outline: Outline) -> None:
-    """The classifiers are small networks, whatever the model that they steer."""
+    """Hold a steered text to the length that the classifiers take, which may be less than the model's own limit."""
     tokens = outline.length or outline.shortest
     if tokens > MAX_TOKENS:
         steered = " and ".join(CONTROLS[name].noun for name in outline.goal.controls)
@@ -46,7 +46,7 @@ def outline_of(
     known: Mapping[str, Occurrences] | None = None,
     max_tokens: int = MAX_TOKENS,
 ) -> Outline:
-    """Check the controls and combine them. One whose value is None is not in use.
+    """Check the controls and combine them into one outline. A control whose value is None is not in use.
 
     `blank` is the model's empty goal, with its fields. `known` has its corpus's word counts, and `max_tokens` is the
     length of the longest text that it takes.
@@ -55,7 +55,10 @@ def outline_of(
     for name in controls:
         one_of("A control", name, CONTROLS)
     for name, control in CONTROLS.items():
-        if controls.get(name) is not None and (clean := control.apply(controls[name], outline)) not in (None, []):
+        if controls.get(name) is None:
+            continue
+        clean = control.apply(controls[name], outline)
+        if clean not in (None, []):
             outline.asked[name] = clean
     if outline.goal:
         _limit_steering(outline)

@@ -1,4 +1,4 @@
-"""Words that the model may not write."""
+"""The control `avoid` lists words that the model may not write."""
 
 from softmask.controls.control import Control, Outline, typed
 from softmask.controls.lists import read_list
@@ -36,6 +36,7 @@ def clean_list(words: list[str]) -> list[str]:
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Add the words to avoid to the outline, and refuse any that another control asks for."""
     words = listed_words("The list of words to avoid", value, outline, _EXAMPLE)
     outline.avoided = frozenset(map(folded, words))
 
@@ -47,8 +48,11 @@ def _apply(value: object, outline: Outline) -> object:
         "a locked word": [outline.source[position] for position in outline.locked],
     }
     for control, texts in needed.items():
-        for word in (word for text in texts for word in typed_tokens(text) if folded(word) in outline.avoided):
-            raise InputError(f"{shown(str(word))} is to be avoided, but {control} asks for it. Leave one of them out.")
+        for word in (word for text in texts for word in typed_tokens(text)):
+            if folded(word) in outline.avoided:
+                raise InputError(
+                    f"{shown(str(word))} is to be avoided, but {control} asks for it. Leave one of them out."
+                )
     return clean_list(words)
 
 

@@ -1,4 +1,4 @@
-"""Reading a text with blanks and gaps. A blank stands for exactly one token, and a gap for one or more."""
+"""The one parser of `template` and `complete`. A blank stands for exactly one token, and a gap for one or more."""
 
 import re
 from collections.abc import Container, Sequence
@@ -42,8 +42,8 @@ def _cut(token: Token, stand_in: str) -> list[Token]:
     return pieces
 
 
-def read_blanks(text: str, name: str, known: Container[str] = ()) -> Layout:
-    """Return the tokens of `text`, with None for each blank. `known` has the words of the model's corpus."""
+def _read_part(text: str, name: str, known: Container[str]) -> Layout:
+    """Return the tokens of a text that has no gap, with None for each blank."""
     if part := _PART_OF_A_WORD.search(text):
         raise InputError(f"{name} has a blank inside {shown(part[0])}. A blank is a whole token: put spaces around it.")
 
@@ -58,6 +58,7 @@ def read_blanks(text: str, name: str, known: Container[str] = ()) -> Layout:
 
 
 def _is_unusual(space: str) -> bool:
+    """Tell whether some white space is anything but nothing or one space, as a line break is."""
     return space not in ("", " ")
 
 
@@ -75,12 +76,16 @@ def _beside_gaps(part: Layout, follows_gap: bool, precedes_gap: bool) -> None:
             part[0] = first.spaced(before=" ")
 
 
-def read_gaps(text: str, name: str, known: Container[str] = ()) -> list[Layout]:
-    """Return what stands before, between and after the gaps of `text`."""
-    pieces = re.split(GAP, text)
+def read_parts(text: str, name: str, known: Container[str] = (), gaps: bool = True) -> list[Layout]:
+    """Return the tokens that stand before, between and after the gaps of `text`, with None for each blank.
+
+    Without `gaps` there is only one part, in which an ellipsis is punctuation. `name` is what an error calls the text,
+    and `known` has the words of the model's corpus.
+    """
+    pieces = re.split(GAP, text) if gaps else [text]
     parts = []
     for number, piece in enumerate(pieces):
-        part = read_blanks(piece, name, known)
+        part = _read_part(piece, name, known)
         follows_gap = number > 0
         precedes_gap = number < len(pieces) - 1
         if part:

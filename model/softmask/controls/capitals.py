@@ -14,6 +14,7 @@ _HARDLY_A_NAME = 20
 
 
 def _lowered(text: str) -> str:
+    """Return a text with its first letter in lower case."""
     return text[0].lower() + text[1:]
 
 

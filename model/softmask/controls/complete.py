@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from softmask.controls.blanks import BLANK, GAP, read_gaps
+from softmask.controls.blanks import BLANK, GAP, read_parts
 from softmask.controls.control import Control, GapCounter, Outline, Reader, Written
 from softmask.controls.verdict import Verdict
 from softmask.text.retyping import Layout
@@ -17,11 +17,15 @@ from softmask.text.tokens import Slots, checked_text, readable
 
 _NAME = "The text to complete"
 _MARK = f"{GAP}|{BLANK}"
-# The ways to size the gaps that are tried, and the most tokens that they add beyond what is needed.
-_LAYOUTS, _SPARE = 16, 12
+# For a model that can't count gaps, this many ways to size a gap are weighed, or twice as many for several gaps.
+_LAYOUTS = 16
+# They are found among this many times as many random ones, of which many are the same.
+_DRAWS_A_LAYOUT = 20
+# A layout has at most this many tokens more than are needed.
+_SPARE = 12
 # The given words are scored in this many passes, each of which sees those of the passes before.
 _PASSES = 3
-# A gap's length is drawn a little below the model's own spread, and up to this many, since long ones fail more often.
+# A gap's length is drawn at this temperature, and has at most so many tokens, since long gaps fail more often.
 _TEMPERATURE = 0.8
 _LONGEST = 26
 
@@ -32,7 +36,7 @@ def weighing_passes(gaps: int) -> int:
 
 
 def _continued(text: str) -> str:
-    """A text with neither gap nor blank gets a gap at its end."""
+    """Return the text as it is, or with a gap at its end if it has neither a gap nor a blank."""
     if re.search(_MARK, text):
         return text
     return f"{text}…"
@@ -40,7 +44,7 @@ def _continued(text: str) -> str:
 
 def beginning(text: str) -> list[str]:
     """Return the tokens before the first gap or blank."""
-    first = read_gaps(_continued(text), _NAME)[0]
+    first = read_parts(_continued(text), _NAME)[0]
     return [*takewhile(bool, (slot or "" for slot in first))]
 
 
@@ -55,68 +59,91 @@ def _joined(parts: Sequence[Layout], sizes: Sequence[int]) -> Layout:
     return whole
 
 
+def _shortest(parts: Sequence[Layout]) -> Layout:
+    """Return the parts with a gap of one token between each two."""
+    return _joined(parts, [1] * (len(parts) - 1))
+
+
+def _least_length(outline: Outline) -> int:
+    """Return the fewest tokens that the whole text should have, given all the controls."""
+    return outline.length or min(outline.max_tokens, max(outline.shortest, outline.roomy))
+
+
 def _fit(layouts: Sequence[Slots], reader: Reader) -> np.ndarray:
-    """log p(the given words in their places | the length) for each layout, by the chain rule."""
+    """Return log p(the given words in their places | the length) for each layout, by the chain rule."""
     words = [word for word in layouts[0] if word is not None]
     places = [[at for at, word in enumerate(slots) if word is not None] for slots in layouts]
     total = np.zeros(len(layouts))
     for turn in range(min(_PASSES, len(words))):
+        # 1. Show the words that were scored in the passes before this one.
         seen = [{at for number, at in enumerate(own) if number % _PASSES < turn} for own in places]
         shown = [
             [word if at in own else None for at, word in enumerate(slots)]
             for slots, own in zip(layouts, seen, strict=True)
         ]
+
+        # 2. Score the words whose turn it is.
         for row, logs in enumerate(reader.logs(shown, words)):
-            total[row] += logs[places[row], range(len(words))][turn::_PASSES].sum()
+            in_place = logs[places[row], range(len(words))]  # (word)
+            total[row] += in_place[turn::_PASSES].sum()
     return total
 
 
 @dataclass
 class _Gaps:
-    """Draws the lengths of the gaps between `parts`. What it works out serves all the samples of a request.
+    """The gaps between some `parts`, whose lengths are still to be drawn. One serves all the samples of a request.
 
     A model that counts gaps tells their lengths in one pass. For any other, some layouts are weighed by Bayes' rule:
     the corpus's share of the whole length, times the given words' fit.
     """
 
     parts: list[Layout]
-    layouts: list[Slots] = field(default_factory=list)
-    chances: np.ndarray = field(default_factory=lambda: np.ones(1))
-    logs: np.ndarray | None = None  # (gap, length)
+    layouts: list[Slots] = field(default_factory=list)  # The layouts that were weighed.
+    chances: np.ndarray = field(default_factory=lambda: np.ones(1))  # (layout): the probability of each.
+    logs: np.ndarray | None = None  # (gap, length): log p of each length, from a model that counts gaps.
 
     def _counted(self, outline: Outline, reader: GapCounter, random: np.random.Generator) -> Layout:
+        """Return a layout whose gaps have lengths that are drawn from the model's own count."""
         if self.logs is None:
-            shortest = _joined(self.parts, [1] * (len(self.parts) - 1))
+            shortest = _shortest(self.parts)
             logs = reader.sizes(shortest, shortest.gaps)
             self.logs = np.stack([logs[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
             if not self.parts[-1]:
                 self.logs[-1, 0] = -np.inf  # A full stop alone doesn't continue a text.
-        sizes = 1 + np.argmax(self.logs / _TEMPERATURE + random.gumbel(size=self.logs.shape), -1)
+        # The largest of the logits plus Gumbel noise is a draw from their softmax.
+        sizes = 1 + np.argmax(self.logs / _TEMPERATURE + random.gumbel(size=self.logs.shape), -1)  # (gap)
 
         # Other controls may ask for more room, or for less.
         fixed = sum(map(len, self.parts))
-        least = outline.length or min(outline.max_tokens, max(outline.shortest, outline.roomy))
-        while fixed + sizes.sum() < least:
+        while fixed + sizes.sum() < _least_length(outline):
             sizes[random.choice(len(sizes), p=sizes / sizes.sum())] += 1
         while fixed + sizes.sum() > (outline.length or outline.max_tokens):
             sizes[sizes.argmax()] -= 1
         return _joined(self.parts, sizes.tolist())
 
     def _weigh(self, outline: Outline, reader: Reader) -> None:
-        gaps, fixed, random = len(self.parts) - 1, sum(map(len, self.parts)), np.random.default_rng(0)
-        least = outline.length or min(outline.max_tokens, max(outline.shortest, outline.roomy))
+        """Choose some layouts, and work out the probability of each."""
+        gaps = len(self.parts) - 1
+        fixed = sum(map(len, self.parts))
+        least = _least_length(outline)
         lengths = [least] if outline.length else range(least, min(outline.max_tokens, least + _SPARE) + 1)
+
+        # 1. Share the free tokens of each length among the gaps at random. Every request gets the same choices.
+        random = np.random.default_rng(0)
         sizes: dict[tuple[int, ...], None] = {}
-        for length in np.resize(lengths, 20 * _LAYOUTS):
+        for length in np.resize(lengths, _DRAWS_A_LAYOUT * _LAYOUTS):
             cuts = np.sort(random.permutation(length - fixed - 1)[: gaps - 1]) + 1
             sizes[tuple(np.diff([0, *cuts, length - fixed]).tolist())] = None
         self.layouts = [_joined(self.parts, own) for own in list(sizes)[: _LAYOUTS * min(gaps, 2)]]
+
+        # 2. Apply Bayes' rule. The layouts of one length share that length's count in the corpus.
         tried = Counter(map(len, self.layouts))
         prior = [(1 + reader.lengths.get(len(slots), 0)) / tried[len(slots)] for slots in self.layouts]
         logs = np.log(prior) + _fit(self.layouts, reader)
         self.chances = np.exp(logs - np.logaddexp.reduce(logs))
 
     def __call__(self, outline: Outline, reader: Reader, random: np.random.Generator) -> Slots:
+        """Return the slots of one sample, with a length drawn for each gap."""
         if reader.counts_gaps:
             return self._counted(outline, cast(GapCounter, reader), random)
         if not self.layouts:
@@ -125,10 +152,11 @@ class _Gaps:
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Add a text to complete to the outline. Its length is fixed at once only if it has no gap."""
     outline.exclude("complete", "template")
     text = checked_text(_NAME, value)
-    parts = read_gaps(_continued(text), _NAME, outline.known)
-    shortest = _joined(parts, [1] * (len(parts) - 1))
+    parts = read_parts(_continued(text), _NAME, outline.known)
+    shortest = _shortest(parts)
     outline.need_length(len(shortest), "text to complete")
     if len(parts) == 1:
         outline.fix_words(shortest, "text to complete")
@@ -139,21 +167,36 @@ def _apply(value: object, outline: Outline) -> object:
     return text
 
 
+def _typed_characters(parts: Sequence[str], written: str) -> set[int] | None:
+    """Return where the characters of the typed `parts` stand in `written`, or None if they aren't all there in order.
+
+    The first part must open the text and the last must end it, and something must stand between every two.
+    """
+    places: set[int] = set()
+    end = 0
+    for number, part in enumerate(parts):
+        is_first = number == 0
+        is_last = number == len(parts) - 1
+        earliest = 0 if is_first else end + 1
+        start = len(written) - len(part) if is_last else written.find(part, earliest)
+        if start < earliest or (is_first and start > 0) or not written.startswith(part, start):
+            return None
+        end = start + len(part)
+        places.update(range(start, end))
+    return places
+
+
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
-    """Spaces aside, the text must read as typed, with something in every gap."""
-    typed = re.split(_MARK, _continued(text))
-    squeezed, own, start = "".join(written.tokens), set[int](), 0
-    for number, part in enumerate("".join(readable(part).split()) for part in typed):
-        earliest = start + bool(number)
-        found = len(squeezed) - len(part) if number == len(typed) - 1 else squeezed.find(part, earliest)
-        if found < earliest or (found and not number) or not squeezed.startswith(part, found):
-            yield Verdict("complete", text, _JUDGE, 0.0, "Your words are not all there, in order.")
-            return
-        own, start = own | set(range(found, found + len(part))), found + len(part)
+    """Judge whether the text reads as it was typed, apart from its spaces, with something in every gap."""
+    parts = ["".join(readable(part).split()) for part in re.split(_MARK, _continued(text))]
+    typed = _typed_characters(parts, "".join(written.tokens))
+    if typed is None:
+        yield Verdict("complete", text, _JUDGE, 0.0, "Your words are not all there, in order.")
+        return
     starts = accumulate(map(len, written.tokens[:-1]), initial=0)
-    new = tuple(position for position, start in enumerate(starts) if start not in own)
-    finding = f"Your words stand as typed, and the model added {len(new)} token{'s' * (len(new) != 1)}."
-    yield Verdict("complete", text, _JUDGE, 1.0, finding, new)
+    new = tuple(position for position, start in enumerate(starts) if start not in typed)
+    added = "1 token" if len(new) == 1 else f"{len(new)} tokens"
+    yield Verdict("complete", text, _JUDGE, 1.0, f"Your words stand as typed, and the model added {added}.", new)
 
 
 _JUDGE = "matching the text as typed"

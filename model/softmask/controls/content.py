@@ -1,4 +1,4 @@
-"""Semantic content: fields of a record, and the value that the sentence should give for each."""
+"""The control `content` names fields of a record, and the value that the sentence should give for each."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -24,6 +24,7 @@ _VALUE_NAMES = {"city center": "city centre", "true": "yes", "false": "no", "£2
 
 
 def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:
+    """Return the field and the value that the user meant, as the model spells them."""
     field = as_meant("a field", name, fields, _FIELD_NAMES)
     without_article = {known.removeprefix("The "): known for known in fields[field]}
     aliases = _VALUE_NAMES | without_article
@@ -31,10 +32,11 @@ def _meant(name: str, value: str, fields: Fields) -> tuple[str, str]:
 
 
 def _apply(value: object, outline: Outline) -> object:
-    """It is typed as text, listed as texts, or mapped from field to value."""
+    """Add the content to the outline's goal. It may be a text, a list of texts, or a mapping from field to value."""
     if isinstance(value, Mapping):
         value = [f"{field}={wanted}" for field, wanted in value.items()]
-    texts, fields = value if isinstance(value, list | tuple) else [value], outline.goal.fields
+    texts = value if isinstance(value, list | tuple) else [value]
+    fields = outline.goal.fields
     pairs = [pair for text in texts for pair in read_pairs(typed("The content", text, _EXAMPLE))]
     if texts and not pairs:
         raise InputError(f"The content is empty. Write it as {_EXAMPLE}")
@@ -55,18 +57,22 @@ def _apply(value: object, outline: Outline) -> object:
 
 
 def _judge(clean: object, written: Written) -> Iterator[Verdict]:
-    tokens, goal = written.tokens, written.goal
+    """Judge each wanted value: a label by its own judge, and any other by whether the text mentions it."""
+    tokens = written.tokens
+    goal = written.goal
     if not goal.fields:
         raise InputError("A saved sample's content can't be judged without its model. Its `verdicts` were saved.")
     for field, value in goal.content.items():
         if reader := goal.labels.get(field):
-            found, telling = reader.read(tokens), tuple(reader.telling(tokens, value))
+            found = reader.read(tokens)
+            telling = tuple(reader.telling(tokens, value))
             name = f"naive Bayes on the corpus's words, which gets {reader.accuracy:.0%} of its held-out texts right"
             yield Verdict("content", f"{field}={value}", name, float(found == value), f"It reads as {found}.", telling)
         else:
             positions, fault, untold = MentionFinder(tokens, goal.fields).mention(field, value)
             finding = fault or "It is mentioned in its role, and nothing contradicts it."
-            score, marked = float(not fault), tuple(positions)
+            score = float(not fault)
+            marked = tuple(positions)
             yield Verdict("content", f"{field}={value}", _MATCHER, score, finding, marked, untold=untold)
 
 

@@ -1,4 +1,4 @@
-"""The controls that steer, in their clean form."""
+"""A goal gathers the controls that steer, in their clean form."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,17 +11,14 @@ Fields = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Goal:
-    """What a sentence is steered towards. Unlike its length and its given words, these can be missed.
+    """What a sentence is steered towards. Unlike its length and its given words, a goal can be missed."""
 
-    `content` maps a field to its value. `fields` lists all the values that the model knows. A field in
-    `labels` describes the whole text, as a sentiment does, and comes with its judge.
-    """
-
-    content: Mapping[str, str] = field(default_factory=dict)
-    tags: tuple[str, ...] = ()
+    content: Mapping[str, str] = field(default_factory=dict)  # The wanted value of some fields.
+    tags: tuple[str, ...] = ()  # The wanted part of speech of each token.
     tree: Tree | None = None
     spans: tuple[Span, ...] = ()
-    fields: Fields = field(default_factory=dict, repr=False)
+    fields: Fields = field(default_factory=dict, repr=False)  # All the values that the model knows.
+    # The judge of each field that describes the whole text, as a sentiment does.
     labels: Mapping[str, LabelJudge] = field(default_factory=dict, repr=False, compare=False)
 
     def __bool__(self) -> bool:
@@ -29,17 +26,17 @@ class Goal:
 
     @property
     def spoken(self) -> list[str]:
-        """The values that should stand in the text."""
+        """The wanted values that the text should mention. A label is not among them."""
         return [value for field, value in self.content.items() if field not in self.labels]
 
     @property
     def steered(self) -> list[str]:
-        """The controls that need steering. Spans within a tree come with it."""
+        """The names of the controls that need steering. Spans within a tree need none of their own."""
         return [control for control in self.controls if control != "span" or not self.tree]
 
     @property
     def controls(self) -> dict[str, object]:
-        """The same goal as keywords of `generate`, or as a batch line."""
+        """The goal in the form of keywords of `generate`, which is also that of a batch line."""
         typed = {
             "content": [f"{field}={value}" for field, value in self.content.items()],
             "pos": " ".join(self.tags),

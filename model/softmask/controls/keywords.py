@@ -1,8 +1,8 @@
-"""Words or phrases that must all stand in the text. The model chooses where."""
+"""The control `keywords` lists words or phrases that must all stand in the text. The model chooses where."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from softmask.text.spacing import detokenize
 from softmask.text.statistics import Occurrences
 from softmask.text.tokens import Slots, Token, as_token, checked_text, typed_tokens
 
-MAX_KEYWORDS, _EXAMPLE = 5, "dog, park"
+MAX_KEYWORDS = 5
+_EXAMPLE = "dog, park"
 # A sentence reads well with this many other tokens for each keyword, and as many again.
 _TOKENS_BETWEEN = 2
 # A keyword's place is drawn by its probability there, to this power.
@@ -23,6 +24,7 @@ _SHARPNESS = 2
 
 
 def _capital(phrase: Sequence[str]) -> list[str]:
+    """Return a phrase as it is written at the start of a sentence."""
     first = as_token(phrase[0])
     if first.islower():
         first = Token(first.capitalize(), first.before, first.after, first.typed.capitalize())
@@ -30,10 +32,11 @@ def _capital(phrase: Sequence[str]) -> list[str]:
 
 
 def _find(phrase: Sequence[str], slots: Slots) -> range | None:
-    """A keyword may get a capital where a sentence starts."""
+    """Return where a phrase first stands among the slots, or None. It may have a capital where a sentence starts."""
     for start in range(len(slots)):
         opens = start == 0 or slots[start - 1] in (".", "?", "!")
-        if list(slots[start : start + len(phrase)]) in (list(phrase), opens and _capital(phrase)):
+        there = list(slots[start : start + len(phrase)])
+        if there == list(phrase) or (opens and there == _capital(phrase)):
             return range(start, start + len(phrase))
     return None
 
@@ -48,16 +51,22 @@ def _with(slots: Slots, start: int, phrase: Sequence[str]) -> Slots:
 
 
 def _runs(slots: Slots) -> tuple[int, ...]:
-    """The length of each stretch of free positions."""
-    return tuple(map(len, "".join(" " if word else "x" for word in slots).split()))
+    """Return the length of each stretch of free positions."""
+    return tuple(len(list(stretch)) for is_given, stretch in groupby(slots, bool) if not is_given)
 
 
 def _fits(sizes: Sequence[int], runs: tuple[int, ...]) -> bool:
-    roomy = {run: number for number, run in enumerate(runs) if sizes and run >= sizes[0]}
-    return not sizes or any(_fits(sizes[1:], (*runs[:n], run - sizes[0], *runs[n + 1 :])) for run, n in roomy.items())
+    """Tell whether phrases of these `sizes` can all be put into free stretches whose lengths are `runs`."""
+    if not sizes:
+        return True
+    size, *others = sizes
+    # Stretches of one length are alike, so only one of them is tried.
+    roomy = {run: number for number, run in enumerate(runs) if run >= size}
+    return any(_fits(others, (*runs[:number], run - size, *runs[number + 1 :])) for run, number in roomy.items())
 
 
 def _missing(phrases: Sequence[Sequence[str]], slots: Slots) -> list[Sequence[str]]:
+    """Return the phrases that aren't among the slots yet, or raise an error if there is no room for them."""
     missing = [phrase for phrase in phrases if not _find(phrase, slots)]
     if not _fits([*map(len, missing)], _runs(slots)):
         listed = ", ".join(shown(detokenize(phrase)) for phrase in missing)
@@ -65,24 +74,36 @@ def _missing(phrases: Sequence[Sequence[str]], slots: Slots) -> list[Sequence[st
     return missing
 
 
+def _options(phrase: Sequence[str], slots: Slots, later: Sequence[Sequence[str]]) -> Iterator[tuple[range, Slots]]:
+    """Yield each free span for a phrase that leaves room for the `later` ones, and the slots with the phrase there."""
+    for start in range(len(slots) - len(phrase) + 1):
+        span = range(start, start + len(phrase))
+        option = _with(slots, start, phrase)
+        if not any(slots[at] for at in span) and _fits([*map(len, later)], _runs(option)):
+            yield span, option
+
+
 def _place(
     phrases: Sequence[Sequence[str]], sentences: Sequence[Slots], reader: Reader, randoms: Sequence[np.random.Generator]
 ) -> list[Slots]:
-    """One keyword after another, each where the model expects it, given those that are already there."""
+    """Put the phrases into each sentence one by one, where the model expects them beside those already there."""
     words = list(dict.fromkeys(word for phrase in phrases for word in (*phrase, *_capital(phrase))))
-    placed, waiting = list(sentences), [_missing(phrases, slots) for slots in sentences]
+    placed = list(sentences)
+    waiting = [_missing(phrases, slots) for slots in sentences]
     for own, random in zip(waiting, randoms, strict=True):
         random.shuffle(own)
+
     while any(waiting):
         for row, logs in enumerate(reader.logs(placed, words)):
             if not waiting[row]:
                 continue
-            phrase, slots, options, scores = waiting[row].pop(), placed[row], [], []
-            for start in range(len(slots) - len(phrase) + 1):
-                option, span = _with(slots, start, phrase), range(start, start + len(phrase))
-                if not any(slots[at] for at in span) and _fits([*map(len, waiting[row])], _runs(option)):
-                    options.append(option)
-                    scores.append(_SHARPNESS * np.mean([logs[at, words.index(str(option[at]))] for at in span]))
+            phrase = waiting[row].pop()
+            options = []
+            scores = []
+            for span, option in _options(phrase, placed[row], waiting[row]):
+                options.append(option)
+                scores.append(_SHARPNESS * np.mean([logs[at, words.index(str(option[at]))] for at in span]))
+            # The largest of the scores plus Gumbel noise is a draw from their softmax.
             placed[row] = options[int(np.argmax(scores + randoms[row].gumbel(size=len(scores))))]
     return placed
 
@@ -100,7 +121,7 @@ def _clean(names: list[str], words: Mapping[str, Occurrences]) -> list[str]:
 
 
 def _apply(value: object, outline: Outline) -> object:
-    """They are typed with commas between them, or listed."""
+    """Add the keywords to the outline. They may be typed with commas between them, or given as a list."""
     listed = value if isinstance(value, list | tuple) else [value]
     texts = [checked_text("The list of keywords", typed("The list of keywords", text, _EXAMPLE)) for text in listed]
     names = _read(texts, outline.known)
@@ -113,13 +134,15 @@ def _apply(value: object, outline: Outline) -> object:
         # Beside a text with gaps, the shortest length has one token a gap.
         around = outline.shortest - 1 if outline.frame else 0
         outline.need_length(around + sum(map(len, phrases)), "list of keywords")
-        outline.roomy = outline.shortest + _TOKENS_BETWEEN * (len(phrases) + (not outline.frame))
+        stretches = len(phrases) if outline.frame else len(phrases) + 1
+        outline.roomy = outline.shortest + _TOKENS_BETWEEN * stretches
     outline.unplaced = [*outline.unplaced, *chain(*phrases)]
     outline.place = partial(_place, phrases) if phrases else None
     return _clean(names, outline.known)
 
 
 def _judge(clean: Sequence[str], written: Written) -> Iterator[Verdict]:
+    """Judge whether each keyword stands in the text as whole words."""
     for name, _ in read_list(clean):
         place = _find(typed_tokens(name), written.tokens)
         finding = f"It starts at token {place.start + 1}." if place else "It is not there."

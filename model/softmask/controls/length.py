@@ -1,4 +1,4 @@
-"""An exact number of tokens."""
+"""The control `length` asks for an exact number of tokens."""
 
 from softmask.controls.control import Control, Outline
 from softmask.support.errors import whole_number
@@ -6,6 +6,7 @@ from softmask.text.tokens import MAX_TOKENS
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Fix the outline's length."""
     outline.fix_length(whole_number("The length", value, 1, MAX_TOKENS), "length")
     return outline.length
 

@@ -49,6 +49,7 @@ def _in_lines(text: str) -> str:
 
 
 def _entries(text: str) -> list[_Entry]:
+    """Split one typed text into the entries of its list, leaving out those that are empty."""
     text = text.strip()
     in_brackets = bool(_BRACKETED.fullmatch(text))
     inside = text[1:-1] if in_brackets else text
@@ -58,7 +59,10 @@ def _entries(text: str) -> list[_Entry]:
 
 
 def _item(text: str, in_brackets: bool) -> Item:
-    """Take the quotes off. In brackets they are only a program's way to write a string."""
+    """Return the item that a text holds, without its quotes or Markdown's bold marks.
+
+    A list in brackets comes from a program, so its quotes don't ask for the item to be taken to the letter.
+    """
     if re.fullmatch(_QUOTED, text):
         return Item(text[1:-1].strip(), quoted=not in_brackets)
     if bold := re.fullmatch(r"\*\*(.+)\*\*", text):

@@ -1,4 +1,7 @@
-"""Rewrite a sentence: noise it part of the way, and denoise it. Its important words go first, and come back changed."""
+"""The control `rewrite` noises a text part of the way and denoises it again. `strength` and `lock` adjust it.
+
+The text's important words turn into noise first, so they are the ones that come back changed.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,6 +16,7 @@ _LOCK_EXAMPLE = "sister, yesterday"
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Make the text the outline's source, and fix the length to its own."""
     outline.exclude("rewrite", "template", "complete", "keywords")
     text = checked_text("The text to rewrite", value)
     tokens: Sequence[str] = typed_tokens(text)
@@ -24,6 +28,7 @@ def _apply(value: object, outline: Outline) -> object:
 
 
 def _apply_strength(value: object, outline: Outline) -> object:
+    """Set how far the source is noised. At 0, all its words are given."""
     if not outline.source:
         raise InputError("A strength says how far to noise a text. Give a text to rewrite too.")
     outline.strength = number("The strength", value, 0, 1)
@@ -33,6 +38,7 @@ def _apply_strength(value: object, outline: Outline) -> object:
 
 
 def _apply_lock(value: object, outline: Outline) -> object:
+    """Mark the positions of the source whose words must stay."""
     words = listed_words("The list of locked words", value, outline, _LOCK_EXAMPLE)
     if words and not outline.source:
         raise InputError("A locked word stays as it is in a rewrite. Give a text to rewrite too.")
@@ -46,9 +52,10 @@ def _apply_lock(value: object, outline: Outline) -> object:
 
 
 def _judge(text: str, written: Written) -> Iterator[Verdict]:
-    """A rewrite that gives the text back is a miss, unless that was asked for."""
-    source, tokens = written.source or typed_tokens(text), written.tokens
-    changed = tuple(position for position, pair in enumerate(zip(source, tokens, strict=True)) if pair[0] != pair[1])
+    """Judge whether the text changed. A rewrite that gives it back is a miss, unless the strength was 0."""
+    source = written.source or typed_tokens(text)
+    tokens = written.tokens
+    changed = tuple(position for position, (old, new) in enumerate(zip(source, tokens, strict=True)) if old != new)
     finding = f"{len(tokens) - len(changed)} of {len(tokens)} tokens stayed."
     met = bool(changed) == (written.asked.get("strength") != 0)
     yield Verdict("rewrite", text, "comparing the tokens", float(met), finding, changed)

@@ -1,4 +1,4 @@
-"""Syntax spans: some tokens form a phrase, and the rest is free."""
+"""The control `span` asks that some tokens form a phrase, and leaves the rest free."""
 
 import re
 from collections.abc import Iterator
@@ -13,15 +13,16 @@ from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import MAX_TOKENS
 
 _EXAMPLE = "3,5,VP: the first token, the last, and a phrase label."
-_GAP = r"\s,;:()\[\]{}'\"‘’“”"
-_SPAN = re.compile(
-    rf"[{_GAP}]*(-?\d{{1,9}})(?:[{_GAP}]+|\s*(?:[-–]|\.\.|to)\s*)(-?\d{{1,9}})[{_GAP}]*"
-    rf"([^\W\d][^{_GAP}]*(?: [^\W\d]+)*)[{_GAP}]*"
-)
+_MAX_SPANS = 2 * MAX_TOKENS
+_SEPARATORS = r"\s,;:()\[\]{}'\"‘’“”"
+_TOKEN_NUMBER = r"(-?\d{1,9})"
+_UP_TO = rf"(?:[{_SEPARATORS}]+|\s*(?:[-–]|\.\.|to)\s*)"
+_LABEL = rf"([^\W\d][^{_SEPARATORS}]*(?: [^\W\d]+)*)"
+_SPAN = re.compile(rf"[{_SEPARATORS}]*{_TOKEN_NUMBER}{_UP_TO}{_TOKEN_NUMBER}[{_SEPARATORS}]*{_LABEL}[{_SEPARATORS}]*")
 
 
 def _texts(value: object) -> list[str]:
-    """One span may be a list of its three parts, and several may be a list of such."""
+    """Return the control's value as texts. It may be a text, a list of a span's three parts, or a list of either."""
     if not isinstance(value, list | tuple):
         return [typed("The span", value, _EXAMPLE)]
     spans = [value] if value and isinstance(value[0], int) else value
@@ -30,6 +31,7 @@ def _texts(value: object) -> list[str]:
 
 
 def _checked(first: int, last: int, label: str) -> Span:
+    """Return the span with these parts, or raise an error if no sentence could have it."""
     span = Span(first, last, read_phrase(label))
     if first > last >= 1:
         raise InputError(f"The span {span} is reversed. Write the first token first: {Span(last, first, span.label)}.")
@@ -42,6 +44,7 @@ def _checked(first: int, last: int, label: str) -> Span:
 
 
 def _read(value: object) -> tuple[Span, ...]:
+    """Return the spans that the control's value lists, each once, from the left and with the wider one first."""
     spans = set()
     for text in _texts(value):
         while text:
@@ -49,17 +52,24 @@ def _read(value: object) -> tuple[Span, ...]:
                 raise InputError(f"{shown(text)} is not a span. Write it as {_EXAMPLE}")
             spans.add(_checked(int(match[1]), int(match[2]), match[3]))
             text = text[match.end() :]
-    if len(spans) > 2 * MAX_TOKENS:
-        raise InputError(f"{len(spans):,} spans are more than any sentence has. Give at most {2 * MAX_TOKENS}.")
+    if len(spans) > _MAX_SPANS:
+        raise InputError(f"{len(spans):,} spans are more than any sentence has. Give at most {_MAX_SPANS}.")
     return tuple(sorted(spans, key=lambda span: (span.first, -span.last, span.label)))
 
 
 def _nearest(span: Span, tree: Tree) -> Span:
-    return min(tree.spans, key=lambda s: abs(s.first - span.first) + abs(s.last - span.last) + (s.label != span.label))
+    """Return the phrase of a tree that differs least from `span` in its ends and its label."""
+
+    def distance(other: Span) -> int:
+        return abs(other.first - span.first) + abs(other.last - span.last) + (other.label != span.label)
+
+    return min(tree.spans, key=distance)
 
 
 def _apply(value: object, outline: Outline) -> object:
-    spans, tree = _read(value), outline.goal.tree
+    """Add the spans to the outline's goal. They may not cross, and must be in the goal's tree if it has one."""
+    spans = _read(value)
+    tree = outline.goal.tree
     for left, right in combinations(spans, 2):
         if left.crosses(right):
             apart = right._replace(first=left.last + 1)
@@ -73,7 +83,9 @@ def _apply(value: object, outline: Outline) -> object:
 
 
 def _judge(clean: object, written: Written) -> Iterator[Verdict]:
-    found, judge = written.tree, written.analyser.parser_name
+    """Judge whether the parser finds each wanted span as a phrase."""
+    found = written.tree
+    judge = written.analyser.parser_name
     for span in written.goal.spans:
         met = span in found.spans
         place = f"Token {span.first} is" if span.first == span.last else f"Tokens {span.first} to {span.last} are"

@@ -1,9 +1,12 @@
-"""Fill in the blanks: given words stay, and each blank becomes one token. In a list of tokens, None is a blank."""
+"""The control `template` gives some words and leaves blanks, each of which becomes one token.
+
+It may also be a list of tokens, in which None is a blank.
+"""
 
 from contextlib import suppress
 from typing import Any
 
-from softmask.controls.blanks import read_blanks
+from softmask.controls.blanks import read_parts
 from softmask.controls.control import Control, Outline
 from softmask.support.errors import InputError, shown
 from softmask.text.retyping import Layout, as_typed, breaks_of
@@ -13,16 +16,23 @@ from softmask.text.tokens import MAX_CHARACTERS, Token, checked_text, readable, 
 _NAME = "The template"
 
 
+def _typed_slots(text: str, outline: Outline) -> Layout:
+    """Return the slots of a typed template. Its length is fixed, so it has no gaps."""
+    (slots,) = read_parts(text, _NAME, outline.known, gaps=False)
+    return slots
+
+
 def _clean(slots: Layout, outline: Outline) -> str | Layout:
     """Return a list of slots as text, unless that would be split into other tokens."""
     text = detokenize(as_typed([slot or "___" for slot in slots], (), slots.breaks))
     with suppress(InputError):
-        if len(text) <= MAX_CHARACTERS and read_blanks(text, _NAME, outline.known) == slots:
+        if len(text) <= MAX_CHARACTERS and _typed_slots(text, outline) == slots:
             return text
     return slots
 
 
 def _listed_word(slot: object) -> str:
+    """Check one word of a template that was given as a list, and return it as a token."""
     word = checked_text("A word of the template", slot)
     if word.split() != [word]:
         raise InputError(f"{shown(word)} in the template holds a space. List each token on its own.")
@@ -30,6 +40,7 @@ def _listed_word(slot: object) -> str:
 
 
 def _listed_slots(listed: Any, outline: Outline) -> Layout:
+    """Return the slots of a template that was given as a list."""
     slots = [None if slot is None else _listed_word(slot) for slot in listed]
     checked_text(_NAME, "".join(filter(None, slots)) or "_")
     breaks = breaks_of(listed)
@@ -38,8 +49,9 @@ def _listed_slots(listed: Any, outline: Outline) -> Layout:
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Fix the outline's length and given words to those of the template."""
     listed = isinstance(value, list | tuple)
-    slots = _listed_slots(value, outline) if listed else read_blanks(checked_text(_NAME, value), _NAME, outline.known)
+    slots = _listed_slots(value, outline) if listed else _typed_slots(checked_text(_NAME, value), outline)
     outline.check_size(len(slots), "template")
     if None not in slots:
         raise InputError("The template has no blank. Write ___ for each token that the model should fill in.")

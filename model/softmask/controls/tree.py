@@ -1,4 +1,4 @@
-"""A whole syntax tree."""
+"""The control `tree` asks for a whole syntax tree."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +14,7 @@ _MAX_CHARACTERS = 20_000  # A printed tree is mostly indentation.
 
 
 def _apply(value: object, outline: Outline) -> object:
+    """Add the tree to the outline's goal, and fix the length to its number of leaves."""
     tree = Tree.read(typed("The tree", str(value) if isinstance(value, Tree) else value, _EXAMPLE, _MAX_CHARACTERS))
     check_token_count("The tree", tree.length)
     if not tree.spans:
@@ -24,6 +25,7 @@ def _apply(value: object, outline: Outline) -> object:
 
 
 def _judge(clean: str, written: Written) -> Iterator[Verdict]:
+    """Judge the parser's tree against the wanted one, by the F1 of their labelled brackets."""
     f1 = Tree.read(clean).f1(written.tree)
     finding = f"F1 {100 * f1:.0f} over labelled brackets."
     yield Verdict("tree", clean, written.analyser.parser_name, f1, finding, tree=written.tree)

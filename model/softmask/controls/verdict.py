@@ -1,4 +1,4 @@
-"""Whether a sentence met one control."""
+"""A verdict tells whether a sentence met one control."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,19 @@ from softmask.syntax.trees import Tree
 
 @dataclass(frozen=True)
 class Verdict:
-    """`wanted` is the control in its clean form, and `score` runs from 0 to 1. `finding` says it in words.
+    """What a judge found when it held one sentence against one control."""
 
-    `marked` holds positions from 0: the mention, the span, or the tags that are right. `tags` and `tree` are
-    what the judge found, where the control needs them. An `untold` one is not met, since the judge can't tell.
-    """
-
-    control: str
-    wanted: str
-    judge: str
-    score: float
-    finding: str
-    marked: tuple[int, ...] = ()
-    tags: tuple[str, ...] = ()
-    tree: Tree | None = None
-    untold: bool = False
+    control: str  # The control's name.
+    wanted: str  # Its value, in its clean form.
+    judge: str  # Who or what judged, in words.
+    score: float  # From 0 for a miss to 1 for a control that is wholly met.
+    finding: str  # The result, in words.
+    marked: tuple[int, ...] = ()  # The positions, from 0, of the mention, the span, or the tags that are right.
+    tags: tuple[str, ...] = ()  # The tags that the judge found, if the control needs them.
+    tree: Tree | None = None  # The tree that it found, if the control needs one.
+    untold: bool = False  # Whether the control counts as missed only because the judge can't tell.
 
     @property
     def met(self) -> bool:
+        """Whether the control was wholly met."""
         return self.score == 1

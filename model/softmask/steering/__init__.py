@@ -1,1 +1,1 @@
-"""Steering the frozen denoiser towards a goal (Eq. 13), and choosing among the candidates."""
+"""This package steers the frozen denoiser towards a goal (Eq. 13), with a classifier and a prior."""

@@ -1,4 +1,4 @@
-"""Steering one run towards its goals: the prior, the gradient of `core/guidance.py`, and the classifier's opinion."""
+"""A guide steers one run towards its goals, with the prior and with the gradient of `core/guidance.py`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,14 +20,18 @@ _BATCH_FRAMES = 64
 
 
 class Opinion(NamedTuple):
-    """What the classifier makes of one run."""
+    """The classifier's opinion of one run."""
 
     doubt: float  # −log p(goal) for the finished text.
     seen: Tensor  # (frame, position, width): each frame as the classifier read it, before any steering.
 
 
 class Guide:
-    """The steering of one batch of `texts`. In the `mode` none, it only watches. `fluency` is λ."""
+    """A guide changes the logits of one batch of `texts` at every step, so that they come to meet their `goals`.
+
+    The `mode` is "default" for the prior and the gradient, "paper" for the gradient alone, or "none" to watch without
+    steering. `fluency` is the paper's λ.
+    """
 
     def __init__(self, steering: Steering, texts: Texts, goals: Sequence[Goal], mode: str, fluency: float) -> None:
         self._steering = steering
@@ -41,8 +45,10 @@ class Guide:
         self._prior = steering.prior.for_run(self._goals, texts.valid, features) if mode == "default" else None
         self._prior_weight = min(1, 1 / fluency)
 
+        # The gradient serves the controls that are wanted, and that take a step in this mode.
         wanted = {control for goal in goals for control in goal.steered}
-        sizes = {name: size for name, size in steering.step_sizes.get(mode, {}).items() if name in wanted and size.rate}
+        sizes = steering.step_sizes.get(mode, {})
+        sizes = {name: size for name, size in sizes.items() if name in wanted and size.rate}
         self._gradient = ClassifierGuidance(self._classify, features, sizes, fluency, texts.given) if sizes else None
 
     def _classify(self, embedded: Tensor) -> dict[str, Tensor]:
@@ -62,11 +68,15 @@ class Guide:
         """Return the features (text, position, width) of some texts' words. A mask has zeros."""
         rows = [torch.tensor(self._steering.vocabulary.read(word or "" for word in text)) for text in texts]
         shows = [torch.tensor([word is not None for word in text]) for text in texts]
-        ids, showing = (send(pad_sequence(part, True), self._texts.ids.device) for part in (rows, shows))
+        ids = send(pad_sequence(rows, batch_first=True), self._texts.ids.device)  # (text, position)
+        showing = send(pad_sequence(shows, batch_first=True), self._texts.ids.device)
         return functional.embedding(ids, self._classifier.features) * showing[..., None]
 
     def conclude(self, recordings: Sequence[Recording]) -> list[Opinion]:
-        """Show the classifier the finished texts, and any frames of a second look that came after the last step."""
+        """Return the classifier's opinion of each finished run.
+
+        It is shown the finished texts, and any frames of a second look that came after the last step.
+        """
         finished = self._features_of([recording.tokens for recording in recordings])
         doubts = (-torch.stack(list(self._classify(finished).values())).sum(0)).tolist()
         steps = torch.stack(self._seen, 1)  # (batch, step, position, width)
@@ -83,7 +93,7 @@ class Guide:
 
 @torch.no_grad()
 def confidence(steering: Steering, goal: Goal, opinion: Opinion) -> dict[str, list[float]]:
-    """The classifier's belief in each control at each frame. Only a run that is kept is worth this work."""
+    """Return the classifier's belief in each of the goal's controls, at each frame of one run."""
     courses: dict[str, list[float]] = {control: [] for control in goal.steered}
     for frames in opinion.seen.float().split(_BATCH_FRAMES):
         valid = torch.ones(frames.shape[:2], dtype=torch.bool, device=frames.device)

@@ -1,4 +1,4 @@
-"""The length of a sentence whose controls leave it open."""
+"""Choosing the length of a sentence whose controls leave it open."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,19 +13,21 @@ from softmask.steering.ratio import Ratio
 from softmask.text.mentions import words_of
 from softmask.text.tokens import MAX_TOKENS
 
-# Under plain Bayes a sentence is often only just long enough for its goal, which leaves the sampler no room.
+# The evidence is taken to this power. At 1, a sentence is often only just long enough for its goal.
 _SHARPNESS = 1.5
 # The classifier weighs each value alone, so it can't tell that together they need words such as "is" and "near".
 _TOKENS_BETWEEN_VALUES = 2.5
 
 
 class LengthEvidence:
-    """The classifier at t = T, where it knows nothing of a sentence but its length."""
+    """The classifier's view of which lengths suit a goal. It is asked at t = T, where it knows only the length."""
 
     @torch.no_grad()
     def __init__(self, model: Diffusion, steering: Steering) -> None:
+        # Row n is a text of n + 1 masks.
         valid = torch.ones(MAX_TOKENS, MAX_TOKENS, dtype=torch.bool, device=model.device).tril()
-        if isinstance(steering.prior, Ratio):  # Its denoiser would take many seconds, and it knows 0 as a mask.
+        if isinstance(steering.prior, Ratio):
+            # The denoiser would take many seconds, and this classifier was trained to read zeros as a mask.
             embedded = torch.zeros(*valid.shape, steering.shape.width, device=model.device)
         else:
             texts = model.alphabet.encode([[None] * length for length in range(1, MAX_TOKENS + 1)])
@@ -36,20 +38,23 @@ class LengthEvidence:
         self._steering = steering
         self._valid = valid
         self._state = steering.classifier(embedded, valid)
-        self._latest = Goal(), list[float]()
+        self._latest: tuple[Goal, list[float]] = (Goal(), [])
 
     @torch.no_grad()
     def __call__(self, goal: Goal) -> Sequence[float]:
-        """log p(goal | length), for the lengths from 1. A goal's samples ask in a row, so the latest is kept."""
-        if (latest := self._latest)[0] is not goal:
+        """Return log p(goal | length) for each length from 1."""
+        # The samples of one goal ask one after another, so the latest answer is kept.
+        latest_goal, logs = self._latest
+        if latest_goal is not goal:
             goals = encode_goals([goal] * MAX_TOKENS, MAX_TOKENS, self._steering.inventory, self._valid.device)
             likelihoods = self._steering.classifier.likelihoods(self._state, self._valid, goals)
-            self._latest = latest = goal, torch.stack([*likelihoods.values()]).sum(0).tolist()
-        return latest[1]
+            logs = torch.stack([*likelihoods.values()]).sum(0).tolist()
+            self._latest = (goal, logs)
+        return logs
 
 
 def room_for(goal: Goal) -> int:
-    """The fewest tokens in which all its values read well."""
+    """Return the fewest tokens in which a sentence can mention all the values of a goal and still read well."""
     between = round(_TOKENS_BETWEEN_VALUES * max(0, len(goal.spoken) - 1))
     return min(MAX_TOKENS, between + sum(len(words_of(value)) for value in goal.spoken))
 
@@ -57,7 +62,7 @@ def room_for(goal: Goal) -> int:
 def draw_length(
     counts: Mapping[int, int], shortest: int, evidence: Sequence[float] | None, random: np.random.Generator
 ) -> int:
-    """Draw from the corpus's `counts` of lengths, weighted by the `evidence` of a goal."""
+    """Draw a length of at least `shortest` from the corpus's `counts`, weighted by the `evidence` of a goal."""
     lengths = [length for length in counts if length >= shortest]
     if not lengths:
         return shortest

@@ -1,4 +1,7 @@
-"""Steering knows whole words, and an adapter writes pieces. Under steering, each position is one word of one piece."""
+"""Steering a model that writes pieces, with networks that know only whole words.
+
+Under steering, each position holds one word that is spelled with one piece.
+"""
 
 from collections.abc import Sequence
 
@@ -19,7 +22,10 @@ _IMPOSSIBLE = 1e4
 
 
 class Translation(nn.Module):
-    """`word_of` (pieces) has the word that each piece spells, and `UNKNOWN` for all others."""
+    """A translation between a base's pieces and the steering's words.
+
+    `word_of` (pieces) has the word that each piece spells, or `UNKNOWN` if it spells none.
+    """
 
     def __init__(self, alphabet: PieceAlphabet, words: Vocabulary) -> None:
         super().__init__()
@@ -33,7 +39,7 @@ class Translation(nn.Module):
         self._count = len(words)
 
     def word_logits(self, logits: Tensor) -> Tensor:
-        """Return the logits (..., words): each word has that of its likeliest spelling."""
+        """Return the logits (..., words) that give each word the logit of the likeliest piece that spells it."""
         empty = logits.new_full((*logits.shape[:-1], self._count), -_IMPOSSIBLE)
         found = empty.scatter_reduce(-1, self.word_of.expand_as(logits), logits, "amax")
         found[..., UNKNOWN] = -_IMPOSSIBLE
@@ -47,9 +53,9 @@ class Translation(nn.Module):
 
 
 class PieceGuide(Guide):
-    """A `Guide` for a run on pieces that has one position for every word.
+    """A `Guide` for a run on pieces, which has one position for every word.
 
-    `given_words` (batch, position) has the given ones as the steering knows them.
+    `given_words` (batch, position) has the ids of the given words in the steering's vocabulary.
     """
 
     def __init__(
@@ -69,14 +75,22 @@ class PieceGuide(Guide):
 
     def __call__(self, prediction: Prediction, signal: Tensor) -> Tensor:
         """Return the steered logits of the pieces."""
-        plain = self._translation.word_logits(prediction.logits)  # (batch, position, words)
-        certain = torch.full_like(plain, -_IMPOSSIBLE).scatter(-1, self._given_words[..., None], 0)
-        plain = torch.where(self._texts.given[..., None], certain, plain)
-        steered = super().__call__(Prediction(plain, prediction.state), signal)
-        return self._translation.shifted(prediction.logits, steered - plain) if self._steers else prediction.logits
+        # 1. Turn the logits of the pieces into logits of words. A given word is certain.
+        unsteered = self._translation.word_logits(prediction.logits)  # (batch, position, words)
+        certain = torch.full_like(unsteered, -_IMPOSSIBLE).scatter(-1, self._given_words[..., None], 0)
+        unsteered = torch.where(self._texts.given[..., None], certain, unsteered)
+
+        # 2. Steer the words, and move each piece as far as its word moved.
+        steered = super().__call__(Prediction(unsteered, prediction.state), signal)
+        if not self._steers:
+            return prediction.logits
+        return self._translation.shifted(prediction.logits, steered - unsteered)
 
     def under_masks(self, logits: Tensor, rows: Tensor, ids: Tensor, masked: Tensor) -> Tensor:
-        """Steer the `logits` (masked, pieces) of a second look. Only the prior can, since it keeps nothing of a run."""
+        """Return the steered `logits` (masked, pieces) of a second look at the texts `ids`.
+
+        Only the prior steers here. The gradient can't, since it carries its momentum from one step to the next.
+        """
         if not isinstance(self._prior, Conditioned):
             return logits
         words = torch.where(self._texts.given[rows], self._given_words[rows], self._translation.word_of[ids])

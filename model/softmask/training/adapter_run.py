@@ -1,6 +1,7 @@
-"""`softmask train --base` and `--from`: an adapter that makes a pretrained masked LM a denoiser."""
+"""Training an adapter, which makes a pretrained masked LM a denoiser: `softmask train --base` and `--from`."""
 
 import copy
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -37,7 +38,7 @@ from softmask.training.exercises import Passage, Setter, passages_of
 from softmask.training.fit import fit
 from softmask.training.loss_curve import write_curve
 from softmask.training.mixed_noise import ExerciseNoise, Exercises, draw_exercise_noise, mixed_loss
-from softmask.training.optimizer import Rates
+from softmask.training.optimizer import ADAM_BETAS, Rates
 from softmask.training.run_options import RunOptions
 from softmask.training.time_budget import Costs, step_seconds, timed
 from softmask.training.trainer import Trainer
@@ -70,25 +71,30 @@ _MOST_PIECES = 400
 _LARGE_CORPUS = 10**6
 _FEWEST_WORDS = 6
 _MOST_WORDS = 100_000
+# Pieces that appear in one step can't agree. So the sampler gets a step for each piece in this share of the texts.
+_COVERED_TEXTS = 0.8
 
 
 @dataclass(frozen=True)
 class AdapterOptions:
-    """The keywords of `train` that an adapter takes. It is new on a `base`, or goes on from the model `from_`."""
+    """The keywords of `train` that an adapter takes."""
 
-    base: str | Path | None
-    from_: str | Path | None
+    base: str | Path | None  # The pretrained model that a new adapter is put on.
+    from_: str | Path | None  # The model whose adapter is trained further.
     batch_tokens: int | None
     min_count: int | None
     max_words: int | None
 
 
 def _origin(options: AdapterOptions) -> tuple[Adapter, Path | None]:
+    """Return the adapter's shape, and the folder of the model that it starts from, if there is one."""
     if options.base and options.from_:
         raise InputError("Give --base for a new adapter, or --from to go on with one, but not both.")
     if not options.from_:
         return Adapter(str(options.base), ""), None
-    if not isinstance(shape := read_config(folder := find_model(options.from_)).architecture, Adapter):
+    folder = find_model(options.from_)
+    shape = read_config(folder).architecture
+    if not isinstance(shape, Adapter):
         raise InputError(f"{folder.name} has no pretrained base, so it can't learn new words. Use --from english.")
     return shape, folder
 
@@ -105,11 +111,12 @@ def _lexicon(
 
 
 def _length(passage: Passage) -> int:
+    """Return the number of a passage's pieces."""
     return len(passage.ids)
 
 
 class AdapterRun:
-    """An adapter with its texts, ready to be trained."""
+    """An adapter together with its training and dev texts, ready to be trained."""
 
     def __init__(self, run: RunOptions, corpus: Corpus, dev: Corpus | None, options: AdapterOptions) -> None:
         kept, held = split_numbers(corpus, dev, MAX_TEXT_TOKENS)
@@ -138,8 +145,8 @@ class AdapterRun:
             self._denoiser.find_axes()
         model.to(run.device)
 
-        # 3. Pieces that appear in one step can't agree, so four texts in five get a step for each.
-        steps = max(SAMPLER.steps, 1 + int(np.quantile([len(split.ids) for split in splits], 0.8)))
+        # 3. Choose how it will write.
+        steps = max(SAMPLER.steps, 1 + int(np.quantile([len(split.ids) for split in splits], _COVERED_TEXTS)))
         steps = min(steps, model.schedule.horizon)
         samplers = {"soft-mask": replace(SAMPLER, steps=steps), "gaussian": replace(GAUSSIAN, steps=steps)}
         writing = Writing(samplers, selection="denoiser", prior="ratio", any_order=True)
@@ -147,7 +154,7 @@ class AdapterRun:
 
         # 4. Make batches of the training and the dev texts.
         self._setter = Setter(pieces)
-        most_pieces = min(_MOST_PIECES, base.config.max_position_embeddings - 2)
+        most_pieces = min(_MOST_PIECES, base.config.max_position_embeddings - 2)  # A start and an end token are added.
         self._examples = ExampleBatches(passages_of(texts, splits, most_pieces), _length, tokens, run.seed)
         if cut := sum(len(split.ids) > most_pieces for split in splits):
             run.say(
@@ -156,39 +163,45 @@ class AdapterRun:
             )
         dev_texts = [normal_text((dev or corpus).written[number]) for number in held]
         checks = passages_of(dev_texts, pieces.split_all(dev_texts), most_pieces)
-        checks = checks[:: -(-sum(map(_length, checks)) // (_DEV_BATCHES * tokens))]
+        stride = math.ceil(sum(map(_length, checks)) / (_DEV_BATCHES * tokens))
+        checks = checks[::stride]
         self.dev_loss = partial(ExampleBatches(checks, _length, tokens).mean, self.loss)
         self._loss = run.group.shared(model, self._examples.loss(partial(self.loss, rows=run.group.rows)))
         self.setup["data"] = {"file": corpus.name, "sha256": corpus.sha256, "passages": self._examples.texts}
 
     def loss(self, passages: Sequence[Passage], generator: torch.Generator, rows: slice = slice(None)) -> Tensor:
-        """Return the loss in nats a piece. With `rows`, it is those rows' part of it, by the same random numbers."""
+        """Return the loss of some passages in nats a piece, or only the part of it that comes from some `rows`."""
         exercises = self._setter(passages, generator.initial_seed())
         batch, length = exercises.pieces.shape
-        chance = draw_exercise_noise(batch, length, self._denoiser.shape.latent, generator)
+        noise = draw_exercise_noise(batch, length, self._denoiser.shape.latent, generator)
         model = self.model.diffusion
 
         # Every process must run its network, so one without rows runs the first and counts it as 0.
         has_rows = bool(passages[rows])
         rows = rows if has_rows else slice(1)
         exercises = Exercises(*(send(part[rows], model.device) for part in exercises))
-        chance = ExerciseNoise(*(send(part[rows], model.device) for part in chance))
-        summed = mixed_loss(self._denoiser, model.ranker, exercises, chance)
+        noise = ExerciseNoise(*(send(part[rows], model.device) for part in noise))
+        summed = mixed_loss(self._denoiser, model.ranker, exercises, noise)
         return summed / sum(map(_length, passages)) if has_rows else 0 * summed
 
     def trainer(self, seed: int) -> Trainer:
-        model, groups = self.model.diffusion, {_LORA_RATE: list[torch.Tensor](), _OTHER_RATE: []}
+        """Return the adapter's trainer. The low-rank matrices learn at one rate, and the other weights at another."""
+        model = self.model.diffusion
+        by_rate: dict[float, list[Tensor]] = {_LORA_RATE: [], _OTHER_RATE: []}
         for name, weights in model.named_parameters():
-            groups[_LORA_RATE if name.endswith((".up", ".down.weight")) else _OTHER_RATE].append(weights)
-        adam = partial(torch.optim.AdamW, betas=(0.9, 0.98), weight_decay=0, fused=True)
-        return Trainer(
-            model, [adam(some, rate) for rate, some in groups.items()], self._examples, self._loss, seed, _RATES
-        )
+            is_low_rank = name.endswith((".up", ".down.weight"))
+            by_rate[_LORA_RATE if is_low_rank else _OTHER_RATE].append(weights)
+        optimizers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(weights, rate, betas=ADAM_BETAS, weight_decay=0, fused=True)
+            for rate, weights in by_rate.items()
+        ]
+        return Trainer(model, optimizers, self._examples, self._loss, seed, _RATES)
 
     def steps_until(self, deadline: float, run: RunOptions) -> int:
-        """Time a few steps and a dev check, and then undo them."""
+        """Return how many steps fit before the `deadline`. To find out, it times a few steps and then undoes them."""
         weights = copy.deepcopy(self.model.diffusion.state_dict())
-        step, check = step_seconds(self.trainer(run.seed), _TRIAL_SECONDS, run.group), timed(self.dev_loss)
+        step = step_seconds(self.trainer(run.seed), _TRIAL_SECONDS, run.group)
+        check = timed(self.dev_loss)
         self.model.diffusion.load_state_dict(weights)
         costs = Costs(denoisers=1, step=step, check=check, proofreader_step=0)
         return run.group.broadcast(lambda: costs.steps_within(deadline - time.perf_counter()))
@@ -197,6 +210,7 @@ class AdapterRun:
 def train_adapter(
     run: RunOptions, corpus: Corpus, dev: Corpus | None, options: AdapterOptions, deadline: float
 ) -> Path:
+    """Train an adapter into the run's folder, and return that. A new run without steps lasts until the `deadline`."""
     adapter = AdapterRun(run, corpus, dev, options)
     if not (run.steps or run.resume):
         run = replace(run, steps=adapter.steps_until(deadline, run))
@@ -207,6 +221,7 @@ def train_adapter(
     run.report(news(f"Training the adapter, from step {record['step']:,}.", record["step"], record["steps"]))
 
     def write() -> None:
+        """Make the folder a usable model, with the weights as they now are."""
         write_model(run.folder, replace(adapter.model, training=record))
         write_curve(run.folder, record)
 

@@ -1,4 +1,4 @@
-"""A corpus made ready for training: its dev texts, its vocabulary and its batches."""
+"""Making a corpus ready for training: choosing its dev texts and its vocabulary, and cutting it into batches."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,26 +18,29 @@ from softmask.training.batches import Batches
 from softmask.training.cached_latents import Encodings
 from softmask.training.recipe import Recipe
 
-_MIN_TEXTS, _MAX_DEV_TEXTS = 20, 1000
+_MIN_TEXTS = 20
+# Without a dev file, one text in so many is held out.
+_TEXTS_A_DEV_TEXT = 20
+_MAX_DEV_TEXTS = 1000
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Only some variants need an encoder's `encodings`, or each word's `classes` for the order by tags."""
+    """All that a small model learns from."""
 
     statistics: CorpusStatistics
     vocabulary: Vocabulary
     batches: Batches
-    dev: Batches
-    notes: tuple[str, ...] = ()
-    encodings: Encodings | None = None
-    classes: Tensor | None = None
+    dev: Batches  # The texts that are held out to measure the dev loss.
+    notes: tuple[str, ...] = ()  # A summary for the user.
+    encodings: Encodings | None = None  # An encoder's latents, for a model that doesn't learn its own.
+    classes: Tensor | None = None  # (words): the class of each word, for the order that goes by parts of speech.
     importance: Measure | None = None  # A user's own function.
     word_scores: Tensor | None = None  # (vocabulary): the mean of what that function gives each word.
 
 
 def read_dev(file: str | Path | None, corpus: Corpus) -> Corpus | None:
-    """A file of the corpus's own type is read as the corpus was."""
+    """Read the dev file, if there is one. A file of the corpus's own type is read with the corpus's options."""
     if file is None:
         return None
     alike = Path(file).suffix.lower() == Path(corpus.name).suffix.lower()
@@ -60,13 +63,16 @@ def split_numbers(corpus: Corpus, dev: Corpus | None, longest: int = MAX_TOKENS)
     fitting = [index for index, text in enumerate(source.texts) if len(text) <= longest]
     if not fitting:
         raise InputError(f"{source.name} has no text of at most {longest} tokens.")
-    size = min(_MAX_DEV_TEXTS, len(fitting) if dev else len(fitting) // 20)
+    size = min(_MAX_DEV_TEXTS, len(fitting) if dev else len(fitting) // _TEXTS_A_DEV_TEXT)
     held = set(np.random.default_rng(0).choice(fitting, size, replace=False).tolist())
     return [index for index in range(len(corpus.texts)) if dev or index not in held], sorted(held)
 
 
 def _in_order_of_appearance(statistics: CorpusStatistics, texts: list[list[str]]) -> CorpusStatistics:
-    """Order the words as a checkpoint of format 1 numbers them: by their count, and then as the texts bring them."""
+    """Return the statistics with their words ordered by count, and then as the texts bring them.
+
+    A run that lists every word numbers them in this way, so its checkpoint's weights need the same order to resume.
+    """
     appearing = dict.fromkeys(lookup_form(token) for text in texts for token in text)
     ordered = sorted(appearing, key=lambda word: -statistics.words[word].times)
     return CorpusStatistics({word: statistics.words[word] for word in ordered}, statistics.lengths)
@@ -96,8 +102,10 @@ def vocabulary_of(
 def prepare(
     corpus: Corpus, dev: Corpus | None, recipe: Recipe, min_count: int | None, max_words: int | None, seed: int
 ) -> TrainingData:
+    """Split a corpus into training and dev texts, choose its vocabulary, and cut both into batches."""
     kept, held_out = split_numbers(corpus, dev)
-    texts, dev_texts = [corpus.texts[n] for n in kept], [(dev or corpus).texts[n] for n in held_out]
+    texts = [corpus.texts[number] for number in kept]
+    dev_texts = [(dev or corpus).texts[number] for number in held_out]
     vocabulary, statistics, summary = vocabulary_of(corpus, kept, min_count, max_words)
     fitting = (vocabulary.encode(text) for text in texts if len(text) <= MAX_TOKENS)
     batches = Batches(fitting, recipe.batch_tokens, seed, recipe.batch_texts)

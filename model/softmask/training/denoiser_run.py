@@ -1,4 +1,4 @@
-"""One denoiser's run, from its first step to its proofreader."""
+"""Training one small denoiser, from its first step to its proofreader."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,10 +27,15 @@ from softmask.training.recipe import Recipe
 from softmask.training.run_options import RunOptions
 from softmask.training.trainer import Trainer, evaluating
 
-_SAMPLES, _OVERFITTED = 2, 1.1
+# So many texts are sampled at each dev check, for the user to look at.
+_SAMPLES = 2
+# A model whose last dev loss is this many times its lowest has learned its texts by heart.
+_OVERFITTED = 1.1
 
 
 class DenoiserRun:
+    """A new small denoiser together with its data and its `trainer`."""
+
     def __init__(
         self, data: TrainingData, recipe: Recipe, seed: int, device: torch.device, group: ProcessGroup
     ) -> None:
@@ -49,7 +54,7 @@ class DenoiserRun:
         precision = mixed_precision(device)
 
         def loss(ids: Tensor, generator: torch.Generator) -> Tensor:
-            """Return this process's part of a batch's loss a position."""
+            """Return this process's part of a batch's mean loss."""
             whole = draw_lesson(model, ids, recipe.objective, generator)
             mine = Lesson(*group.shard(whole, device))
             encoded = data.encodings.latents(ids[group.rows], model) if data.encodings else None
@@ -61,25 +66,33 @@ class DenoiserRun:
         self.trainer = Trainer(model, optimizers, data.batches, group.shared(model, loss), seed, recipe.rates, scaler)
 
     def dev_loss(self) -> float:
+        """Return the cross-entropy on the held-out texts, in nats a token."""
         with evaluating(self.model.diffusion):
             return held_out_loss(self.model.diffusion, self._data.dev.epoch(0))
 
     def samples(self) -> tuple[str, ...]:
+        """Return a few texts that the model writes with its present weights."""
         system = DiffusionSystem("", self.model)
         with evaluating(self.model.diffusion):
             results = system.run([Outline()], system.request(n=_SAMPLES, seed=self.trainer.seed))
             return tuple(sample.text for _, sample in results)
 
     def finish(self, run: RunOptions, record: Json, after_step: Callable[[], None]) -> None:
+        """Take the steps that are left, train the proofreader, and leave a finished model in the run's folder."""
+
         def write(proofreader: Proofreader | None = None) -> None:
+            """Make the folder a usable model, with the weights as they now are."""
             write_curve(run.folder, record)
             write_model(run.folder, replace(self.model, training=record, proofreader=proofreader))
 
         def report(progress: Progress) -> None:
+            """Pass the progress on, with some samples at each dev check."""
             run.report(replace(progress, samples=self.samples()) if progress.message else progress)
 
         def proofread() -> None:
-            steps, losses = record["steps"], record["dev_loss"]
+            """Warn if the model has overfitted, and then train its proofreader and end the run."""
+            steps = record["steps"]
+            losses = record["dev_loss"]
             best_step, best = min(losses, key=lambda check: check[1])
             if losses[-1][1] > _OVERFITTED * best:
                 run.say(

@@ -1,4 +1,4 @@
-"""The processes that train together under `torchrun`. Without it, the group is one process."""
+"""Training in several processes under `torchrun`. Without it, the group has one process."""
 
 import os
 import warnings
@@ -17,32 +17,40 @@ from softmask.support.errors import InputError
 from softmask.training.batches import Loss
 
 Result = TypeVar("Result")
-# The others wait while the main one trains a proofreader.
+# The other processes wait this long at most, as they must while the main one trains a proofreader.
 _PATIENCE = timedelta(hours=2)
 
 
 class _OneCall(nn.Module):
-    """DistributedDataParallel expects one call for each backward pass, and a loss may call its network twice."""
+    """A module whose one call computes a whole loss, which may call its network twice.
+
+    DistributedDataParallel needs this, since it expects one call for each backward pass.
+    """
 
     def __init__(self, network: nn.Module, loss: Loss) -> None:
         super().__init__()
-        self.network, self.forward = network, loss
+        self.network = network
+        self.forward = loss
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """Only the main process, rank 0, reads and writes the model's folder, so machines need not share a disk."""
+    """The processes that train one model together, as one of them sees them.
 
-    rank: int = 0
-    world_size: int = 1
+    Only the main process reads and writes the model's folder, so the machines need not share a disk.
+    """
+
+    rank: int = 0  # This process's number. The main one has 0.
+    world_size: int = 1  # How many processes there are.
 
     @property
     def is_main(self) -> bool:
+        """Whether this is the process that reads and writes the folder."""
         return self.rank == 0
 
     @property
     def rows(self) -> slice:
-        """This process's part of every batch."""
+        """The rows of every batch that this process works on."""
         return slice(self.rank, None, self.world_size)
 
     def shard(self, parts: Iterable[Tensor], device: torch.device) -> list[Tensor]:
@@ -50,23 +58,24 @@ class ProcessGroup:
         return [send(part[self.rows], device) for part in parts]
 
     def broadcast(self, work: Callable[[], Result]) -> Result:
-        """The main process does `work`, and every process gets its result or its `InputError`."""
+        """Let the main process do `work`, and give every process its result or its `InputError`."""
         if self.world_size == 1:
             return work()
         outcome: list[Any] = [None, None]
         if self.is_main:
             try:
-                outcome[0] = work()
+                outcome = [work(), None]
             except InputError as error:
-                outcome[1] = str(error)
+                outcome = [None, str(error)]
         distributed.broadcast_object_list(outcome)
-        if outcome[1]:
-            raise InputError(outcome[1])
-        result: Result = outcome[0]
+        result: Result
+        result, refusal = outcome
+        if refusal:
+            raise InputError(refusal)
         return result
 
     def shared(self, network: nn.Module, part: Loss) -> Loss:
-        """The loss of a batch, from this process's `part` of it. The gradients of all processes add up."""
+        """Return a loss that computes this process's `part` of a batch, and adds up the gradients of all processes."""
         if self.world_size == 1:
             return part
         # The convolution's gradient differs only in the strides of axes of length 1, which costs nothing.
@@ -74,7 +83,8 @@ class ProcessGroup:
         # Buffers are constants. This flag's successor needs a newer PyTorch than we do.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             parallel = DistributedDataParallel(_OneCall(network, part), broadcast_buffers=False)
-        return lambda batch, generator: parallel(batch, generator) * self.world_size  # It averages the gradients.
+        # It averages the gradients, where the parts need their sum.
+        return lambda batch, generator: parallel(batch, generator) * self.world_size
 
 
 ONE_PROCESS = ProcessGroup()
@@ -89,7 +99,8 @@ def process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "mps":
         raise InputError("Several processes can't share Apple's GPU. Leave out torchrun, or add --device cpu.")
     if device.type == "cuda":
-        number, gpus = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
+        number = int(os.environ.get("LOCAL_RANK", 0))
+        gpus = torch.cuda.device_count()
         if number >= gpus:
             raise InputError(f"This machine has more processes than GPUs. Use --nproc-per-node {gpus}.")
         torch.cuda.set_device(number)

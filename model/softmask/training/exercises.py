@@ -19,15 +19,26 @@ _SHARES_ALONE = np.cumsum([0.62, 0.18, 0.14, 0.06])
 _SHARES_LONGER = np.cumsum([0.15, 0.57, 0.18, 0.10])
 # In an exercise with blanks, up to this share of the words is blanked.
 _MOST_BLANKS = 0.25
+# After each gap, another is added with this probability.
 _MORE_GAPS = 0.25
+# A stretch is in the last sentence with this probability, and otherwise in any.
+_IN_LAST_SENTENCE = 0.5
+# In a text of several sentences, it is a whole sentence with this probability.
+_WHOLE_SENTENCE = 0.55
+# Otherwise, a uniform number below these makes it the sentence's end, its beginning, or a few of its words.
+_UP_TO_END = 0.45
+_UP_TO_BEGINNING = 0.55
+_UP_TO_FEW_WORDS = 0.75
+_FEW_WORDS = 3
+_NUMBERS_AT_ONCE = 4096
 _MAY_HAVE_SENTENCES = re.compile(r"[^\w\s,]\s|[。！？]")
 
 
 class Passage(NamedTuple):
-    """A text's pieces. `bounds` has the piece at which each sentence starts, and then the number of pieces."""
+    """A text, or its first sentences, as pieces."""
 
     ids: list[int]
-    bounds: list[int]
+    bounds: list[int]  # The piece at which each sentence starts, and then the number of pieces.
 
 
 def _sentence_bounds(text: str, split: Split) -> list[int]:
@@ -54,44 +65,46 @@ def passages_of(texts: Sequence[str], splits: Sequence[Split], most_pieces: int)
 
 
 class _Dice:
-    """Random numbers for many small choices, which Python's own arithmetic makes faster than numpy's calls."""
+    """A source of single random numbers. It draws many at once, since a call to numpy for each would be slow."""
 
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         self._ready: list[float] = []
 
     def uniform(self) -> float:
+        """Return a number in [0, 1)."""
         if not self._ready:
-            self._ready = self._random.random(4096).tolist()
+            self._ready = self._random.random(_NUMBERS_AT_ONCE).tolist()
         return self._ready.pop()
 
     def below(self, count: int) -> int:
+        """Return a whole number from 0 to `count` − 1."""
         return int(self.uniform() * count)
 
 
 def _stretch(passage: Passage, word_starts: list[int], dice: _Dice) -> range:
     """Choose some words of one sentence: all of it, its end, its beginning, or any part."""
     sentences = len(passage.bounds) - 1
-    number = sentences - 1 if dice.uniform() < 0.5 else dice.below(sentences)
+    number = sentences - 1 if dice.uniform() < _IN_LAST_SENTENCE else dice.below(sentences)
     start, stop = passage.bounds[number : number + 2]
     cuts = [start, *(at for at in word_starts if start < at < stop), stop]
     first = dice.below(len(cuts) - 1)
     last = first + 1 + dice.below(len(cuts) - 1 - first)
 
     shape = dice.uniform()
-    if sentences > 1 and dice.uniform() < 0.55:
+    if sentences > 1 and dice.uniform() < _WHOLE_SENTENCE:
         return range(start, stop)
-    if shape < 0.45:
+    if shape < _UP_TO_END:
         return range(cuts[first], stop)
-    if shape < 0.55:
+    if shape < _UP_TO_BEGINNING:
         return range(start, cuts[last])
-    if shape < 0.75:  # People often leave out only a word or two.
-        last = min(last, first + 1 + dice.below(3))
+    if shape < _UP_TO_FEW_WORDS:  # People often leave out only a word or two.
+        last = min(last, first + 1 + dice.below(_FEW_WORDS))
     return range(cuts[first], cuts[last])
 
 
 class Setter:
-    """Sets an exercise on each passage of a batch."""
+    """A setter turns each passage of a batch into an exercise, by choosing what the adapter must write or count."""
 
     def __init__(self, pieces: Pieces) -> None:
         self._pieces = pieces
@@ -100,6 +113,8 @@ class Setter:
         self._negation = pieces.of("n't")[0]
 
     def _word_starts(self, ids: list[int]) -> list[int]:
+        """Return the positions of the pieces that start a word."""
+
         def goes_on(before: int, piece: int) -> bool:
             return self._ends_with_letter[before] and (self._starts_with_letter[piece] or piece == self._negation)
 
@@ -124,7 +139,7 @@ class Setter:
         return sorted(holes, key=lambda hole: -hole[0].start)
 
     def __call__(self, passages: Sequence[Passage], seed: int) -> Exercises:
-        """Return the exercises, each between the base's start and end tokens."""
+        """Return an exercise for each passage, with its pieces between the base's start and end tokens."""
         dice = _Dice(seed)
         shape = (len(passages), 2 + max(len(passage.ids) for passage in passages))
         pieces = np.full(shape, PADDING)
@@ -136,17 +151,21 @@ class Setter:
         for row, passage in enumerate(passages):
             ids = list(passage.ids)
             starts = self._word_starts(ids)
-            shares = _SHARES_ALONE if len(passage.bounds) == 2 else _SHARES_LONGER
+            is_one_sentence = len(passage.bounds) == 2
+            shares = _SHARES_ALONE if is_one_sentence else _SHARES_LONGER
             kind = _KINDS[bisect_right(shares[:-1], dice.uniform())]
             if kind in ("whole", "stretch"):
+                # Some pieces are to be written. Column 0 has the start token, so each position moves up by 1.
                 stretch = range(len(ids)) if kind == "whole" else _stretch(passage, starts, dice)
                 free[row, 1 + stretch.start : 1 + stretch.stop] = True
                 opens_word[row, [1 + at for at in (*starts, len(ids))]] = 1
             else:
+                # Each hole becomes one mask, and its number of pieces is to be told.
                 marks = [(ONE_PIECE, 1)] * len(ids)
                 for hole, marker in self._holes(kind, passage, starts, dice):
                     ids[hole.start : hole.stop] = [self._pieces.mask]
                     marks[hole.start : hole.stop] = [(marker, len(hole))]
-                markers[row, 1 : 1 + len(ids)], sizes[row, 1 : 1 + len(ids)] = zip(*marks, strict=True)
+                markers[row, 1 : 1 + len(ids)] = [marker for marker, _ in marks]
+                sizes[row, 1 : 1 + len(ids)] = [size for _, size in marks]
             pieces[row, : 2 + len(ids)] = [self._pieces.start, *ids, self._pieces.end]
         return Exercises(*map(torch.from_numpy, (pieces, free, opens_word.cumsum(1), markers, sizes)))

@@ -1,4 +1,4 @@
-"""The steps of a run, with its dev checks, checkpoints and progress."""
+"""Taking the steps of a run, with its dev checks, its checkpoints and its reports of progress."""
 
 import math
 import signal
@@ -16,10 +16,14 @@ from softmask.training.checkpoint import save_checkpoint
 from softmask.training.run_options import RunOptions
 from softmask.training.trainer import Trainer
 
-_DEV_CHECKS, _STEPS_A_CHECK, _CHECKPOINT_SECONDS = 20, 25, 120
+# A run has about this many dev checks, but at least so many steps between two.
+_DEV_CHECKS = 20
+_STEPS_A_CHECK = 25
+_CHECKPOINT_SECONDS = 120
 
 
 def steps_between_checks(steps: int) -> int:
+    """Return after how many steps a run of this length measures its dev loss each time."""
     return max(_STEPS_A_CHECK, steps // _DEV_CHECKS)
 
 
@@ -49,18 +53,22 @@ def fit(
     write: Callable[[], None] = lambda: None,
     after_step: Callable[[], None] = lambda: None,
 ) -> None:
-    """Run the steps that are left. `write` makes the folder usable, from the first dev check on.
+    """Take the steps that the run's `record` says are left, and keep the record up to date.
 
-    `after_step` runs in every process, and may change the record's `steps`.
+    `write` makes the folder usable, and is called with every checkpoint. `after_step` runs in every process, and may
+    change the record's `steps`.
     """
-    first, earlier = record["step"], record["seconds"]
-    began = saved = time.perf_counter()
-    batches = trainer.batches.from_step(first)
+    first_step = record["step"]
+    earlier_seconds = record["seconds"]
+    began = time.perf_counter()
+    saved = began
+    batches = trainer.batches.from_step(first_step)
     losses: list[float] = []
     held: list[int] = []
     # Of several processes, the others would stop first, and leave the main one waiting for their gradients.
     with _held_signals(held) if run.group.world_size == 1 else nullcontext():
         while record["step"] < record["steps"]:
+            # 1. Take a step. That is all for any process but the main one.
             losses.append(trainer.step(record["step"], record["steps"], next(batches)))
             if not math.isfinite(losses[-1]):
                 raise InputError(f"The loss stopped being a number at step {record['step']}. Try another --seed.")
@@ -68,23 +76,32 @@ def fit(
             after_step()
             if not run.group.is_main:
                 continue
-            step, steps = record["step"], record["steps"]
-            check = step == steps or step % steps_between_checks(steps) == 0
-            if check:
+
+            # 2. Now and then, measure the dev loss.
+            step = record["step"]
+            steps = record["steps"]
+            is_check = step == steps or step % steps_between_checks(steps) == 0
+            if is_check:
                 record["dev_loss"].append([step, round(dev_loss(), 4)])
                 record.setdefault("training_loss", []).append([step, round(fmean(losses), 4)])
                 losses.clear()
-            now, stopping = time.perf_counter(), bool(held)
-            record["seconds"] = round(earlier + now - began)
-            if check or stopping or now - saved > _CHECKPOINT_SECONDS:
+
+            # 3. Save the run after a check, after a while, and before it stops.
+            now = time.perf_counter()
+            stopping = bool(held)
+            record["seconds"] = round(earlier_seconds + now - began)
+            if is_check or stopping or now - saved > _CHECKPOINT_SECONDS:
                 save_checkpoint(run.folder, trainer, record)
                 write()
                 saved = now
             if stopping:
                 raise KeyboardInterrupt
+
+            # 4. Report the progress.
             latest = record["dev_loss"][-1][1] if record["dev_loss"] else None
-            progress = Progress(step, steps, (now - began) / (step - first) * (steps - step), latest)
-            news = f"Step {step:,} of {steps:,}: dev loss {latest}, {progress.seconds_left / 60:.1f} minutes left."
-            run.report(replace(progress, message=news) if check else progress)
+            seconds_left = (now - began) / (step - first_step) * (steps - step)
+            progress = Progress(step, steps, seconds_left, latest)
+            message = f"Step {step:,} of {steps:,}: dev loss {latest}, {seconds_left / 60:.1f} minutes left."
+            run.report(replace(progress, message=message) if is_check else progress)
     if held:
         raise KeyboardInterrupt

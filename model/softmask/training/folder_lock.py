@@ -1,4 +1,4 @@
-"""One run at a time in a folder. A second one would write over the first one's checkpoints."""
+"""Only one run at a time may train in a folder, since a second would write over the first one's checkpoints."""
 
 import inspect
 import os
@@ -17,14 +17,18 @@ Arguments = ParamSpec("Arguments")
 
 
 def alone_in_folder(train: Callable[Arguments, Path]) -> Callable[Arguments, Path]:
-    """Lock the folder `out` while `train` runs. A killed process holds no lock, so its run can be resumed at once."""
+    """Make a training function lock its folder `out` while it runs.
+
+    A killed process holds no lock, so its run can be resumed at once.
+    """
 
     @wraps(train)
     def locked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Path:
         folder = user_path(inspect.signature(train).bind(*arguments, **keywords).arguments["out"])
         if os.environ.get("RANK", "0") != "0" or folder.is_file():  # Only the first process writes.
             return train(*arguments, **keywords)
-        path, new = folder / f"lock{PARTIAL}", not folder.exists()
+        path = folder / f"lock{PARTIAL}"
+        new = not folder.exists()
         try:
             lock = FileLock(path).acquire(blocking=False)
         except Timeout as error:

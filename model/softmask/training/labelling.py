@@ -1,4 +1,4 @@
-"""`softmask label`: a corpus's tags and trees, in a file that grows until it is whole.
+"""`softmask label` writes the tags and the trees of a corpus's texts into a file, which grows until it is whole.
 
 The file is JSON Lines: a header, and then a line a text. The texts come in a fixed random order, so an
 unfinished file is a fair sample.
@@ -27,27 +27,36 @@ from softmask.text.corpus.reader import Corpus, as_corpus
 from softmask.text.tokens import MAX_TOKENS
 
 FORMAT = 1
+# So many texts are labelled and written at a time.
 _CHUNK = 50
-_MIN_EXAMPLES, _MAX_HELD_OUT = 20, 300
+# Training needs this many examples, and holds out one in as many for the dev loss, up to a limit.
+_MIN_EXAMPLES = 20
+_MAX_HELD_OUT = 300
+_MAX_LIMIT = 10**9
+_MAX_WORKERS = 256
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`header` names the corpus, its checksum, the tagger and the parser. `texts` is keyed by number in the corpus."""
+    """The contents of a file of labels."""
 
-    header: dict[str, Any]
-    texts: dict[int, Analysis]
+    header: dict[str, Any]  # The corpus's name and checksum, the tagger and the parser.
+    texts: dict[int, Analysis]  # Each labelled text, by its number in the corpus.
 
     def belong_to(self, corpus: Corpus) -> bool:
-        """One file gives other texts when it is read with other options."""
+        """Tell whether these are the labels of `corpus`.
+
+        The texts are compared as well as the checksum, since one file gives other texts when it is read with other
+        options.
+        """
         return self.header["sha256"] == corpus.sha256 and all(
             corpus.texts[number : number + 1] == [text.tokens] for number, text in self.texts.items()
         )
 
 
 def _whole_lines(path: Path) -> bytes:
-    """The file without the half line that an interruption may leave."""
+    """Return the bytes of a file of labels, without the half line that an interruption may leave at its end."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -56,18 +65,21 @@ def _whole_lines(path: Path) -> bytes:
 
 
 def read_labels(file: str | Path) -> Labels:
+    """Read a file that `softmask label` wrote. An error names the line that can't be read."""
     path = Path(file)
     first, *lines = _whole_lines(path).splitlines() or [b""]
     number = 1
     try:
-        header, texts = json.loads(first), {}
+        header = json.loads(first)
         check_format("it", header["format"], FORMAT)
         header = {key: header[key] for key in ("format", "file", "sha256", "tagger", "parser")}
+        texts = {}
         for line in lines:
             number += 1
             row = json.loads(line)
             text = Analysis(row["tokens"].split(" "), row["tags"].split(), Tree.read(row["tree"]))
-            if not len(text.tokens) == len(text.tags) == text.tree.length or not TAGS.keys() >= set(text.tags):
+            lengths_agree = len(text.tokens) == len(text.tags) == text.tree.length
+            if not lengths_agree or any(tag not in TAGS for tag in text.tags):
                 raise InputError("its tokens, tags and tree don't agree")
             texts[int(row["text"])] = text
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -77,13 +89,14 @@ def read_labels(file: str | Path) -> Labels:
 
 
 def labels_of(corpus: Corpus, file: str | Path) -> Labels:
+    """Read a file of labels, and refuse it if they are those of another corpus."""
     if not (labels := read_labels(file)).belong_to(corpus):
         raise InputError(f"{file} holds the labels of another corpus. Run `softmask label` on {corpus.name}.")
     return labels
 
 
 def held_out(examples: list[Item], file: str | Path) -> tuple[list[Item], list[Item]]:
-    """Examples to train on, and a few for the dev loss. The file's order is already random."""
+    """Split examples into those to train on and a few for the dev loss. They must already be in a random order."""
     if len(examples) < _MIN_EXAMPLES:
         raise InputError(f"{file}: {len(examples)} usable texts; training needs {_MIN_EXAMPLES}. Label more.")
     kept = min(_MAX_HELD_OUT, len(examples) // _MIN_EXAMPLES)
@@ -91,6 +104,7 @@ def held_out(examples: list[Item], file: str | Path) -> tuple[list[Item], list[I
 
 
 def _lines(analyser: Analyser, chunk: list[tuple[int, list[str]]]) -> bytes:
+    """Label a chunk of numbered texts, and return their lines for the file."""
     texts = [tokens for _, tokens in chunk]
     rows = [
         {"text": number, "tokens": " ".join(tokens), "tags": " ".join(tags), "tree": str(tree)}
@@ -100,6 +114,7 @@ def _lines(analyser: Analyser, chunk: list[tuple[int, list[str]]]) -> bytes:
 
 
 def _in_order(analyser: Analyser, chunks: list[list[tuple[int, list[str]]]], workers: int) -> Iterator[bytes]:
+    """Yield the lines of each chunk in order, while as many processes as `workers` label them."""
     if workers == 1:
         yield from map(partial(_lines, analyser), chunks)
         return
@@ -111,6 +126,7 @@ def _in_order(analyser: Analyser, chunks: list[list[tuple[int, list[str]]]], wor
 
 
 def labelling_order(corpus: Corpus) -> list[int]:
+    """Return the numbers of the texts that are short enough to label, in the fixed random order of labelling."""
     order = np.random.default_rng(0).permutation(len(corpus.texts)).tolist()
     return [number for number in order if len(corpus.texts[number]) <= MAX_TOKENS]
 
@@ -125,20 +141,26 @@ def label(
     on_progress: Report = ignore,
 ) -> Path:
     """Tag and parse the texts of `file`, or `limit` of them, into `out`. The same call continues an unfinished file."""
-    path, analyser = Path(out), analyser or Analyser()
-    limit = None if limit is None else whole_number("The limit", limit, 1, 10**9)
-    workers = whole_number("The number of workers", workers, 1, 256)
+    path = Path(out)
+    analyser = analyser or Analyser()
+    limit = None if limit is None else whole_number("The limit", limit, 1, _MAX_LIMIT)
+    workers = whole_number("The number of workers", workers, 1, _MAX_WORKERS)
     corpus = as_corpus(file)
+
+    # 1. A file that exists must have been begun with the same corpus, tagger and parser.
     header = {"format": FORMAT, "file": corpus.name, "sha256": corpus.sha256, **asdict(analyser)}
     earlier = read_labels(path) if path.exists() else Labels(header, {})
     same = {"corpus": earlier.belong_to(corpus)} | {key: earlier.header[key] == header[key] for key in asdict(analyser)}
-    for name in (name for name in same if not same[name]):
-        raise InputError(f"{path} holds the labels of another {name}. Choose a new file.")
+    for name, is_same in same.items():
+        if not is_same:
+            raise InputError(f"{path} holds the labels of another {name}. Choose a new file.")
 
+    # 2. Label the texts that it lacks, and append each chunk as soon as it is done.
     wanted = labelling_order(corpus)[:limit]
     missing = [(number, corpus.texts[number]) for number in wanted if number not in earlier.texts]
     chunks = [missing[start : start + _CHUNK] for start in range(0, len(missing), _CHUNK)]
-    done, began = 0, time.perf_counter()
+    done = 0
+    began = time.perf_counter()
     on_progress(news(f"{len(missing):,} texts to label.", len(wanted) - len(missing), len(wanted)))
     for chunk, lines in zip(chunks, _in_order(analyser, chunks, workers), strict=True):
         if not done:  # Only now is it certain that the tagger and the parser load.
@@ -150,5 +172,6 @@ def label(
             raise InputError(f"Can't write {path}: {error.strerror}. Free space, and run this again.") from error
         done += len(chunk)
         left = len(missing) - done
-        on_progress(Progress(len(wanted) - left, len(wanted), (time.perf_counter() - began) / done * left, None))
+        seconds_left = (time.perf_counter() - began) / done * left
+        on_progress(Progress(len(wanted) - left, len(wanted), seconds_left, None))
     return path

@@ -1,4 +1,4 @@
-"""How an adapter learns to serve both noises and any order: each text of a batch is noised in its own way."""
+"""An adapter learns to serve both noises and any order, because each text of a batch is noised in its own way."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Exercises(NamedTuple):
 
 
 class ExerciseNoise(NamedTuple):
-    """The random numbers of a batch."""
+    """The random numbers that decide how each text of a batch of `Exercises` is noised."""
 
     kind: Tensor  # (batch, 1), uniform: which noise a text gets.
     fineness: Tensor  # (batch, 1), uniform: how many buckets its soft masks have.
@@ -47,12 +47,12 @@ def draw_exercise_noise(batch: int, length: int, latent: int, generator: torch.G
     return ExerciseNoise(kind, fineness, time, shuffle, noise)
 
 
-def mixed_signal(ranker: Ranker, texts: Exercises, chance: ExerciseNoise) -> Tensor:
+def mixed_signal(ranker: Ranker, texts: Exercises, drawn: ExerciseNoise) -> Tensor:
     """Return the signal level ᾱ of every piece: (batch, piece)."""
     # 1. Gaussian noise has one bucket. Soft masks have from three to one for each piece.
     free = texts.free | ~texts.free.any(-1, keepdim=True)  # A text with gaps has nothing to rank.
     spare = (free.sum(-1, keepdim=True) + 1 - _FEWEST_BUCKETS).clamp_min(0)
-    buckets = torch.where(chance.kind < GAUSSIAN, 1, _FEWEST_BUCKETS + chance.fineness * spare).long()
+    buckets = torch.where(drawn.kind < GAUSSIAN, 1, _FEWEST_BUCKETS + drawn.fineness * spare).long()
 
     # 2. By importance, all pieces of a word take the bucket of its most important one.
     importance = ranker.order.priority(ranker.measure(texts.pieces.clamp_min(0), free))
@@ -61,12 +61,12 @@ def mixed_signal(ranker: Ranker, texts: Exercises, chance: ExerciseNoise) -> Ten
     by_importance = word_bucket.gather(1, texts.word)
 
     # 3. Bucket b of m is noised within its own m-th of the time.
-    at_random = bucket_by_rank(chance.shuffle, free, buckets)
-    bucket = torch.where(chance.kind > 1 - BY_IMPORTANCE, by_importance, at_random)
-    return signal_level(buckets * chance.time - bucket)
+    at_random = bucket_by_rank(drawn.shuffle, free, buckets)
+    bucket = torch.where(drawn.kind > 1 - BY_IMPORTANCE, by_importance, at_random)
+    return signal_level(buckets * drawn.time - bucket)
 
 
-def mixed_loss(denoiser: MaskedLM, ranker: Ranker, exercises: Exercises, chance: ExerciseNoise) -> Tensor:
+def mixed_loss(denoiser: MaskedLM, ranker: Ranker, exercises: Exercises, drawn: ExerciseNoise) -> Tensor:
     """Return the summed cross-entropy, in nats, of the noised pieces and of the lengths of the gaps."""
     # 1. Every piece is a position, and the base reads a mask in the place of each free one.
     valid = exercises.pieces != PADDING
@@ -80,8 +80,8 @@ def mixed_loss(denoiser: MaskedLM, ranker: Ranker, exercises: Exercises, chance:
     )
 
     # 2. Score the guess at each noised piece.
-    signal = mixed_signal(ranker, exercises, chance)
-    errors, prediction = diffusion_loss(denoiser, texts, chance.time[:, 0], signal, chance.noise)
+    signal = mixed_signal(ranker, exercises, drawn)
+    errors, prediction = diffusion_loss(denoiser, texts, drawn.time[:, 0], signal, drawn.noise)
 
     # 3. Score the guess of each gap's length.
     marked = exercises.markers != ONE_PIECE

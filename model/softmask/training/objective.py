@@ -1,4 +1,4 @@
-"""The training examples of a small model, and the variants of its loss that the paper compares."""
+"""What a small model practises on in each batch, and the variants of its loss that the paper compares."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _MOST_GIVEN = 0.9
 
 
 def equal_weights(t: Tensor, horizon: int, signal_before: Tensor) -> Tensor:
-    """Weigh every position alike."""
+    """Return a weight of 1 for every position."""
     return torch.ones_like(signal_before)
 
 
@@ -40,7 +40,7 @@ LOSSES: dict[str, Callable[[Tensor, int, Tensor], Tensor]] = {
 
 @dataclass(frozen=True)
 class Objective:
-    """What a small model practises."""
+    """The loss of a small model, and the kinds of example that it practises on."""
 
     loss: str = "plain"  # One of the `LOSSES`.
     blanks: float = 0.2  # The share of texts with some words given, whatever their importance.
@@ -151,7 +151,7 @@ def summed_loss(
 def mean_loss(
     model: Diffusion, ids: Tensor, objective: Objective, generator: torch.Generator, denoiser: Denoiser | None = None
 ) -> Tensor:
-    """Return the loss a position of texts `ids` (batch, position), with random choices from `generator`."""
+    """Return the mean loss over the positions of `ids` (batch, position), with random choices from `generator`."""
     lesson = draw_lesson(model, ids, objective, generator)
     lesson = Lesson(*(send(part, model.device) for part in lesson))
     return summed_loss(model, lesson, objective.loss, denoiser) / lesson.tokens
@@ -159,8 +159,8 @@ def mean_loss(
 
 @torch.no_grad()
 def held_out_loss(model: Diffusion, batches: list[Tensor]) -> float:
-    """Return the plain cross-entropy in nats a token, at the same times and noise on every call."""
+    """Return the unweighted cross-entropy in nats a token, at the same times and noise on every call."""
     generator = torch.Generator().manual_seed(0)
-    plain = Objective(loss="plain", blanks=0, mistakes=0)
-    losses = [mean_loss(model, ids, plain, generator) * ids.numel() for ids in batches]
+    only_denoising = Objective(loss="plain", blanks=0, mistakes=0)
+    losses = [mean_loss(model, ids, only_denoising, generator) * ids.numel() for ids in batches]
     return float(torch.stack(losses).sum()) / sum(ids.numel() for ids in batches)

@@ -1,4 +1,4 @@
-"""Everything about a run but its data, its seed and its budget."""
+"""A recipe holds everything about a small model's run but its data, its seed and its budget."""
 
 from dataclasses import dataclass, field
 
@@ -15,26 +15,22 @@ _SMALL_CORPUS = 100_000
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults made the shipped models.
-
-    A batch holds up to `batch_tokens` or, if that is given, `batch_texts`. Without a `muon_rate`, AdamW trains
-    everything. A recipe with `steps` has that budget unless another is given.
-    """
+    """How a small model is built and trained. The defaults made the shipped models."""
 
     schedule: Schedule = field(default_factory=Schedule)
     architecture: Architecture = field(default_factory=Architecture)
     objective: Objective = field(default_factory=Objective)
-    batch_tokens: int = 1600
-    batch_texts: int | None = None
-    muon_rate: float | None = 0.012
+    batch_tokens: int = 1600  # A batch holds up to this many tokens.
+    batch_texts: int | None = None  # If this is given, a batch holds up to this many texts instead.
+    muon_rate: float | None = 0.012  # Without it, AdamW trains everything.
     adam_rate: float = 0.012
     rates: Rates = field(default_factory=Rates)
-    steps: int | None = None
+    steps: int | None = None  # The budget of a run that is given no other.
     variant: Variant = STANDARD
 
     @property
     def writing(self) -> Writing:
-        """How the model will write. Each sampler was tuned on E2E's dev set, for clean text at about human variety."""
+        """The settings that the model will write with. They were tuned on E2E's dev set, for about human variety."""
         noise = "gaussian" if self.schedule.buckets == 1 else "soft-mask"
         settings = SamplerSettings()
         if self.variant.rounds:
@@ -65,4 +61,5 @@ PRESETS = {
 
 
 def preset_for(tokens: int) -> str:
+    """Return the name of the preset that suits a corpus of so many tokens."""
     return "small" if tokens < _SMALL_CORPUS else "standard"

@@ -26,7 +26,7 @@ MAX_STEPS = 10**8
 
 
 def require_new_folder(folder: Path) -> None:
-    """A file that a kill left half written is nothing to lose."""
+    """Refuse a path that is a file or a folder with files in it. Files that a kill left half written don't count."""
     try:
         used = folder.exists() and (folder.is_file() or any(path.suffix != PARTIAL for path in folder.iterdir()))
     except OSError as error:
@@ -37,17 +37,19 @@ def require_new_folder(folder: Path) -> None:
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
-    """Keywords as the command line takes them. None and False leave a flag out."""
+    """Return keywords as the words of a command line. A value of None or False leaves its flag out."""
     words: list[str] = []
     for name, value in options.items():
-        if value is not None and value is not False:
-            values = [] if value is True else value if isinstance(value, list) else [value]
-            words += [f"--{name.replace('_', '-')}", *map(str, values)]
+        if value is None or value is False:
+            continue
+        words.append(f"--{name.replace('_', '-')}")
+        if value is not True:
+            words += map(str, value if isinstance(value, list) else [value])
     return words
 
 
 def _agrees(recorded: object, given: object) -> bool:
-    """An earlier release's record lacks the settings that came later."""
+    """Tell whether a recorded setting is the given one. Of two dicts, only the keys that both have are compared."""
     if isinstance(recorded, dict) and isinstance(given, dict):
         shared = recorded.keys() & given.keys()
         if "checksum" in shared:  # A base is known by its weights, whatever it is called.
@@ -58,24 +60,23 @@ def _agrees(recorded: object, given: object) -> bool:
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What every training command takes. Without `steps`, a resumed run keeps its own.
-
-    The folder lists only the words that `least_texts` texts hold.
-    """
+    """The options that every training command takes, with the methods that begin and end its run."""
 
     folder: Path
-    steps: int | None
+    steps: int | None  # If it is None, a resumed run keeps its own, and a new one goes by its time.
     seed: int
     resume: bool
     device: torch.device
-    report: Report
+    report: Report  # It is called with the run's progress.
     group: ProcessGroup = ONE_PROCESS
-    least_texts: int = LEAST_TEXTS
+    least_texts: int = LEAST_TEXTS  # The folder lists only the words that this many texts hold.
 
     def say(self, *lines: str) -> None:
+        """Report some lines of news to the user."""
         self.report(news("\n".join(lines)))
 
     def require_new_folder(self) -> None:
+        """Refuse a folder that is in use, unless the run is being resumed."""
         if not self.resume:
             self.group.broadcast(lambda: require_new_folder(self.folder))
 
@@ -86,29 +87,51 @@ class RunOptions:
         return command_without_paths(shlex.join(words))
 
     def require_same_run(self, record: Json, setup: Json) -> None:
+        """Refuse to resume the run of `record` if it has another seed, number of steps or `setup` than this one."""
         recorded = without_paths(migrate_record(record))
-        wanted = without_paths(setup) | {"seed": self.seed} | ({"steps": self.steps} if self.steps else {})
+        wanted = without_paths(setup) | {"seed": self.seed}
+        if self.steps:
+            wanted["steps"] = self.steps
         for key, value in wanted.items():
             if not _agrees(recorded.get(key), value):
                 command = record.get("command", "the command that began it")
                 raise InputError(f"The run in {self.folder} differs in its {key}. Resume it with: {command} --resume")
 
     def open(self, trainer: Trainer, command: str, setup: Json) -> Json:
-        """The run's record. `setup` is all that must be the same when it is resumed."""
+        """Begin or resume the run, and return its record. A resumed run gives the trainer its stored state.
+
+        `setup` is all that must be the same when the run is resumed.
+        """
         if self.resume:
             checkpoint = self.group.broadcast(lambda: read_checkpoint(self.folder))
             self.require_same_run(checkpoint.record, setup)
             checkpoint.restore(trainer)
             return checkpoint.record
-        device = {"name": describe_device(self.device), "threads": torch.get_num_threads()}
-        record: Json = {"command": command, **without_paths(setup), "least_texts": self.least_texts}
-        record |= {"seed": self.seed, "steps": self.steps, "step": 0, "seconds": 0}
-        record |= {"dev_loss": [], "device": device | {"processes": self.group.world_size}}
+        device = {
+            "name": describe_device(self.device),
+            "threads": torch.get_num_threads(),
+            "processes": self.group.world_size,
+        }
+        record: Json = {
+            "command": command,
+            **without_paths(setup),
+            "least_texts": self.least_texts,
+            "seed": self.seed,
+            "steps": self.steps,
+            "step": 0,
+            "seconds": 0,
+            "dev_loss": [],
+            "device": device,
+        }
         self.group.broadcast(lambda: save_checkpoint(self.folder, trainer, record))
         return record
 
     def finished(self) -> Path:
-        """End the run. A model that it copied or built on may have brought words and paths that must not be shared."""
+        """End the run, remove its checkpoint, and return its folder.
+
+        The folder is cleaned, since a model that the run built on may have brought words and paths that must not be
+        shared.
+        """
         if self.least_texts == LEAST_TEXTS:
             clean_folder(self.folder)
         else:
@@ -121,7 +144,10 @@ class RunOptions:
 def run_options(
     out: str | Path, steps: int | None, default: int | None, seed: int, resume: bool, device: str, report: Report
 ) -> RunOptions:
-    """Check a training command's arguments. A new run without `steps` takes the `default`."""
-    steps = whole_number("Steps", steps, 1, MAX_STEPS) if steps is not None else None if resume else default
+    """Check a training command's arguments, and return them as options. A new run's steps fall back on `default`."""
+    if steps is not None:
+        steps = whole_number("Steps", steps, 1, MAX_STEPS)
+    elif not resume:
+        steps = default
     run = RunOptions(user_path(out), steps, checked_seed(seed), resume, choose_device(device), report)
     return replace(run, least_texts=least_texts_of(run.folder)) if resume else run

@@ -1,4 +1,4 @@
-"""What the prior and the classifier learn from."""
+"""The losses by which the prior and the classifier learn."""
 
 from collections.abc import Sequence
 
@@ -29,20 +29,47 @@ _SHARES = {"tags": 0.07, "tree": 0.26, "spans": 0.19, "content": 0.36}
 _CLEAN = 0.3
 # Words show in the order of their surprisal plus noise of up to this spread, in nats: from easy first to at random.
 _DISORDER = 8
-_TAMPERED, _CONTENT_WEIGHT = 0.4, 2
+# In the sharpening, this share of the texts is tampered with.
+_TAMPERED = 0.4
+# Where the classifier's loss counts in full, the content counts this many times as much as the syntax.
+_CONTENT_WEIGHT = 2
+# Beside a ratio, the classifier reads a masked word as nothing where a text's uniform number is at least this.
+_UNGUESSED = 0.8
+# A side network practises on texts with given words half as often as its denoiser did.
+_PRIOR_OBJECTIVE = Objective(blanks=0.1)
 
 
 def _part_of(truth: Goal, random: np.random.Generator) -> Goal:
-    """Some of what is true of a text, as a user might ask for it."""
-    chosen = random.choice(len(_SHARES) + 1, p=[*_SHARES.values(), 1 - sum(_SHARES.values())])
-    tags, tree, spans, content = (random.random(4) < 0.5) if chosen == len(_SHARES) else np.arange(4) == chosen
-    phrases = truth.tree.spans if truth.tree and spans else ()
+    """Return a random part of what is true of a text, as a user might ask for it."""
+    # 1. Choose one control, or any mixture of them.
+    controls = len(_SHARES)
+    chosen = random.choice(controls + 1, p=[*_SHARES.values(), 1 - sum(_SHARES.values())])
+    is_mixture = chosen == controls
+    tags, tree, spans, content = (random.random(controls) < 0.5) if is_mixture else np.arange(controls) == chosen
+
+    # 2. Choose a few of the values, or all of them.
     pairs = list(truth.content.items()) if content else []
-    kept = dict(
-        pairs[index] for index in random.permutation(len(pairs))[: random.choice([1, 2, 4, len(pairs), len(pairs)])]
-    )
-    some = tuple(phrases[index] for index in random.permutation(len(phrases))[: random.choice([1, 1, 2, 4])])
-    return Goal(kept, truth.tags if tags else (), truth.tree if tree else None, some)
+    order = random.permutation(len(pairs))
+    count = random.choice([1, 2, 4, len(pairs), len(pairs)])
+    values = dict(pairs[index] for index in order[:count])
+
+    # 3. Choose a few of the phrases.
+    phrases = truth.tree.spans if truth.tree and spans else ()
+    order = random.permutation(len(phrases))
+    count = random.choice([1, 1, 2, 4])
+    some = tuple(phrases[index] for index in order[:count])
+    return Goal(values, truth.tags if tags else (), truth.tree if tree else None, some)
+
+
+def _goals_of(
+    examples: Sequence[Example], steering: Steering, device: torch.device, random: np.random.Generator
+) -> tuple[Goals, Goals]:
+    """Return all that is true of some examples of one length, and the random part of it that is asked for."""
+    length = len(examples[0].tokens)
+    truths = [example.truth for example in examples]
+    asked = [_part_of(truth, random) for truth in truths]
+    inventory = steering.inventory
+    return encode_goals(truths, length, inventory, device), encode_goals(asked, length, inventory, device)
 
 
 class _WithPrior(Denoiser):
@@ -56,9 +83,11 @@ class _WithPrior(Denoiser):
         self.seen: list[Tensor] = []
 
     def embeddings(self) -> Tensor:
+        """Return the frozen denoiser's embeddings."""
         return self._denoiser.embeddings()
 
     def forward(self, latents: Tensor, time: Tensor, signal: Tensor, texts: Texts) -> Prediction:
+        """Return the denoiser's prediction with the prior's logits. A batch may be the first rows of the goals' own."""
         prediction: Prediction = self._denoiser(latents, time, signal, texts)
         self.seen.append(prediction.logits)
         first_rows = Condition(*(part[: len(time)] for part in self._condition))
@@ -68,53 +97,74 @@ class _WithPrior(Denoiser):
 def joint_loss(
     diffusion: Diffusion, steering: Steering, examples: Sequence[Example], generator: torch.Generator
 ) -> Tensor:
-    """The prior's denoising loss plus the classifier's, on the same noisy latents. Both are in nats a token."""
-    device, inventory, classifier = diffusion.device, steering.inventory, steering.classifier
-    ids = send(torch.tensor([diffusion.vocabulary.encode(example.tokens) for example in examples]), device)
-    random = np.random.default_rng(generator.initial_seed())
-    truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
-    asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
+    """Return the prior's denoising loss plus half the classifier's, on the same noisy latents, in nats a token."""
+    device = diffusion.device
+    classifier = steering.classifier
     prior = steering.prior
     assert isinstance(prior, Prior)
+    ids = send(torch.tensor([diffusion.vocabulary.encode(example.tokens) for example in examples]), device)
+    random = np.random.default_rng(generator.initial_seed())
+    truths, asked = _goals_of(examples, steering, device, random)
+
+    # 1. The prior helps the frozen denoiser to guess the words, knowing a part of what is true of them.
     conditioned = _WithPrior(diffusion.denoiser, prior, prior.condition(asked))
-    denoising = mean_loss(diffusion, ids, Objective(blanks=0.1), generator, conditioned)
-    clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
-    embedded = torch.where(
-        clean, functional.embedding(ids, classifier.features), classifier.embed(conditioned.seen[0].softmax(-1))
-    )
-    return denoising + _classifier_loss(classifier, embedded, truths) / 2
+    denoising = mean_loss(diffusion, ids, _PRIOR_OBJECTIVE, generator, conditioned)
+
+    # 2. The classifier reads some texts as they are, and the others as the denoiser alone guessed them.
+    is_clean = send(torch.from_numpy(random.random((len(ids), 1, 1)) < _CLEAN), device)
+    clean = functional.embedding(ids, classifier.features)  # (batch, position, width)
+    guessed = classifier.embed(conditioned.seen[0].softmax(-1))
+    return denoising + _classifier_loss(classifier, torch.where(is_clean, clean, guessed), truths) / 2
 
 
 def ratio_loss(
     surprisal: Tensor, steering: Steering, examples: Sequence[Example], generator: torch.Generator
 ) -> Tensor:
-    """Return `joint_loss` for a `Ratio`, whose guess without the goal stands in for the denoiser.
+    """Return the loss of a `Ratio` plus the classifier's. The ratio's guess without the goal stands in for a denoiser.
 
     `surprisal` (words) is each word's in the corpus.
     """
+    device = surprisal.device
+    features = steering.classifier.features
     ratio = steering.prior
     assert isinstance(ratio, Ratio)
-    device, inventory, features = surprisal.device, steering.inventory, steering.classifier.features
     ids = send(torch.tensor([steering.vocabulary.encode(example.tokens) for example in examples]), device)
-    random, valid = np.random.default_rng(generator.initial_seed()), ids >= 0
-    truths = encode_goals([example.truth for example in examples], ids.shape[1], inventory, device)
-    asked = encode_goals([_part_of(example.truth, random) for example in examples], ids.shape[1], inventory, device)
-    share, disorder, kind = send(torch.rand(3, len(ids), 1, generator=generator), device)
+    valid = torch.ones_like(ids, dtype=torch.bool)
+    truths, asked = _goals_of(examples, steering, device, np.random.default_rng(generator.initial_seed()))
+
+    # 1. Mask a random share of each text, with its surprising words the likeliest to go.
+    share, disorder, kind = send(torch.rand(3, len(ids), 1, generator=generator), device)  # Each is (batch, 1).
     priority = surprisal[ids] + _DISORDER * disorder**2 * send(torch.randn(ids.shape, generator=generator), device)
     masked = ranks(priority, valid) < share * ids.shape[1]
 
-    # Each masked word must be told from the batch's other words, which costs far less than a softmax over all words.
+    # 2. Each masked word must be told from the batch's other words, which costs far less than a softmax over all.
     words, right, counts = ids.unique(return_inverse=True, return_counts=True)
-    clean, listed = functional.embedding(ids, features), functional.embedding(words, features)
-    without, given = ratio(clean * ~masked[..., None], valid, ratio.condition(asked)) @ listed.T + counts.log()
-    errors = (
-        functional.cross_entropy(one[masked], right[masked]) for one in (without, given + ratio.tag_logs(asked, words))
-    )
+    clean = functional.embedding(ids, features)  # (batch, position, width)
+    listed = functional.embedding(words, features)  # (word of the batch, width)
+    guesses = ratio(clean * ~masked[..., None], valid, ratio.condition(asked))  # (2, batch, position, width)
+    without, given = guesses @ listed.T + counts.log()  # Each is (batch, position, word of the batch).
+    given = given + ratio.tag_logs(asked, words)
 
-    # In a text that isn't clean, the classifier reads a masked word as a guess, or as nothing.
-    guessed = (without.softmax(-1) @ listed).detach() * (kind < 0.8)[..., None]
+    # 3. In a text that isn't clean, the classifier reads a masked word as the guess without the goal, or as nothing.
+    guessed = (without.softmax(-1) @ listed).detach() * (kind < _UNGUESSED)[..., None]
     embedded = torch.where((masked & (kind > _CLEAN))[..., None], guessed, clean)
-    return sum(errors, _classifier_loss(steering.classifier, embedded, truths, _CONTENT_WEIGHT))
+    loss = _classifier_loss(steering.classifier, embedded, truths, _CONTENT_WEIGHT)
+    for logits in (without, given):
+        loss = loss + functional.cross_entropy(logits[masked], right[masked])
+    return loss
+
+
+def _noisy_logits(diffusion: Diffusion, ids: Tensor, random: np.random.Generator, generator: torch.Generator) -> Tensor:
+    """Noise each text of `ids` to a random time, and return the denoiser's logits (batch, position, vocabulary)."""
+    schedule = diffusion.schedule
+    t = send(torch.from_numpy(random.integers(schedule.horizon, size=len(ids)) + 1).float(), ids.device)
+    texts = Texts.whole(ids)
+    clean = diffusion.denoiser.embed(ids)  # (batch, position, latent)
+    noise = send(torch.randn(clean.shape, generator=generator), ids.device)
+    shuffle = send(torch.rand(ids.shape, generator=generator), ids.device)
+    signal = signal_at(t, texts, schedule, diffusion.ranker.using(diffusion.ranker.order, shuffle))
+    prediction: Prediction = diffusion.denoiser(corrupt(clean, signal, noise), t / schedule.horizon, signal, texts)
+    return prediction.logits
 
 
 def sharpening_loss(
@@ -124,30 +174,38 @@ def sharpening_loss(
     examples: list[Example],
     generator: torch.Generator,
 ) -> Tensor:
-    """The classifier's loss alone. Some texts are noisy, some clean, and some are near misses."""
-    classifier, random = steering.classifier, np.random.default_rng(generator.initial_seed())
-    kinds = random.choice(3, len(examples), p=[_TAMPERED, (1 - _TAMPERED) * _CLEAN, (1 - _TAMPERED) * (1 - _CLEAN)])
-    texts = [tamper(*one, random) if tamper and kind == 0 else one for one, kind in zip(examples, kinds, strict=True)]
+    """Return the classifier's loss alone, on texts of which some are near misses, some clean and some noisy."""
+    classifier = steering.classifier
+    random = np.random.default_rng(generator.initial_seed())
+
+    # 1. Choose the kind of each text, and make the near misses.
+    shares = [_TAMPERED, (1 - _TAMPERED) * _CLEAN, (1 - _TAMPERED) * (1 - _CLEAN)]
+    kinds = random.choice(["tampered", "clean", "noisy"], len(examples), p=shares)
+    texts = [
+        tamper(*example, random) if tamper and kind == "tampered" else example
+        for example, kind in zip(examples, kinds, strict=True)
+    ]
     ids = send(torch.tensor([diffusion.vocabulary.encode(tokens) for tokens, _ in texts]), diffusion.device)
-    embedded = functional.embedding(ids, classifier.features)
-    if len(rows := send(torch.from_numpy(np.flatnonzero(kinds == 2)), ids.device)):
-        t = send(torch.from_numpy(random.integers(diffusion.schedule.horizon, size=len(rows)) + 1).float(), ids.device)
-        noisy = Texts.whole(ids[rows])
-        clean = diffusion.denoiser.embed(noisy.ids)
-        noise = send(torch.randn(clean.shape, generator=generator), ids.device)
-        shuffle = send(torch.rand(noisy.ids.shape, generator=generator), ids.device)
-        signal = signal_at(t, noisy, diffusion.schedule, diffusion.ranker.using(diffusion.ranker.order, shuffle))
-        time = t / diffusion.schedule.horizon
-        logits = diffusion.denoiser(corrupt(clean, signal, noise), time, signal, noisy).logits
-        embedded = embedded.index_copy(0, rows, classifier.embed(logits.softmax(-1)))
+    embedded = functional.embedding(ids, classifier.features)  # (batch, position, width)
+
+    # 2. The classifier reads a noisy text as the denoiser guesses it.
+    noisy = send(torch.from_numpy(np.flatnonzero(kinds == "noisy")), ids.device)
+    if len(noisy):
+        logits = _noisy_logits(diffusion, ids[noisy], random, generator)
+        embedded = embedded.index_copy(0, noisy, classifier.embed(logits.softmax(-1)))
+
     truths = encode_goals([truth for _, truth in texts], ids.shape[1], steering.inventory, ids.device)
     return _classifier_loss(classifier, embedded, truths, _CONTENT_WEIGHT)
 
 
 def _classifier_loss(classifier: Classifier, embedded: Tensor, truths: Goals, content_weight: float = 1) -> Tensor:
-    """In nats a token. Unlike a goal, a truth also says that all other values are absent."""
+    """Return the classifier's cross-entropy on all that is true of some texts, in nats a token.
+
+    Unlike a goal, a truth also says that all other values are absent.
+    """
     valid = torch.ones(embedded.shape[:2], dtype=torch.bool, device=embedded.device)
     state = classifier(embedded, valid)
-    likelihoods, logits = classifier.likelihoods(state, valid, truths), classifier.value_logits(state, valid)
+    likelihoods = classifier.likelihoods(state, valid, truths)
+    logits = classifier.value_logits(state, valid)  # (batch, value)
     values = functional.binary_cross_entropy_with_logits(logits, truths.values, reduction="sum")
     return (content_weight * values - likelihoods["pos"].sum() - likelihoods["tree"].sum()) / valid.numel()

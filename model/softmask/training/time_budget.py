@@ -1,5 +1,6 @@
-"""How long a run will take, from timing its parts on this machine, and how many steps fit into a given time."""
+"""Estimating how long a run will take by timing its parts, and how many steps fit into a given time."""
 
+import math
 import time
 from bisect import bisect_right
 from collections.abc import Callable
@@ -20,48 +21,62 @@ from softmask.training.steering_run import BATCH_TOKENS, SteeringRun, sharpening
 from softmask.training.trainer import Trainer
 
 _TRIAL_TEXTS = 40
+# The proofreader gets this share of a trial's time, and the denoiser the rest.
+_PROOFREADER_SHARE = 0.1
+# A dev check of the classifiers costs about as much as this many of their steps.
+_STEPS_A_CHECK = 2
 
 
 @dataclass(frozen=True)
 class Costs:
-    """The seconds that one of each thing takes, and how many denoisers and sets of classifiers there are to train."""
+    """How many networks a run trains, and how many seconds each part of the work takes."""
 
     denoisers: int
-    step: float
-    check: float
+    step: float  # One step of a denoiser.
+    check: float  # One of its dev checks.
     proofreader_step: float
-    steerings: int = 0
-    # The length of each text that may be labelled, in that order.
-    lengths: tuple[int, ...] = ()
-    label: float = 0
+    steerings: int = 0  # How many denoisers get steering.
+    lengths: tuple[int, ...] = ()  # The length of each text that may be labelled, in the order of labelling.
+    label: float = 0  # Labelling one text.
     steering_setup: float = 0
-    # On one text, and on a full batch.
-    steering_step: tuple[float, float] = (0, 0)
+    steering_step: tuple[float, float] = (0, 0)  # A step on one text, and a step on a full batch.
     sharpening_step: tuple[float, float] = (0, 0)
-    # How much longer than its trial the run proves to take.
-    slowdown: float = 1
+    slowdown: float = 1  # How many times as long as in its trial the work proves to take.
 
     def fitting(self, steps: int) -> float:
-        return steps * self.step + -(-steps // steps_between_checks(steps)) * self.check
+        """Return the seconds that so many steps of one denoiser take, with their dev checks."""
+        checks = math.ceil(steps / steps_between_checks(steps))
+        return steps * self.step + checks * self.check
+
+    def _steering(self, denoiser_steps: int) -> float:
+        """Return the seconds that labelling and all the steering take, in a run of so many steps."""
+        steps = classifier_steps(denoiser_steps)
+        lengths = self.lengths[: texts_to_label(denoiser_steps)]
+        # Batches of one length are seldom full where the texts are few.
+        fill = Batches(([0] * length for length in lengths), BATCH_TOKENS, 0).mean_tokens / BATCH_TOKENS
+
+        def at_that_fill(one_text: float, full_batch: float) -> float:
+            return one_text + fill * (full_batch - one_text)
+
+        checks = steps / steps_between_checks(steps)
+        training = (steps + _STEPS_A_CHECK * checks) * at_that_fill(*self.steering_step)
+        sharpening = sharpening_steps(steps) * at_that_fill(*self.sharpening_step)
+        return self.steerings * (training + sharpening + self.steering_setup) + len(lengths) * self.label
 
     def seconds(self, steps: int) -> float:
+        """Return the seconds that the whole run takes, if each denoiser takes so many steps."""
         total = self.denoisers * (self.fitting(steps) + proofreader_steps(steps) * self.proofreader_step)
         if self.steerings:
-            own, lengths = classifier_steps(steps), self.lengths[: texts_to_label(steps)]
-            # Batches of one length are seldom full where the texts are few.
-            fill = Batches(([0] * length for length in lengths), BATCH_TOKENS, 0).mean_tokens / BATCH_TOKENS
-            step, sharpening = (one + fill * (full - one) for one, full in (self.steering_step, self.sharpening_step))
-            # A dev check of theirs costs about two steps.
-            training = (own + 2 * own / steps_between_checks(own)) * step
-            training += sharpening_steps(own) * sharpening + self.steering_setup
-            total += self.steerings * training + len(lengths) * self.label
+            total += self._steering(steps)
         return total * self.slowdown
 
     def steps_within(self, seconds: float) -> int:
+        """Return the most steps with which the whole run takes no more than `seconds`, but at least 1."""
         return max(1, bisect_right(range(1, MAX_STEPS), seconds, key=self.seconds))
 
 
 def timed(work: Callable[[], object]) -> float:
+    """Do some work, and return the seconds that it took."""
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
@@ -70,9 +85,10 @@ def timed(work: Callable[[], object]) -> float:
 def step_seconds(
     trainer: Trainer, seconds: float, group: ProcessGroup = ONE_PROCESS, tokens: float | None = None
 ) -> float:
-    """The first step warms up, and doesn't count. The rate is next to nothing, as in a long run's first step."""
+    """Return the mean time of a trainer's step on a typical batch, measured over about `seconds`."""
+    # As the first step of a very long run, it has a rate of next to nothing.
     step = partial(trainer.step, 0, MAX_STEPS, trainer.batches.typical(tokens))
-    step()
+    step()  # This one warms up, and doesn't count.
     times = [timed(step)]
     while group.broadcast(lambda: sum(times) < seconds):
         times.append(timed(step))
@@ -80,13 +96,13 @@ def step_seconds(
 
 
 def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, group: ProcessGroup) -> Costs:
-    """Time a run that is then thrown away, for about `seconds` and one dev check."""
-    step = step_seconds(spare.trainer, 0.9 * seconds, group)
+    """Return the costs of training `denoisers`, from timing a `spare` one for about `seconds` and one dev check."""
+    step = step_seconds(spare.trainer, (1 - _PROOFREADER_SHARE) * seconds, group)
 
     def the_rest() -> Costs:
         proofreader = proofreader_trainer(spare.model, spare.trainer.batches, 0)
         check = timed(spare.dev_loss) + timed(spare.samples)
-        return Costs(denoisers, step, check, step_seconds(proofreader, 0.1 * seconds))
+        return Costs(denoisers, step, check, step_seconds(proofreader, _PROOFREADER_SHARE * seconds))
 
     return group.broadcast(the_rest)
 
@@ -94,23 +110,33 @@ def denoiser_costs(spare: DenoiserRun, denoisers: int, seconds: float, group: Pr
 def with_classifiers(
     costs: Costs, spare: DenoiserRun, corpus: Corpus, analyser: Analyser, steerings: int, seconds: float
 ) -> Costs:
-    """Label a few texts, and time the classifiers on them."""
+    """Return `costs` with those of the steering added, from labelling a few texts and training on them."""
+    # 1. Time the labelling.
     order = labelling_order(corpus)
     numbers = order[:_TRIAL_TEXTS]
     texts = [corpus.texts[number] for number in numbers]
-    analyser.analyse("Ready")
+    analyser.analyse("Ready")  # This loads the tagger and the parser, which mustn't count.
     began = time.perf_counter()
     analyses = map(Analysis, texts, analyser.tags(texts), analyser.trees(texts))
     label = (time.perf_counter() - began) / len(texts)
+
+    # 2. Time the making of the networks.
     spare.model.diffusion.requires_grad_(False).eval()
     began = time.perf_counter()
     labels = Labels({"file": corpus.name}, dict(zip(numbers, analyses, strict=True)))
     run = SteeringRun(spare.model, corpus, labels, 0, spare.model.diffusion.device)
     setup = time.perf_counter() - began
-    step, sharpening = (
-        (step_seconds(trainer, 0, tokens=1), step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS))
-        for trainer in (run.trainer, run.sharpener())
+
+    # 3. Time their steps.
+    def smallest_and_full(trainer: Trainer) -> tuple[float, float]:
+        return step_seconds(trainer, 0, tokens=1), step_seconds(trainer, seconds / 4, tokens=BATCH_TOKENS)
+
+    return replace(
+        costs,
+        steerings=steerings,
+        lengths=tuple(len(corpus.texts[number]) for number in order[: texts_to_label(MAX_STEPS)]),
+        label=label,
+        steering_setup=setup,
+        steering_step=smallest_and_full(run.trainer),
+        sharpening_step=smallest_and_full(run.sharpener()),
     )
-    lengths = tuple(len(corpus.texts[number]) for number in order[: texts_to_label(MAX_STEPS)])
-    costs = replace(costs, steerings=steerings, lengths=lengths, label=label, steering_setup=setup)
-    return replace(costs, steering_step=step, sharpening_step=sharpening)

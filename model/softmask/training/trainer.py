@@ -1,4 +1,4 @@
-"""The training loop. It serves any network that can give a loss for a batch."""
+"""A trainer takes the steps of gradient descent, for any network that can give a loss for a batch."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +12,12 @@ from softmask.support.devices import seeded
 from softmask.training.batches import Batches, Loss
 from softmask.training.optimizer import Rates
 
+_LONGEST_GRADIENT = 1.0
+
 
 @contextmanager
 def evaluating(network: nn.Module) -> Iterator[None]:
-    """Without dropout."""
+    """Turn a network's dropout off within the block."""
     network.eval()
     yield
     network.train()
@@ -23,7 +25,7 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Trainer:
-    """`scaler` keeps float16 gradients from vanishing, and does nothing at any other precision."""
+    """A network together with all that it needs to learn: its optimisers, its batches, its loss and its rates."""
 
     network: nn.Module
     optimizers: list[torch.optim.Optimizer]
@@ -31,6 +33,7 @@ class Trainer:
     loss: Loss
     seed: int
     rates: Rates = field(default_factory=Rates)
+    # It keeps float16 gradients from vanishing, and does nothing at any other precision.
     scaler: torch.GradScaler = field(default_factory=lambda: torch.GradScaler(enabled=False))
 
     def step(self, number: int, steps: int, batch: Tensor) -> float:
@@ -38,15 +41,19 @@ class Trainer:
 
         Its random numbers and learning rate depend on its number alone, so a resumed run equals an unbroken one.
         """
+        # 1. Compute the loss.
         step_seed, dropout_seed = np.random.SeedSequence([self.seed, number]).generate_state(2).tolist()
         with seeded(dropout_seed):
             loss = self.loss(batch, torch.Generator().manual_seed(step_seed))
+
+        # 2. Find its gradient. A small batch of a rare length counts for less, so that every token weighs the same.
         self.network.zero_grad()
-        # A small batch of a rare length counts for less, so that every token has the same weight.
         self.scaler.scale(loss * batch.numel() / self.batches.mean_tokens).backward()
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(self.network.parameters(), _LONGEST_GRADIENT)
+
+        # 3. Move the weights, at this step's learning rate.
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * self.rates.factor(number, steps)
@@ -55,6 +62,6 @@ class Trainer:
         return loss.item()
 
     def run(self, steps: int) -> None:
-        """A short run, with no checkpoints."""
+        """Take all the steps of a short run, with no dev checks and no checkpoints."""
         for number, batch in zip(range(steps), self.batches.from_step(0), strict=False):
             self.step(number, steps, batch)
