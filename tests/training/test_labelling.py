@@ -55,4 +55,4 @@ def test_a_parser_learns_the_toy_grammar(toy_corpus, bert, tmp_path, monkeypatch
     found = Analyser(str(folder), str(folder)).analyse("these red cats see themselves .")
     assert " ".join(found.tags) == "DET ADJ NOUN VERB PRON PUNCT"
     assert str(found.tree) == "(S (NP * * *) (VP * (NP *)) *)"
-    assert json.loads((folder / "parser.json").read_bytes())["format"] == 1 + pretrained
+    assert json.loads((folder / "parser.json").read_bytes())["format"] == 2

@@ -1,1 +1,1 @@
-"""Networks that read from left to right. This package and `diffusion` never import each other."""
+"""This package has the networks that write from left to right, which diffusion is compared with."""

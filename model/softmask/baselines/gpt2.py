@@ -1,4 +1,4 @@
-"""DistilGPT2 as it comes: an ordinary language model, which writes from the left."""
+"""Continuing a text with DistilGPT2 as it comes, which is an ordinary language model that writes from the left."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -13,20 +13,23 @@ from softmask.support.errors import InputError
 from softmask.support.hub import load_pretrained, local_folder
 from softmask.support.passes import one_pass
 
-NAME, HUB_NAME = "distilgpt2", "distilbert/distilgpt2"
+NAME = "distilgpt2"
+HUB_NAME = "distilbert/distilgpt2"
 # It draws among this many of the likeliest pieces, at about the temperature of `english`.
-_CHOICES, _TEMPERATURE = 20, 0.7
+_CHOICES = 20
+_TEMPERATURE = 0.7
+_SHOWN_CHOICES = 5
 _MOST_PIECES = 30
 # A long beginning is read in passes of this many pieces, so that each is soon over.
 _PIECES_A_PASS = 64
 
 
 class Piece(NamedTuple):
-    """A word or a part of one, with any space before it."""
+    """A word, or a part of one, that DistilGPT2 wrote."""
 
-    text: str
+    text: str  # It includes any space before the piece.
     probability: float
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[Candidate, ...]  # The likeliest pieces in its place.
 
 
 @cache
@@ -36,15 +39,18 @@ def _opened(folder: str) -> tuple[Any, Any, torch.Tensor, torch.Tensor]:
     The first marks those that can't stand in a line of text: a line break, the end mark, or half a character.
     The second marks those that go on with the word before them.
     """
-    tokenizer, network = (load_pretrained(kind, folder) for kind in ("AutoTokenizer", "AutoModelForCausalLM"))
+    tokenizer = load_pretrained("AutoTokenizer", folder)
+    network = load_pretrained("AutoModelForCausalLM", folder)
     texts = tokenizer.batch_decode([[piece] for piece in range(len(tokenizer))], skip_special_tokens=True)
     barred = [not (text.strip() and text.isprintable()) or "\ufffd" in text for text in texts]
     return tokenizer, network, torch.tensor(barred), torch.tensor([text[:1].isalnum() for text in texts])
 
 
 def download() -> None:
-    for kind in () if local_folder(HUB_NAME) else ("AutoTokenizer", "AutoModelForCausalLM"):
-        load_pretrained(kind, HUB_NAME, progress=True)
+    """Download DistilGPT2 and its tokenizer, unless this machine has them."""
+    if not local_folder(HUB_NAME):
+        load_pretrained("AutoTokenizer", HUB_NAME, progress=True)
+        load_pretrained("AutoModelForCausalLM", HUB_NAME, progress=True)
 
 
 def _read(network: Any, ids: Sequence[int], past: Any) -> tuple[torch.Tensor, Any]:
@@ -57,7 +63,7 @@ def _read(network: Any, ids: Sequence[int], past: Any) -> tuple[torch.Tensor, An
 
 @torch.inference_mode()
 def continuation(beginning: str, random: np.random.Generator) -> Iterator[Piece]:
-    """To the end of the sentence. Each piece depends on those before it, and on nothing after it."""
+    """Yield the pieces that continue a text to the end of its sentence. Each depends only on those before it."""
     if not (folder := local_folder(HUB_NAME)):
         raise InputError(f"DistilGPT2 is not on this machine. Get it once with: softmask download-base --model {NAME}")
     tokenizer, network, barred, word_endings = _opened(folder)
@@ -73,7 +79,7 @@ def continuation(beginning: str, random: np.random.Generator) -> Iterator[Piece]
         chances, pieces = logits.masked_fill(barred, -torch.inf).softmax(-1).topk(_CHOICES)
         chosen = int(pick(chances ** (1 / _TEMPERATURE), torch.tensor(random.random())))
         texts = tokenizer.batch_decode(pieces[:, None])
-        top = tuple(map(Candidate, map(str.strip, texts[:5]), chances.tolist()))
+        top = tuple(map(Candidate, map(str.strip, texts[:_SHOWN_CHOICES]), chances.tolist()))
         yield Piece(texts[chosen], float(chances[chosen]), top)
         if worded and texts[chosen].rstrip("\"')").endswith((".", "!", "?")):
             return

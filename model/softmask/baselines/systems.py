@@ -1,4 +1,4 @@
-"""The left-to-right systems. A new one is its network, and a line in `SYSTEMS`."""
+"""The list of left-to-right systems, and the module that holds one. A new one is a network and a line in `SYSTEMS`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,29 +24,31 @@ from softmask.text.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class Decoding:
-    """The defaults of a search. A beam of `beam` hypotheses gives each word a `reward`, in nats."""
+    """The settings that a system searches with, unless a request gives others."""
 
     temperature: float = 0.8
-    beam: int = 5
-    reward: float = 0.0
+    beam: int = 5  # The number of hypotheses that a beam search keeps.
+    reward: float = 0.0  # What each word earns in a beam search, in nats.
 
 
 @dataclass(frozen=True)
 class Kind:
-    """A system with `strengths` steers a frozen transformer. Otherwise one that takes content reads the record."""
+    """One kind of left-to-right system."""
 
     network: Callable[[Records, Shape], Writer]
     shape: Shape
-    controls: tuple[str, ...] = ("content",)
-    strengths: Mapping[str, float] = field(default_factory=dict)
+    controls: tuple[str, ...] = ("content",)  # The controls that it can meet.
+    strengths: Mapping[str, float] = field(default_factory=dict)  # Only one that steers a frozen transformer has any.
     decoding: Decoding = field(default_factory=Decoding)
 
     @property
     def conditional(self) -> bool:
+        """Whether the language model itself reads the record, and so needs no steering."""
         return bool(self.controls) and not self.strengths
 
 
 def _ngram(multiplicative: bool) -> Callable[[Records, Shape], Writer]:
+    """Return a function that builds a multiplicative or an additive n-gram model."""
     return lambda records, shape: Ngram(records.outputs, records.symbols, shape, multiplicative)
 
 
@@ -67,31 +69,32 @@ SYSTEMS = {
 
 @dataclass(frozen=True)
 class Design:
-    """All that it takes to build a system's networks again. `reverse` feeds it the record backwards."""
+    """All that it takes to build a system's networks again."""
 
-    system: str
+    system: str  # One of the `SYSTEMS`.
     shape: Shape
     fields: Fields
-    copied: Sequence[str] = ()
-    reverse: bool = False
-    members: int = 1
+    copied: Sequence[str] = ()  # The fields whose values are copied into the text through a slot.
+    reverse: bool = False  # Whether the record is read backwards.
+    members: int = 1  # The number of networks in its ensemble.
     tags: Sequence[str] = tuple(TAGS)
     phrases: Sequence[str] = tuple(PHRASES)
 
 
 class StepWork(NamedTuple):
-    """What one row's step takes: the language model's `passes`, and the tokens that FUDGE's small guide reads."""
+    """The work of one row's step: the language model's `passes`, and the tokens that FUDGE's small guide reads."""
 
     passes: int = 1
     guide_tokens: int = 0
 
 
 class LeftToRight(nn.Module):
-    """A language model, and the `guide` of a system that steers it."""
+    """The networks of one system: a language model as its `writer`, and a `guide` if the system steers that."""
 
     def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.design, self.kind = design, SYSTEMS[design.system]
+        self.design = design
+        self.kind = SYSTEMS[design.system]
         self.records = Records(vocabulary, design.fields, design.copied)
         self.inventory = Inventory(design.tags, design.phrases, design.fields)
         self.writer = Ensemble([self.kind.network(self.records, design.shape) for _ in range(design.members)])
@@ -103,19 +106,20 @@ class LeftToRight(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """The device that holds the networks."""
         return device_of(self)
 
     def nats(self, texts: Sequence[Sequence[str]], records: Sequence[Record]) -> Tensor:
-        """The surprisal of all texts and their ends, given their records: the training loss."""
+        """Return the summed surprisal of some texts and their ends, given their records. This is the training loss."""
         coder = self.records
         rows = [torch.tensor([coder.end, *coder.ids(*pair), coder.end]) for pair in zip(texts, records, strict=True)]
-        ids = send(pad_sequence(rows, True, -1), self.device)
+        ids = send(pad_sequence(rows, batch_first=True, padding_value=-1), self.device)  # (batch, position)
         state = self.writer.begin(coder.encode(records, self.design.reverse, self.device))
-        logs = self.writer(ids[:, :-1].clamp_min(0), state)[0]
+        logs, _ = self.writer(ids[:, :-1].clamp_min(0), state)  # (batch, position, outputs)
         return nn.functional.nll_loss(logs.flatten(0, 1), ids[:, 1:].flatten(), ignore_index=-1, reduction="sum")
 
     def _steers(self, outline: Outline) -> bool:
-        """Whether the guide has anything to do. Only FUDGE's knows of lengths."""
+        """Tell whether the guide has anything to do for an outline. Only FUDGE's knows of lengths."""
         by_length = isinstance(self.guide, Discriminators) and outline.length
         return self.guide is not None and bool(outline.goal or by_length)
 
@@ -128,7 +132,7 @@ class LeftToRight(nn.Module):
         return StepWork(passes=passes_a_step(strengths))
 
     def stepper(self, outlines: Sequence[Outline], strengths: Mapping[str, float]) -> Stepper:
-        """With a row for each outline."""
+        """Return the stepper that a search needs, with a row for each outline."""
         goals = [outline.goal for outline in outlines]
         records = self.records.encode([goal.content for goal in goals], self.design.reverse, self.device)
         steered = any(map(self._steers, outlines))

@@ -1,4 +1,4 @@
-"""The `--batch` file: the controls of one target a row."""
+"""Reading the `--batch` file, which has the controls of one target in each row."""
 
 import re
 from contextlib import suppress
@@ -11,13 +11,13 @@ from softmask.text.corpus.layouts import read_sheet
 from softmask.text.corpus.tables import ABOVE_TABLE, REPEATED_HEADER
 
 MAX_BATCH_BYTES = 10 * 10**6
-# Braces, a blank, or a control's name before its value.
+# A line may be a target if it has braces, a blank, or a control's name before its value.
 _TARGET_MARKS = re.compile(rf"[{{}}]|___|\b({'|'.join(CONTROLS)})\W?\s*[:=]", re.IGNORECASE)
 _ADVICE = 'Write one object a line, such as {"length": 7}, or a table with a control\'s name above each column.'
 
 
 def _as_number(cell: str, example: object) -> object:
-    """A number of the `example`'s kind, if the cell is one. Otherwise the control itself says what is wrong."""
+    """Return a cell as a number of the `example`'s kind. Any other cell stays text, for the control to refuse."""
     digits = cell.strip().removesuffix(".0")
     if isinstance(example, int) and digits.isdecimal() and len(digits) < 10:
         return int(digits)
@@ -33,6 +33,7 @@ def _is_like_a_target(line: str) -> bool:
 
 
 def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
+    """Return a row's cells as controls. In a `tabular` file, an empty cell leaves its control out."""
     controls: dict[str, object] = {}
     for key, value in cells.items():
         if tabular and not value:
@@ -45,7 +46,7 @@ def _controls(cells: dict[str, object], tabular: bool) -> dict[str, object]:
 
 
 def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[str, object]]:
-    """The targets for `Model.generate_batch`, each under its line's number from 0.
+    """Return the targets for `Model.generate_batch`, each under its line's number from 0.
 
     The file is JSON Lines, a JSON list or a table. Empty lines, comments and a table's title are passed over, but keep
     their numbers.
@@ -55,7 +56,8 @@ def read_batch(file: str | Path, encoding: str | None = None) -> dict[int, dict[
     targets: dict[int, dict[str, object]] = {}
     lines = [line.strip() for line in text.lines()]
     for row in sheet.rows():
-        place, typed = f"{text.name}, line {row.line}", lines[row.line - 1]
+        place = f"{text.name}, line {row.line}"
+        typed = lines[row.line - 1]
         if row.fault:
             title = row.fault == ABOVE_TABLE and not _is_like_a_target(typed)
             if title or typed.startswith(("#", "//")) or row.fault == REPEATED_HEADER:

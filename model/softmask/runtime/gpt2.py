@@ -1,4 +1,4 @@
-"""The same request as `complete`, put to a model that can only write from the left."""
+"""Putting a text to `complete` to DistilGPT2, a model that can only write from the left."""
 
 import math
 from dataclasses import replace
@@ -21,7 +21,7 @@ from softmask.text.tokens import MAX_TEXT_TOKENS, Token, typed_tokens
 
 
 def complete_with_gpt2(text: str, seed: int = 0, on_progress: Report | None = None) -> Sample:
-    """DistilGPT2 continues what stands before the first gap or blank of `text`, and is judged on all of it.
+    """Let DistilGPT2 continue what stands before the first gap or blank of `text`, and judge it on all of that text.
 
     Its words are spread over a diffusion model's times, and have no buckets. It runs on the CPU.
     `on_progress` is called at every pass, and stops the work by raising.
@@ -35,7 +35,8 @@ def complete_with_gpt2(text: str, seed: int = 0, on_progress: Report | None = No
 
     # A token takes the probability of the pieces that spell it, and the candidates of the first.
     ends = list(accumulate(len("".join(piece.text.split())) for piece in pieces))
-    written, at = [], 0
+    written = []
+    at = 0
     for token in typed_tokens("".join(piece.text for piece in pieces))[: MAX_TEXT_TOKENS - len(given)]:
         own = pieces[np.searchsorted(ends, at, "right") : np.searchsorted(ends, at + len(token.typed)) + 1]
         word = Token(token, token.before)

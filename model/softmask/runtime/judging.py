@@ -1,4 +1,4 @@
-"""Whether a sample met its controls. No judge has any part in steering or in choosing among candidates."""
+"""Judging whether a sample met its controls. No judge has any part in steering or in choosing among candidates."""
 
 from softmask.controls import CONTROLS
 from softmask.controls.control import Written
@@ -8,7 +8,7 @@ from softmask.syntax.analyser import Analyser
 
 
 def judge(sample: Sample, analyser: Analyser | None = None) -> list[Verdict]:
-    """A verdict for each control that has one, and for each of its values, spans or keywords."""
+    """Return a verdict for each of a sample's controls that has a judge: one for each value, span or keyword."""
     asked = {name: sample.request.get(name) for name, control in CONTROLS.items() if not control.steered}
     asked |= sample.goal.controls
     source = [position.word for frame in sample.noising[:1] for position in frame.positions if position.word]

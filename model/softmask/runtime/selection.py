@@ -1,18 +1,18 @@
-"""Minimum Bayes Risk selection (§5), and what the default mode adds to it."""
+"""Choosing among candidates by Minimum Bayes Risk (§5), and by the two faults that the default mode adds."""
 
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from softmask.samples.sample import Rival
 
-# Of disagreement, doubt and roughness in the risk.
+# These weigh disagreement, doubt and roughness in the risk.
 _WEIGHTS = (1.0, 0.3, 0.1)
 # A candidate is about as good as the best if doubt and roughness add at most this much more to its risk.
 _SLACK = 0.3
 
 
 def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
-    """Each text's expected loss, 1 − BLEU, if one of the others is the truth. From 0 to 1."""
+    """Return each text's expected loss, 1 − BLEU, if one of the others is the truth. It runs from 0 to 1."""
     if len(texts) == 1:
         return [0.0]
     from sacrebleu.metrics.bleu import BLEU
@@ -24,7 +24,10 @@ def disagreements(texts: Sequence[Sequence[str]]) -> list[float]:
 
 
 def rank(candidates: Sequence[tuple[str, float | None, float | None, float | None]]) -> dict[int, Rival]:
-    """Texts with their disagreement, doubt and roughness, by number and the lowest risk first. None doesn't count."""
+    """Return the candidates as rivals, under their numbers and with the lowest risk first.
+
+    Each candidate is a text with its disagreement, its doubt and its roughness. A part that is None doesn't count.
+    """
     rivals = [
         Rival(text, sum(weight * (part or 0) for weight, part in zip(_WEIGHTS, parts, strict=True)), *parts)
         for text, *parts in candidates
@@ -33,7 +36,7 @@ def rank(candidates: Sequence[tuple[str, float | None, float | None, float | Non
 
 
 def choose(ranked: Mapping[int, Rival], taken: Collection[str]) -> int:
-    """The number of the best candidate. One whose text is `taken` gives way to any that is about as good.
+    """Return the number of the best candidate. One whose text is `taken` gives way to any that is about as good.
 
     The best of several is usually the most typical text, so the samples of one request would repeat each other. Only
     roughness can tell that a less typical one is good too.

@@ -1,4 +1,4 @@
-"""`softmask clean`: a copy of a trained folder that is fit to share."""
+"""`softmask clean` makes a copy of a trained folder that is fit to share."""
 
 import shutil
 from pathlib import Path
@@ -11,6 +11,7 @@ from softmask.support.files import PARTIAL, user_path
 
 
 def _copy_clean(source: Path, folder: Path) -> None:
+    """Copy the files that training wrote from `source` into the new `folder`, and clean them. A twin comes along."""
     folder.mkdir(parents=True)
     for name in (*SETTINGS, *WORD_WEIGHTS, *OTHER_FILES):
         if (source / name).is_file():
@@ -24,6 +25,7 @@ def _copy_clean(source: Path, folder: Path) -> None:
 
 
 def _is_trained(folder: Path) -> bool:
+    """Tell whether a folder has the settings of a model, a teacher or a parser."""
     return any((folder / name).is_file() for name in SETTINGS)
 
 
@@ -33,7 +35,8 @@ def clean(model: str | Path, out: str | Path) -> Path:
     The copy lists no word that only one text of the corpus holds, no words in the corpus's order, and no path. It has
     no checkpoint, no labels and no file that training didn't write. The original stays as it is.
     """
-    source, folder = user_path(model), user_path(out)
+    source = user_path(model)
+    folder = user_path(out)
     if not _is_trained(source):
         raise InputError(f"{source} is not the folder of a trained model, parser or teacher.")
     if folder.exists():

@@ -1,1 +1,1 @@
-"""What reproduces the paper: the evaluation, the benchmark, and the trainers of its judges and baselines."""
+"""This package reproduces the paper: it has the evaluation, the benchmark, and the trainers of its judges."""

@@ -1,4 +1,4 @@
-"""`softmask bench`: our sampler beside GPT-2 and other rivals, in one run."""
+"""`softmask bench` times our sampler beside GPT-2 and other rivals, all in one run."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -27,11 +27,16 @@ from softmask.training.objective import L2, Objective
 from softmask.training.recipe import Recipe
 from softmask.training.run_options import MAX_STEPS
 
-# The tokens of a restaurant text, and of an everyday sentence.
-TOKENS, EVERYDAY_TOKENS, MANY = 24, 12, 50
+# A restaurant text and an everyday sentence have about this many tokens.
+TOKENS = 24
+EVERYDAY_TOKENS = 12
+# A large request asks for this many sentences.
+MANY = 50
 # Diffusion-LM (Li et al., 2022): BERT-base's layers over 64 positions, for 200 steps.
 DIFFUSION_LM = {"layers": 12, "width": 768, "heads": 12, "positions": 64, "steps": 200}
+# The machine's own speed is measured on a product of two square matrices of this size.
 _MATRIX = 2048
+_MOST_ROUNDS = 100
 _CONTROLS: dict[str, dict[str, Any]] = {
     "template": {"template": "The ___ ___ is " + "___ " * (TOKENS - 5) + "."},
     "content": {"length": TOKENS, "content": "food=Japanese"},
@@ -43,8 +48,9 @@ Work = Callable[[], object]
 
 
 def _gpt2(name: str, tokens: int, device: torch.device) -> tuple[Callable[[int], object], int]:
-    network = load_pretrained("AutoModelForCausalLM", name)
-    network, end = network.to(device).eval(), network.config.eos_token_id
+    """Return a function that lets GPT-2 write some rows of so many `tokens`, and the number of its parameters."""
+    network = load_pretrained("AutoModelForCausalLM", name).to(device).eval()
+    end = network.config.eos_token_id
 
     def sample(rows: int) -> object:
         start = torch.full((rows, 1), end, device=device)
@@ -77,7 +83,10 @@ def _plain_unmasking(name: str, tokens: int, device: torch.device) -> Work:
 
 
 def _diffusion_lm_step(device: torch.device) -> tuple[Work, int]:
-    """With random weights, and without its embeddings, rounding or guidance: all in its favour."""
+    """Return one step of a network of Diffusion-LM's size on `MANY` texts, and the number of its parameters.
+
+    It has random weights, and no embeddings, rounding or guidance, all of which is in its favour.
+    """
     layers, width, heads, positions, _ = DIFFUSION_LM.values()
     layer = nn.TransformerEncoderLayer(width, heads, 4 * width, activation="gelu", batch_first=True)
     network = nn.TransformerEncoder(layer, layers, enable_nested_tensor=False).to(device).eval()
@@ -86,7 +95,7 @@ def _diffusion_lm_step(device: torch.device) -> tuple[Work, int]:
 
 
 def _useful_flops(folder: Path, steps: int) -> int:
-    """The fewest that the denoiser's matrix products need for 50 sentences. What the code does twice counts once."""
+    """Return the fewest operations that the denoiser's matrix products need for `MANY` sentences."""
     stored = read_model(folder)
     shape = stored.diffusion.denoiser.shape
     layer = shape.width * (4 * shape.width + 2 * shape.hidden + 2 * TOKENS)
@@ -95,7 +104,7 @@ def _useful_flops(folder: Path, steps: int) -> int:
 
 
 def training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
-    """On random words, since their choice doesn't change the work."""
+    """Return one training step of the model in `folder`, and its number of tokens. Its words are random."""
     stored = read_model(folder)
     diffusion = stored.diffusion
     objective = Objective(L2) if diffusion.variant.rounds else Objective()
@@ -108,10 +117,13 @@ def training_step(folder: Path, device: torch.device) -> tuple[Work, int]:
 
 
 def _controls(model: Model) -> dict[str, dict[str, Any]]:
-    controls = dict(_CONTROLS) if model.steerable else {"template": _CONTROLS["template"]}
-    if "content" in controls and not model.fields:
+    """Return a request for each control that the model takes, by the control's name."""
+    if not model.steerable:
+        return {"template": _CONTROLS["template"]}
+    controls = dict(_CONTROLS)
+    if not model.fields:
         del controls["content"]
-    elif "content" in controls and "food" not in model.fields:
+    elif "food" not in model.fields:
         field, values = next(iter(model.fields.items()))
         controls["content"] = {"length": TOKENS, "content": {field: values[0]}}
     return controls
@@ -120,17 +132,20 @@ def _controls(model: Model) -> dict[str, dict[str, Any]]:
 def medians(
     works: Mapping[str, Work], rounds: int, device: torch.device, on_progress: Report = ignore
 ) -> dict[str, float]:
-    """Seconds for each. They take turns, so that a busy moment hits all alike. A first round warms up."""
+    """Return the median seconds of each work over some `rounds`, after one more round that warms up.
+
+    The works take turns, so that a busy moment hits all alike.
+    """
     times: dict[str, list[float]] = {name: [] for name in works}
-    for turn, name in enumerate([*works] * (rounds + 1), start=1):
-        if turn % len(works) == 1:
-            on_progress(news(f"Round {turn // len(works)} of {rounds}." if turn > 1 else "Warming up."))
-        began = time.perf_counter()
-        works[name]()
-        if device.type != "cpu":
-            torch.accelerator.synchronize()
-        times[name].append(time.perf_counter() - began)
-        on_progress(news(None, turn, len(works) * (rounds + 1)))
+    for number in range(rounds + 1):
+        on_progress(news(f"Round {number} of {rounds}." if number else "Warming up."))
+        for turn, (name, work) in enumerate(works.items(), start=1):
+            began = time.perf_counter()
+            work()
+            if device.type != "cpu":
+                torch.accelerator.synchronize()
+            times[name].append(time.perf_counter() - began)
+            on_progress(news(None, number * len(works) + turn, (rounds + 1) * len(works)))
     return {name: median(taken[1:]) for name, taken in times.items()}
 
 
@@ -143,36 +158,49 @@ def benchmark(
     gpt2: str = GPT2,
     on_progress: Report = ignore,
 ) -> dict[str, Any]:
-    """Each `vs_` figure is their time over ours. Ours is one candidate at the default steps, trajectory recorded.
+    """Time a model beside its rivals, and return the figures. Each `vs_` figure is their time over ours.
 
-    A `quick` run has one round, and only the figures against GPT-2. A model on a pretrained base is set beside GPT-2
-    and a plain unmasking loop on that base. Ours is then its default request, with a new seed in every round.
+    Ours is one candidate at the default steps, with its trajectory recorded. A `quick` run has one round, and only the
+    figures against GPT-2. A model on a pretrained base is set beside GPT-2 and a plain unmasking loop on that base.
     """
-    rounds, target, folder = whole_number("Rounds", rounds, 1, 100), choose_device(device), find_model(model)
+    rounds = whole_number("Rounds", rounds, 1, _MOST_ROUNDS)
+    target = choose_device(device)
+    folder = find_model(model)
     shape = read_config(folder).architecture  # It refuses a left-to-right system, before the download.
     small = isinstance(shape, Architecture)
+    whole = small and not quick
+    length = TOKENS if small else EVERYDAY_TOKENS
+    rounds = 1 if quick else rounds
     on_progress(news("Loading the models."))
-    ours, length, rounds = load(model, device), TOKENS if small else EVERYDAY_TOKENS, 1 if quick else rounds
+    ours = load(model, device)
     seeds = count()
 
     def generate(n: int = 1, **controls: Any) -> object:
-        """A second look takes longer on some sentences than on others, so each call has a seed of its own."""
+        """Write some samples with a new seed, since a second look takes longer on some sentences than on others."""
         return ours.generate(n, seed=next(seeds), candidates=1, **controls)
 
+    # 1. Gather the works, and time them.
     with seeded(0):
         theirs, gpt2_size = _gpt2(gpt2, length, target)
-        sizes, works = {"ours": ours.parameters, "gpt2": gpt2_size}, dict[str, Work]()
-        works |= {"one": partial(generate, length=length), "gpt2_one": partial(theirs, 1)}
-        works |= {"fifty": partial(generate, MANY, length=length), "gpt2_fifty": partial(theirs, MANY)}
+        sizes = {"ours": ours.parameters, "gpt2": gpt2_size}
+        works: dict[str, Work] = {
+            "one": partial(generate, length=length),
+            "gpt2_one": partial(theirs, 1),
+            "fifty": partial(generate, MANY, length=length),
+            "gpt2_fifty": partial(theirs, MANY),
+        }
         if not (isinstance(shape, Architecture) or quick):
             works["plain_unmasking"] = _plain_unmasking(shape.base, length, target)
-        if whole := small and not quick:
+        if whole:
             works["diffusion_lm_step"], sizes["diffusion_lm"] = _diffusion_lm_step(target)
-            matrix, controls = torch.randn(_MATRIX, _MATRIX, device=target), _controls(ours)
+            matrix = torch.randn(_MATRIX, _MATRIX, device=target)
+            controls = _controls(ours)
             works["matmul"] = partial(torch.matmul, matrix, matrix)
             works["training_step"], tokens = training_step(folder, target)
             works |= {name: partial(generate, **asked) for name, asked in controls.items()}
         seconds = medians(works, rounds, target, on_progress)
+
+    # 2. Turn the times into ratios.
     found: dict[str, Any] = {f"vs_gpt2_{name}": seconds[f"gpt2_{name}"] / seconds[name] for name in ("one", "fifty")}
     if "plain_unmasking" in seconds:
         found["vs_plain_unmasking"] = seconds["plain_unmasking"] / seconds["one"]

@@ -1,4 +1,4 @@
-"""An outside judge of any label, such as a sentiment: a model of entailment that was never shown our labels."""
+"""Judging any label, such as a sentiment, with an outside model of entailment that never saw our labels."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ BART = "facebook/bart-large-mnli"
 
 
 class EntailmentJudge:
-    """A text gets the value whose statement it entails most strongly (Yin et al., 2019)."""
+    """A judge that gives a text the value whose statement it entails most strongly (Yin et al., 2019)."""
 
     def __init__(self, name: str) -> None:
         self._tokenizer = load_pretrained("AutoTokenizer", name)
@@ -23,6 +23,7 @@ class EntailmentJudge:
 
     @torch.inference_mode()
     def read(self, text: str, field: str, values: Sequence[str]) -> str:
+        """Return the one of a field's `values` that suits the text best."""
         statements = [f"The {field} of this text is {value}." for value in values]
         pairs = self._tokenizer([text] * len(values), statements, padding=True, return_tensors="pt")
         return values[int(self._network(**pairs).logits[:, self._entailment].argmax())]

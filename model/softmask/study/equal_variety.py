@@ -1,4 +1,4 @@
-"""Fluency is bought with variety, so samplers are compared where they are equally varied.
+"""Comparing samplers where they are equally varied, since any sampler can buy fluency by giving up variety.
 
 A curve is a sampler's texts at several temperatures. Text n of every curve has one length and one seed, so a jackknife
 that leaves out each n in turn gives intervals that cover the noise in fluency and in variety together.
@@ -16,27 +16,33 @@ from softmask.study.scoring import distinct_words
 
 
 class Point(NamedTuple):
-    """Each has the figure of all the texts, and then those with each text left out. `loss` is the log perplexity."""
+    """The fluency and the variety of a sampler at one temperature.
 
-    loss: np.ndarray
-    variety: np.ndarray
+    Each array has the figure of all the texts, followed by the figures with each text left out in turn.
+    """
+
+    loss: np.ndarray  # The log of the perplexity.
+    variety: np.ndarray  # The share of the words that are distinct.
 
 
 def point_of(texts: Sequence[Text], nats: Sequence[Sequence[float]]) -> Point:
-    """`nats` has each text's surprisal, and its number of pieces."""
-    sums = np.sum(nats, 0) - np.array([(0, 0), *nats])
+    """Return the point of some texts. `nats` has each text's surprisal and its number of pieces."""
+    sums = np.sum(nats, 0) - np.array([(0, 0), *nats])  # (1 + text, 2)
     kept = [texts, *([*texts[:left], *texts[left + 1 :]] for left in range(len(texts)))]
     return Point(sums[:, 0] / sums[:, 1], np.array([*map(distinct_words, kept)]))
 
 
 def relative(point: Point, humans: Sequence[Point]) -> Point:
-    """Over the mean of several sets of human texts."""
+    """Return a point as it stands to the mean of several sets of human texts."""
     loss, variety = np.mean(humans, 0)
     return Point(point.loss - loss, point.variety / variety)
 
 
 def loss_at(curve: Sequence[Point], variety: float) -> np.ndarray | None:
-    """On the straight line between the first two temperatures that enclose `variety`. None if no two do."""
+    """Return a curve's loss at one `variety`, or None if the curve doesn't reach that.
+
+    It is read off the straight line between the first two temperatures that enclose that variety.
+    """
     for low, high in pairwise(curve):
         if low.variety[0] <= variety < high.variety[0]:
             share = (variety - low.variety) / (high.variety - low.variety)
@@ -45,7 +51,7 @@ def loss_at(curve: Sequence[Point], variety: float) -> np.ndarray | None:
 
 
 def ratio_and_interval(logs: np.ndarray) -> list[float]:
-    """exp of a figure, and the ends of its 95% interval, from the figure and its jackknife."""
+    """Return a ratio and the ends of its 95% interval, from its log followed by the logs of its jackknife."""
     count = len(logs) - 1
     margin = stats.t.ppf(0.975, count - 1) * np.sqrt((count - 1) * logs[1:].var())
     return list(np.exp(logs[0] + np.array([0, -margin, margin])).round(3).tolist())

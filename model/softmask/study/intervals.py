@@ -1,4 +1,4 @@
-"""Bootstrap intervals."""
+"""Finding the 95% interval of a figure by the bootstrap."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from scipy import stats
 
 
 def with_interval(rows: np.ndarray, figure: Callable[[np.ndarray], float], resamples: int) -> list[float]:
-    """A `figure` of the sum of `rows`, and the ends of its 95% interval. Each row is drawn whole."""
+    """Return a `figure` of the sum of `rows`, and the ends of its 95% interval. Each row is drawn whole."""
     numbers = np.arange(max(2, len(rows))) % len(rows)  # SciPy wants two.
     options = {"n_resamples": resamples, "method": "percentile", "rng": 0}
     drawn = stats.bootstrap([numbers], lambda some: figure(rows[some].sum(0)), **options)

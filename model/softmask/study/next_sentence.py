@@ -1,4 +1,4 @@
-"""The task `next`: does a model's next sentence follow from the one before it?
+"""The task `next` asks whether a model's next sentence follows from the one before it.
 
 A context is worth the nats a token that the judge saves on a sentence after its own context, and not another's.
 """
@@ -25,7 +25,7 @@ _RESAMPLES = 2000
 
 
 class Pair(NamedTuple):
-    """A text's first sentence, and what follows it. That starts with its space."""
+    """A text's first sentence, and the one that follows it. The second starts with its space."""
 
     context: str
     sequel: str
@@ -37,9 +37,9 @@ def first_pairs(corpus: Corpus) -> list[Pair]:
     for number in np.random.default_rng(0).permutation(len(corpus.written)):
         text = corpus.written[number]
         sentences = [sentence.strip() for sentence in sentencex.segment("en", text)][:2]
-        is_plain = "\n" not in text and not re.search(f"{GAP}|{BLANK}", text)
+        is_prose = "\n" not in text and not re.search(f"{GAP}|{BLANK}", text)
         are_whole = all(one.count('"') % 2 == 0 and len(one.split()) <= _MOST_WORDS for one in sentences)
-        if len(sentences) == 2 and is_plain and are_whole:
+        if len(sentences) == 2 and is_prose and are_whole:
             pairs.append(Pair(sentences[0], " " + sentences[1]))
     return pairs
 
@@ -59,9 +59,22 @@ def _sums(teacher: Teacher, pairs: Sequence[Pair]) -> np.ndarray:
     return np.column_stack([other[:, 0] - own[:, 0], own])
 
 
+def _worth(sums: np.ndarray) -> float:
+    """Return the nats a piece that the contexts save, from the total of `_sums`."""
+    saved, _, pieces = sums
+    return float(saved / pieces)
+
+
+def _worth_ratio(totals: np.ndarray) -> float:
+    """Return the model's worth over the human one, from their totals (2, 3)."""
+    ours, theirs = totals
+    return float(np.divide(_worth(ours), _worth(theirs)))
+
+
 def _figures(sums: np.ndarray) -> Json:
-    saved, nats, pieces = sums.sum(0).tolist()
-    return {"worth": round(saved / pieces, 3), "perplexity": round(float(np.exp(nats / pieces)), 2)}
+    """Return what the contexts of some pairs are worth, and the perplexity of their sequels."""
+    _, nats, pieces = sums.sum(0).tolist()
+    return {"worth": round(_worth(sums.sum(0)), 3), "perplexity": round(float(np.exp(nats / pieces)), 2)}
 
 
 def next_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher) -> Json:
@@ -76,7 +89,6 @@ def next_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher) ->
 
     ours = _sums(teacher, own)
     theirs = _sums(teacher, human)
-    both = np.column_stack([ours, theirs])
-    ratio, *interval = with_interval(both, lambda sums: (sums[0] / sums[2]) / (sums[3] / sums[5]), _RESAMPLES)
+    ratio, *interval = with_interval(np.stack([ours, theirs], 1), _worth_ratio, _RESAMPLES)
     row = {"targets": len(human), "samples": len(own), **_figures(ours), "human": _figures(theirs)}
     return row | {"worth_ratio": round(ratio, 3), "worth_ratio_interval": np.round(interval, 3).tolist()}

@@ -1,4 +1,4 @@
-"""`softmask evaluate`: one protocol for every system."""
+"""`softmask evaluate` scores every system by one protocol, and adds a row for each task to a results file."""
 
 import json
 import shlex
@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from softmask.baselines.teacher import ADAPTER, SHIPPED, Teacher, find_teacher
-from softmask.runtime.folders.common import CONFIG, DEFAULT_MODEL, find_model
+from softmask.migrations import migrate_model
+from softmask.runtime.folders.common import CONFIG, DEFAULT_MODEL, DIFFUSION, find_model
 from softmask.runtime.folders.diffusion import STEERING
 from softmask.runtime.loading import load_system
 from softmask.runtime.systems.system import System
@@ -40,26 +41,43 @@ from softmask.training.run_options import flags
 STAGES = ("all", "draw", "judge")
 JUDGES = Analyser("en_core_web_sm", "bllip")
 _TARGETS = 200
+_MOST_TARGETS = 10**4
+_MOST_SAMPLES = 1000
+# A results file keeps these parts of a model's settings, and these parts of the record of its training.
+_SETTINGS = ("writing", "decoding", "strengths")
+_BRIEF_RECORD = ("command", "seed", "steps", "step", "device", "data", "members")
 
 
 def _described(system: System, folder: Path) -> Json:
-    config, records = json.loads((folder / CONFIG).read_bytes()), {"training": system.training}
+    """Return the description of a model that stands at the top of its results file."""
+    config = json.loads((folder / CONFIG).read_bytes())
+    if system.kind == DIFFUSION and "format" in config:
+        config = migrate_model(config)
+    records = {"training": system.training}
     if (folder / STEERING).exists():
         records["steering"] = json.loads((folder / STEERING).read_bytes())["training"]
-    brief = ("command", "seed", "steps", "step", "device", "data", "members")
-    about: Json = {"name": system.name, "checksum": checksum_of(folder), "system": system.kind}
-    about |= {"parameters": system.parameters}
-    about |= {key: config[key] for key in ("sampler", "gaussian", "decoding", "strengths") if config.get(key)}
-    return about | {name: {key: record[key] for key in brief if key in record} for name, record in records.items()}
+    about: Json = {
+        "name": system.name,
+        "checksum": checksum_of(folder),
+        "system": system.kind,
+        "parameters": system.parameters,
+    }
+    about |= {key: config[key] for key in _SETTINGS if config.get(key)}
+    for name, record in records.items():
+        about[name] = {key: record[key] for key in _BRIEF_RECORD if key in record}
+    return about
 
 
 def _command(options: Json) -> str:
+    """Return the command line that has these options, for a row to record."""
     return shlex.join(["softmask", "evaluate", *flags(options)])
 
 
 def _score_outputs(file: Path, out: Path, e2e: Path, split: str) -> Json:
+    """Add the record-to-text row of another system's texts in `file` to the results `out`, and return those."""
     references = references_in(e2e, split)
-    outputs, setting = read_outputs(file, references), {"task": RECORD_TO_TEXT, "split": split}
+    outputs = read_outputs(file, references)
+    setting = {"task": RECORD_TO_TEXT, "split": split}
     results = Results(out, {"name": file.stem, "checksum": sha256_of(file)})
     if not results.has(setting):
         about = {"setting": setting, "command": _command({"outputs": file.name, "split": split, "out": out.name})}
@@ -69,14 +87,36 @@ def _score_outputs(file: Path, out: Path, e2e: Path, split: str) -> Json:
 
 
 def _score_everyday(system: System, results: Results, settings: list[Json], texts: Path, out: Path, base: str) -> None:
-    corpus, teacher = read_corpus(texts), cache(lambda: Teacher(base, 1, device_of(system.network)))
-    for setting in (setting | {"texts": corpus.name, "sha256": corpus.sha256, "teacher": base} for setting in settings):
-        if not results.has(setting):
-            options = {"model": system.name, "tasks": setting["task"], **setting, "task": None, "sha256": None}
-            about = {"setting": setting, "command": _command(options | {"out": out.name})}
-            about["device"] = describe_device(device_of(system.network))
-            row_of = next_row if setting["task"] == NEXT else everyday_row
-            results.add(about | row_of(system, setting, corpus, teacher()))
+    """Add a row for each of the `settings` that the results lack, on the held-out `texts` and judged by `base`."""
+    corpus = read_corpus(texts)
+    device = device_of(system.network)
+    teacher = cache(lambda: Teacher(base, 1, device))
+    for setting in settings:
+        setting = setting | {"texts": corpus.name, "sha256": corpus.sha256, "teacher": base}
+        if results.has(setting):
+            continue
+        options = {"model": system.name, "tasks": setting["task"], **setting, "task": None, "sha256": None}
+        command = _command(options | {"out": out.name})
+        about = {"setting": setting, "command": command, "device": describe_device(device)}
+        row_of = next_row if setting["task"] == NEXT else everyday_row
+        results.add(about | row_of(system, setting, corpus, teacher()))
+
+
+def _checked_tasks(tasks: Sequence[str] | None, system: System, on_texts: bool, published: bool) -> list[str]:
+    """Return the tasks that were asked for, or else the usual ones: on held-out texts, or on E2E for this system."""
+    known: Sequence[str]
+    usual: Sequence[str]
+    if on_texts:
+        known = (*EVERYDAY_TASKS, NEXT, *STEERED_TASKS)
+        usual = EVERYDAY_TASKS
+    else:
+        known = (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
+        unpublished = ("tree", "length") if published else ()
+        usual = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
+    asked = [tasks] if isinstance(tasks, str) else tasks or usual
+    if not asked:
+        raise InputError(f"{system.name} takes no control, so there is nothing to score. Choose another model.")
+    return [one_of("A task", task, known) for task in asked]
 
 
 def evaluate(
@@ -110,13 +150,19 @@ def evaluate(
     The tasks are those of content, pos, tree, span and length that the model takes. On request there are also record,
     template, free and record-to-text. Each has `samples` for each of 200 `targets` from the `split`, or from the
     folder of Diffusion-LM's `published` ones.
-    The `stage` draw leaves the judging to a later call with the stage judge, which needs no model.
-    `outputs` scores a file of another system's texts for record-to-text, in place of a model.
+
+    The `stage` draw leaves the judging to a later call with the stage judge, which needs no model. `outputs` scores a
+    file of another system's texts for record-to-text, in place of a model.
+
     With a file of held-out `texts` in place of E2E, the tasks are free, complete, keywords and rewrite, and the
     `teacher` is GPT-2 or another causal model, with no adapter. On request there are also pos, tree and span, and
     label and relabel, which the model of entailment `label_judge` scores, and next, for texts of several sentences.
     """
-    path, data, split = user_path(out), user_path(e2e).resolve(), one_of("The split", split, SPLITS)
+    path = user_path(out)
+    data = user_path(e2e).resolve()
+    split = one_of("The split", split, SPLITS)
+
+    # 1. Two kinds of call need no model.
     if outputs is not None:
         return _score_outputs(user_path(outputs), path, data, split)
     if one_of("The stage", stage, STAGES) == "judge":
@@ -125,32 +171,33 @@ def evaluate(
             judge_samples(results, unfinished, data, on_progress)
         return read_results(path)
 
-    target, folder = choose_device(device), find_model(model)
-    system, source = load_system(folder, target), None if published is None else user_path(published)
-    unpublished = ("tree", "length") if source else ()
-    offered = [task for task in CONTROL_TASKS if task in system.controls and task not in unpublished]
-    known = (*EVERYDAY_TASKS, NEXT, *STEERED_TASKS) if texts else (*CONTROL_TASKS, *MORE_TASKS, RECORD_TO_TEXT)
-    tasks = [tasks] if isinstance(tasks, str) else tasks or (EVERYDAY_TASKS if texts else offered)
-    tasks = [one_of("A task", task, known) for task in tasks]
-    if not tasks:
-        raise InputError(f"{system.name} takes no control, so there is nothing to score. Choose another model.")
+    # 2. Load the model, and check the tasks and the way of sampling.
+    target = choose_device(device)
+    folder = find_model(model)
+    system = load_system(folder, target)
+    source = None if published is None else user_path(published)
+    tasks = _checked_tasks(tasks, system, on_texts=bool(texts), published=bool(source))
     if RECORD_TO_TEXT in tasks and (samples != 1 or source):
         raise InputError(f"{RECORD_TO_TEXT} scores one text for each record. Leave out --samples and --published.")
     how: Json = {"steering": steering, "candidates": candidates, "search": search, "beam": beam}
-    how |= {"seed": checked_seed(seed)} | ({"noise": noise} if noise else {})
-    system.request(**how)
-    how = {"samples": whole_number("Samples a target", samples, 1, 1000), **how}
-    count = None if targets is None else whole_number("The number of targets", targets, 1, 10**4)
+    how["seed"] = checked_seed(seed)
+    if noise:
+        how["noise"] = noise
+    system.request(**how)  # This refuses what the model can't do, before any work.
+    how = {"samples": whole_number("Samples a target", samples, 1, _MOST_SAMPLES), **how}
+    count = None if targets is None else whole_number("The number of targets", targets, 1, _MOST_TARGETS)
+
+    # 3. The tasks on held-out texts are drawn and judged in one go.
     if texts:
-        judges = dict.fromkeys(SYNTAX_TASKS, asdict(judge)) | {
-            task: {"label_judge": label_judge} for task in LABEL_TASKS
-        }
+        judges = {task: asdict(judge) for task in SYNTAX_TASKS}
+        judges |= {task: {"label_judge": label_judge} for task in LABEL_TASKS}
         settings = [{"task": task, "targets": count or _TARGETS, **how, **judges.get(task, {})} for task in tasks]
         base = GPT2 if teacher == SHIPPED else str(teacher)
         _score_everyday(system, Results(path, _described(system, folder)), settings, Path(texts), path, base)
         return read_results(path)
-    checksum = sha256_of(find_teacher(teacher) / ADAPTER) if set(tasks) != {RECORD_TO_TEXT} else None
 
+    # 4. On E2E, every task's targets are read and checked before any sample is drawn.
+    checksum = sha256_of(find_teacher(teacher) / ADAPTER) if set(tasks) != {RECORD_TO_TEXT} else None
     drafts: list[Json] = []
     for task in dict.fromkeys(tasks):
         setting: Json = {"task": task, "split": split, "targets": count, **how}
@@ -158,7 +205,8 @@ def evaluate(
             asked = [{"content": record} for record in references_in(data, split)][:count]
         else:
             setting |= {"targets": count or _TARGETS, PUBLISHED: bool(source), **asdict(judge), "teacher": checksum}
-            setting |= {"second_tagger": second_tagger} if second_tagger and task == "pos" else {}
+            if second_tagger and task == "pos":
+                setting["second_tagger"] = second_tagger
             on_progress(news(f"Reading the targets for {task}."))
             asked = targets_for(task, data, split, source, setting["targets"], judge)
         try:
@@ -171,9 +219,12 @@ def evaluate(
         about = {"setting": setting, "command": _command(options), "device": describe_device(target)}
         drafts.append(about | {"fields": system.blank.fields, "targets": asked, "texts": [], "nats": [], "marks": []})
 
+    # 5. Draw and judge the rows that the file lacks.
     results = Results(path, _described(system, folder))
     reader = cache(lambda: Teacher.read(find_teacher(teacher), target))
-    for new in (new for new in drafts if not results.has(new["setting"])):
+    for new in drafts:
+        if results.has(new["setting"]):
+            continue
         draft = results.draft(new["setting"]) or new
         draw_samples(results, draft, system, reader, data, on_progress)
         if stage == "all":

@@ -1,4 +1,4 @@
-"""The results that ship with softmask."""
+"""Reading the results that ship with softmask."""
 
 import json
 
@@ -15,8 +15,13 @@ _FOLDER = ASSETS / "results"
 
 
 def published_results() -> Json:
-    """`evaluations` has each results file of `evaluate`, by name. `targets` has the dev targets by task, `paper` the
-    figures that the paper printed, `costs` Table 2's times, and `orders` the study of orders, masks and noises.
+    """Return all the results that ship with softmask, under these keys.
+
+    - `evaluations` has each results file of `evaluate`, by its name.
+    - `targets` has the dev targets of each task.
+    - `paper` has the figures that the paper printed.
+    - `costs` has the times of its Table 2.
+    - `orders` has the study of orders, masks and noises.
     """
     evaluations = {path.stem: read_results(path) for path in sorted(_FOLDER.glob("evaluations/*.json"))}
     others = {path.stem: json.loads(path.read_bytes()) for path in _FOLDER.glob("*.json")}
@@ -24,20 +29,13 @@ def published_results() -> Json:
 
 
 def published_settling(model: str, noise: str | None = None) -> Settling:
-    """The measurement that ships with a model: free samples at its default settings, with no selection.
+    """Return when a shipped model's words settle, as measured on free samples at its defaults and with no selection.
 
     `noise` names the other noise of a model that knows both.
     """
     names = shipped_models("small") + shipped_models("adapter")
     rows = read_results(_FOLDER / "evaluations" / f"{one_of('The model', model, names)}.json")["rows"]
-    free = next(
-        (
-            row
-            for row in rows
-            if "settling" in row and (row["setting"]["candidates"], row["setting"].get("noise")) == (1, noise)
-        ),
-        None,
-    )
-    if free is None:
-        raise InputError(f"Nothing is published of {model} with the noise {shown(noise)}.")
-    return TypeAdapter(Settling).validate_python(free["settling"])
+    for row in rows:
+        if "settling" in row and row["setting"]["candidates"] == 1 and row["setting"].get("noise") == noise:
+            return TypeAdapter(Settling).validate_python(row["settling"])
+    raise InputError(f"Nothing is published of {model} with the noise {shown(noise)}.")

@@ -1,4 +1,4 @@
-"""Record-to-text on E2E: one output for each record, against all of its references."""
+"""Scoring record-to-text on E2E, where one output for each record is held against all of its references."""
 
 import csv
 from collections import defaultdict
@@ -30,7 +30,7 @@ _RESAMPLES = 1000
 
 
 def references_in(e2e: Path, split: str) -> dict[str, list[str]]:
-    """By record, as E2E writes it, in the file's order."""
+    """Return the human texts of each record in a split, with the records as E2E writes and orders them."""
     references: dict[str, list[str]] = {}
     with e2e_file(e2e, SPLITS[split]).open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
@@ -39,8 +39,12 @@ def references_in(e2e: Path, split: str) -> dict[str, list[str]]:
 
 
 def read_outputs(file: str | Path, records: Collection[str]) -> list[str]:
-    """Another system's texts: a table with a record in each row, and its text beside it or in the column `output`."""
-    source, outputs = open_text(file), dict[str, str]()
+    """Return another system's text for each of the `records`.
+
+    The file is a table with a record in each row, and its text beside it or in the column `output`.
+    """
+    source = open_text(file)
+    outputs: dict[str, str] = {}
     sheet = read_table(source, ("mr", "output"), certain=True)
     for row in sheet.rows() if sheet else ():
         filled = {name.lower(): str(cell) for name, cell in row.cells.items() if cell}
@@ -56,14 +60,15 @@ def read_outputs(file: str | Path, records: Collection[str]) -> list[str]:
 
 
 class _NoSynonyms:
-    """Stands for WordNet, which would need a download."""
+    """A stand-in for WordNet, which would need a download."""
 
     def synsets(self, word: str) -> list[object]:
+        """Return no synonyms for any word."""
         return []
 
 
 def _variants() -> dict[str, str]:
-    """What exactly each metric is."""
+    """Return a description of exactly how each metric is computed."""
     return {
         "bleu": f"sacrebleu {version('sacrebleu')}: corpus BLEU-4, 13a tokens, lower case, all references",
         "rouge_l": f"rouge-score {version('rouge-score')}: F1 without stemming, best reference, mean over records",
@@ -74,28 +79,32 @@ def _variants() -> dict[str, str]:
 
 
 def bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """With a 95% bootstrap interval over the records."""
-    metric, pairs = BLEU(lowercase=True, force=True), zip(outputs, references, strict=True)
+    """Return the corpus BLEU of the outputs, with its 95% bootstrap interval over the records."""
+    metric = BLEU(lowercase=True, force=True)
+    pairs = zip(outputs, references, strict=True)
     parts = [metric.corpus_score([output], [[text] for text in texts]) for output, texts in pairs]
     counts = np.array([[*part.counts, *part.totals, part.sys_len, part.ref_len] for part in parts])
 
     def score(sums: np.ndarray) -> float:
         *grams, length, reference = sums.tolist()
-        return BLEU.compute_bleu(grams[:4], grams[4:], length, reference, "exp").score
+        matched = grams[: metric.max_ngram_order]
+        written = grams[metric.max_ngram_order :]
+        return BLEU.compute_bleu(matched, written, length, reference, "exp").score
 
     figure, *interval = (round(value, 2) for value in with_interval(counts, score, _RESAMPLES))
     return {"bleu": figure, "bleu_interval": interval}
 
 
 def text_scores(outputs: Sequence[str], references: Mapping[str, Sequence[str]], fields: Fields) -> dict[str, Any]:
-    """All in percent."""
-    rouge, scores = RougeScorer(["rougeL"]), defaultdict(list)
+    """Return BLEU, ROUGE-L, METEOR, the word error rate and the share of values that are given, all in percent."""
+    rouge = RougeScorer(["rougeL"])
+    scores = defaultdict(list)
     for output, (record, texts) in zip(outputs, references.items(), strict=True):
         ours, *theirs = ([token.lower() for token in tokenize(text)] for text in (output, *texts))
         scores["rouge_l"].append(rouge.score_multi(texts, output)["rougeL"].fmeasure)
         scores["meteor"].append(meteor_score(theirs, ours, wordnet=_NoSynonyms()))
         scores["wer"].append(min(jiwer.wer(" ".join(text), " ".join(ours)) for text in theirs))
-        reading = MentionFinder(tokenize(output), fields)
-        scores["fields"] += [not reading.mention(*pair).fault for pair in read_pairs(record)]
+        finder = MentionFinder(tokenize(output), fields)
+        scores["fields"] += [not finder.mention(field, value).fault for field, value in read_pairs(record)]
     means = {name: round(100 * fmean(values), 2) for name, values in scores.items()}
     return bleu(outputs, list(references.values())) | means | {"variants": _variants()}

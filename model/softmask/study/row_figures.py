@@ -1,5 +1,6 @@
-"""From samples to the figures of a row: §6.1's accuracy, fluency, variety, and intervals over the targets."""
+"""Turning samples into the figures of a row: §6.1's accuracy, fluency and variety, with their intervals."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,24 +14,27 @@ from softmask.study.e2e_quality import QualityJudge, Text, variety
 from softmask.study.intervals import with_interval
 from softmask.syntax.analyser import Analyser
 
-_RESAMPLES, _LENGTH_SLACK = 2000, 2
+_RESAMPLES = 2000
+_LENGTH_SLACK = 2
 # Variety falls with the number of texts, so it is always taken on at most this many. So is the 4-gram ratio, whose
 # human side uses no text twice.
-_VARIETY_TEXTS, _NGRAM_TEXTS = 200, 1000
+_VARIETY_TEXTS = 200
+_NGRAM_TEXTS = 1000
 
 
 class Mark(NamedTuple):
-    """A sample got `right` of `asked`. It is `whole` if the app's verdict finds no fault, which asks for more."""
+    """How well one sample met its target."""
 
-    right: float
+    right: float  # How many of the things that were asked for it got right.
     asked: int
-    whole: bool
+    whole: bool  # Whether the app's verdict finds no fault, which is stricter.
 
 
 def mark(tokens: list[str], outline: Outline, analyser: Analyser) -> Mark:
-    """Tags and values count one by one, and a tree by its F1. A length may be off by two.
+    """Return the mark of a text against its controls.
 
-    A lone value needs only its words, as in the paper. Those of a record must also be in their roles.
+    Tags and values count one by one, and a tree by its F1. A length may be off by two. A lone value needs only its
+    words, as in the paper, but the values of a record must also be in their roles.
     """
     if not outline.goal:
         off = abs(len(tokens) - (outline.length or 0))
@@ -43,28 +47,35 @@ def mark(tokens: list[str], outline: Outline, analyser: Analyser) -> Mark:
 
 
 def ratio_with_interval(parts: Sequence[Sequence[float]], samples: int) -> np.ndarray:
-    """Σ part[0] / Σ part[1], and its interval over the targets. Each target has `samples` parts."""
+    """Return Σ part[0] / Σ part[1] and the ends of its interval over the targets, which have `samples` parts each."""
     by_target = np.array([part[:2] for part in parts], float).reshape(-1, samples, 2).sum(1)
     return np.array(with_interval(by_target, lambda sums: sums[0] / sums[1], _RESAMPLES))
 
 
 def _figure(name: str, values: np.ndarray) -> dict[str, Any]:
+    """Return a figure and the ends of its interval under the keys that a row has for them."""
     value, *interval = values.round(4).tolist()
     return {name: value, f"{name}_interval": interval}
 
 
 def accuracy(marks: Sequence[Sequence[float]], samples: int) -> dict[str, Any]:
-    return _figure("accuracy", ratio_with_interval(marks, samples)) | {"whole": round(fmean(m[2] for m in marks), 4)}
+    """Return the accuracy of some marks with its interval, and the share of them that are whole."""
+    whole = fmean(is_whole for _, _, is_whole in marks)
+    return _figure("accuracy", ratio_with_interval(marks, samples)) | {"whole": round(whole, 4)}
 
 
 def text_figures(
     texts: Sequence[Text], nats: Sequence[Sequence[float]], samples: int, e2e: QualityJudge
 ) -> dict[str, Any]:
-    """Variety is of one sample for each target, so that samples which share a target don't count against it."""
+    """Return the fluency and the variety of some texts, of which each target has `samples`.
+
+    Variety is measured on one sample for each target, so that samples which share a target don't count against it.
+    """
+    stride = math.ceil(len(texts) / _NGRAM_TEXTS)
     figures = {
         "variety": fmean(variety(texts[number::samples][:_VARIETY_TEXTS]) for number in range(samples)),
         "copies": e2e.copies(texts),
-        "ngram_ratio": e2e.perplexity_ratio(texts[:: -(-len(texts) // _NGRAM_TEXTS)]),
+        "ngram_ratio": e2e.perplexity_ratio(texts[::stride]),
     }
     perplexity = _figure("perplexity", np.exp(ratio_with_interval(nats, samples)))
     return perplexity | {name: round(value, 4) for name, value in figures.items()}

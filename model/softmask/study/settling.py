@@ -1,4 +1,4 @@
-"""When words settle: the evidence for easy-first generation."""
+"""Measuring when words settle, which is the evidence that easy words are generated first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,37 +11,36 @@ import numpy as np
 from softmask.samples.sample import Sample
 from softmask.text.tokens import is_function_word
 
+# A curve has a point at the start, and one after each of this many equal parts of the run.
+_PARTS = 50
+
 
 @dataclass(frozen=True)
 class Timing:
-    """Times are shares of the run, from 0 at t = T to 1 at t = 0.
+    """When the words of some samples settled. Times are shares of the run, from 0 at t = T to 1 at t = 0."""
 
-    `means` and `curves` have an entry a bucket; a curve is the share of its words that have settled at
-    each of 51 even times. `lead` is how much earlier function words settle than content words.
-    """
-
-    means: dict[int, float]
-    curves: dict[int, list[float]]
-    lead: float | None
+    means: dict[int, float]  # The mean time of each bucket's words.
+    curves: dict[int, list[float]]  # For each bucket, the share of its words that have settled at 51 even times.
+    lead: float | None  # How much earlier function words settle than content words.
 
 
 @dataclass(frozen=True)
 class Settling:
-    """`shown` follows the trajectory's masks and words; `raw` follows the network's top prediction."""
+    """When the words of some samples settled, by two measures."""
 
     samples: int
-    shown: Timing
-    raw: Timing
+    shown: Timing  # By the masks and the words that the trajectory shows.
+    raw: Timing  # By the network's top prediction.
 
 
 def last_change(history: Sequence[str | None]) -> float:
-    """The share of the run after which a position never changes again."""
+    """Return the share of the run after which a position with this `history` never changes again."""
     changes = [step for step in range(1, len(history)) if history[step] != history[step - 1]]
     return max(changes, default=0) / (len(history) - 1)
 
 
 class Settled(NamedTuple):
-    """When one generated word settled, by each measure."""
+    """When one generated word settled, by each of the two measures of a `Settling`."""
 
     bucket: int | None
     is_function: bool
@@ -50,6 +49,7 @@ class Settled(NamedTuple):
 
 
 def settled_words(sample: Sample) -> Iterator[Settled]:
+    """Yield when each generated word of a sample settled."""
     histories = zip(*(frame.positions for frame in sample.trajectory), strict=True)
     for token, given, history in zip(sample.tokens, sample.given, histories, strict=True):
         if not given:
@@ -59,11 +59,14 @@ def settled_words(sample: Sample) -> Iterator[Settled]:
 
 
 def _timing(words: Sequence[Settled], measure: str) -> Timing:
-    by_bucket, by_kind = defaultdict(list), defaultdict(list)
+    """Return the timing of some words by the `measure` "shown" or "raw"."""
+    by_bucket = defaultdict(list)
+    by_kind = defaultdict(list)
     for word in words:
         by_bucket[word.bucket or 0].append(getattr(word, measure))
         by_kind[word.is_function].append(getattr(word, measure))
-    buckets, grid = sorted(by_bucket.items()), np.arange(51)[:, None] / 50
+    buckets = sorted(by_bucket.items())
+    grid = np.arange(_PARTS + 1)[:, None] / _PARTS
     return Timing(
         {bucket: round(fmean(times), 3) for bucket, times in buckets},
         {bucket: (np.array(times) <= grid).mean(1).round(3).tolist() for bucket, times in buckets},
@@ -72,6 +75,7 @@ def _timing(words: Sequence[Settled], measure: str) -> Timing:
 
 
 def settling_of(samples: Sequence[Sequence[Settled]]) -> Settling:
+    """Sum up when the words of some samples settled. A word may be a list, as it is when read from JSON."""
     words = [Settled(*word) for sample in samples for word in sample]
     return Settling(len(samples), _timing(words, "shown"), _timing(words, "raw"))
 

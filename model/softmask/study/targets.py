@@ -1,4 +1,4 @@
-"""The targets of each task: drawn from E2E's dev or test set, or those that were published with Diffusion-LM."""
+"""Choosing the targets of each task, from E2E's dev or test set or from those published with Diffusion-LM."""
 
 import hashlib
 import json
@@ -17,8 +17,10 @@ from softmask.training.labelling import labelling_order
 
 CONTROL_TASKS = ("content", "pos", "tree", "span", "length")
 SYNTAX_TASKS = ("pos", "tree", "span")
-# Beyond the paper's five: a whole record, a text with blanks, and no control at all.
-FREE, BLANKED = "free", 0.3
+# This share of a text's words is blanked in a template.
+BLANKED = 0.3
+# Beyond the paper's five tasks there are a whole record, a text with blanks, and no control at all.
+FREE = "free"
 MORE_TASKS = ("record", "template", FREE)
 SPLITS = {"dev": "devset.csv", "test": "testset_w_refs.csv"}
 PUBLISHED = "published"
@@ -27,6 +29,7 @@ Target = dict[str, Any]
 
 
 def e2e_file(folder: Path, name: str) -> Path:
+    """Return the path of one of E2E's files in `folder`, or raise an error that says how to get it."""
     if not (folder / name).is_file():
         raise InputError(f"{folder} has no {name}. Run `softmask download-e2e`, or name E2E's folder with --e2e.")
     return folder / name
@@ -34,21 +37,24 @@ def e2e_file(folder: Path, name: str) -> Path:
 
 @cache
 def split_corpus(e2e: Path, split: str) -> Corpus:
+    """Read E2E's dev or test set, once."""
     return read_corpus(e2e_file(e2e, SPLITS[split]))
 
 
 def human_texts(e2e: Path, split: str, count: int) -> list[list[str]]:
-    """The texts, in a fixed random order, that the first `count` targets come from."""
+    """Return the texts that the first `count` targets come from, in a fixed random order."""
     corpus = split_corpus(e2e, split)
     return [corpus.texts[number] for number in labelling_order(corpus)[:count]]
 
 
 def _blanked(text: list[str], chance: random.Random) -> list[str | None]:
+    """Return a text with some of its words made blanks, at random."""
     blanks = chance.sample(range(len(text)), max(1, round(BLANKED * len(text))))
     return [None if position in blanks else word for position, word in enumerate(text)]
 
 
 def syntax_targets(task: str, texts: list[list[str]], judge: Analyser, chance: random.Random) -> list[Target]:
+    """Return a target of the task pos, tree or span from each text, as the `judge` analyses it."""
     if task == "pos":
         return [{"pos": " ".join(tags)} for tags in judge.tags(texts)]
     trees = [tree for tree in judge.trees(texts) if tree.spans]
@@ -56,8 +62,10 @@ def syntax_targets(task: str, texts: list[list[str]], judge: Analyser, chance: r
 
 
 def _drawn(task: str, e2e: Path, split: str, count: int, judge: Analyser) -> list[Target]:
-    """One from each text. A span is any one of its phrases, and content any one value of its record."""
-    corpus, texts, chance = split_corpus(e2e, split), human_texts(e2e, split, count), random.Random(0)
+    """Return a target from each of `count` human texts. A span is any of its phrases, and content any of its values."""
+    corpus = split_corpus(e2e, split)
+    texts = human_texts(e2e, split, count)
+    chance = random.Random(0)
     records = (record for number in labelling_order(corpus)[:count] if (record := corpus.record(number)))
     if task == "content":
         return [{"content": dict([chance.choice(list(record.items()))])} for record in records]
@@ -73,7 +81,10 @@ def _drawn(task: str, e2e: Path, split: str, count: int, judge: Analyser) -> lis
 
 
 def _published(task: str, path: Path, count: int, judge: Analyser) -> list[Target]:
-    """Their words are tagged and parsed again by our judges. A span that ours doesn't find there is left out."""
+    """Return the first `count` targets in one of Diffusion-LM's files.
+
+    Our `judge` tags and parses their words again, and a span that it doesn't find there is left out.
+    """
     try:
         lines = [json.loads(line) for line in path.read_text("utf-8").splitlines()[:count]]
         if task == "content":
@@ -89,7 +100,7 @@ def _published(task: str, path: Path, count: int, judge: Analyser) -> list[Targe
 
 
 def targets_for(task: str, e2e: Path, split: str, published: Path | None, count: int, judge: Analyser) -> list[Target]:
-    """At most `count` targets. Parsing takes minutes, so they are kept in the user's cache."""
+    """Return at most `count` targets of a task. Parsing takes minutes, so they are kept in the user's cache."""
     if published and task not in _PUBLISHED_FILES:
         raise InputError(f"Diffusion-LM's published targets are for {', '.join(_PUBLISHED_FILES)}, not {task}.")
     name = f"diffusion-lm-targets-{_PUBLISHED_FILES.get(task)}.jsonl"

@@ -1,4 +1,4 @@
-"""The tasks that need only a file of held-out texts.
+"""Scoring the tasks that need only a file of held-out texts, and not E2E.
 
 Each target comes from one human text, and those texts are the yardstick. The judge of fluency is GPT-2 as it comes.
 """
@@ -30,14 +30,20 @@ from softmask.text.spacing import detokenize
 from softmask.training.labelling import labelling_order
 
 EVERYDAY_TASKS = ("free", "complete", "keywords", "rewrite")
-# A label alone, and with a text to rewrite.
+# The task `label` asks for a label alone, and `relabel` for a label on a text that is rewritten.
 LABEL_TASKS = ("label", "relabel")
 STEERED_TASKS = (*SYNTAX_TASKS, *LABEL_TASKS)
-_SHORTEST, _LONGEST = 7, 18
+# Only human texts of so many tokens give targets.
+_SHORTEST = 7
+_LONGEST = 18
+_EXAMPLES = 5
 
 
 def _target(task: str, text: list[str], chance: random.Random) -> Json:
-    """A gap takes a third to a half of the text, at its start, its end or anywhere. Keywords are two or three."""
+    """Return the target that a task makes from one human text.
+
+    A gap takes a third to a half of the text, at its start, at its end or anywhere. There are two or three keywords.
+    """
     if task == "complete":
         size = chance.randint(len(text) // 3, len(text) // 2)
         start = chance.choice([0, len(text) - size, chance.randrange(len(text) - size)])
@@ -49,8 +55,9 @@ def _target(task: str, text: list[str], chance: random.Random) -> Json:
 
 
 def _targets(system: System, setting: Json, human: list[list[str]]) -> list[Json]:
-    """The labels take turns, whatever the text that is rewritten."""
-    task, chance = setting["task"], random.Random(0)
+    """Return a target for each human text. The labels take turns, whatever the text that is rewritten."""
+    task = setting["task"]
+    chance = random.Random(0)
     if task in SYNTAX_TASKS:
         return syntax_targets(task, human, Analyser(setting["tagger"], setting["parser"]), chance)
     if task not in LABEL_TASKS:
@@ -58,18 +65,20 @@ def _targets(system: System, setting: Json, human: list[list[str]]) -> list[Json
     labels = [{field: value} for field in system.blank.labels for value in system.blank.fields[field]]
     if not labels:
         raise InputError(f"{system.name} knows no label, such as a sentiment, so it has no task {task}.")
-    plain = (_target("rewrite" if task == "relabel" else "free", text, chance) for text in human)
-    return [target | {"content": label} for target, label in zip(plain, cycle(labels))]
+    unlabelled = (_target("rewrite" if task == "relabel" else "free", text, chance) for text in human)
+    return [target | {"content": label} for target, label in zip(unlabelled, cycle(labels))]
 
 
 def _marks(system: System, setting: Json, targets: list[Json], written: list[Sample]) -> list[Mark]:
+    """Return the mark of each sample, from the judge that its task has."""
     outlines = (system.outline(target) for target in targets for _ in range(setting["samples"]))
     pairs = zip(written, outlines, strict=True)
     if setting["task"] in SYNTAX_TASKS:
         analyser = Analyser(setting["tagger"], setting["parser"])
         return [mark(sample.tokens, outline, analyser) for sample, outline in pairs]
     if setting["task"] in LABEL_TASKS:
-        read, fields = EntailmentJudge(setting["label_judge"]).read, system.blank.fields
+        read = EntailmentJudge(setting["label_judge"]).read
+        fields = system.blank.fields
         met = [
             [read(one.text, name, fields[name]) == value for name, value in one.goal.content.items()] for one in written
         ]
@@ -79,14 +88,20 @@ def _marks(system: System, setting: Json, targets: list[Json], written: list[Sam
 
 
 def _measures(texts: Sequence[Sequence[str]], samples: int, teacher: Teacher) -> Json:
-    """`pairs` is the share of distinct word pairs, and `repeats` the share of texts with a content word twice."""
+    """Return some texts' perplexity, their share of distinct word pairs, and the share with a content word twice."""
     perplexity, *interval = np.exp(ratio_with_interval(teacher.score(texts, ends=False), samples)).round(2).tolist()
-    shares = {"pairs": fmean(distinct_pairs(texts[n::samples]) for n in range(samples)), "repeats": repeating(texts)}
-    return {"perplexity": perplexity, "perplexity_interval": interval} | {k: round(v, 4) for k, v in shares.items()}
+    return {
+        "perplexity": perplexity,
+        "perplexity_interval": interval,
+        "pairs": round(fmean(distinct_pairs(texts[number::samples]) for number in range(samples)), 4),
+        "repeats": round(repeating(texts), 4),
+    }
 
 
 def everyday_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher) -> Json:
-    task, samples = setting["task"], setting["samples"]
+    """Draw and judge the samples of one task on the held-out texts of `corpus`, and return its row."""
+    task = setting["task"]
+    samples = setting["samples"]
     human = [text for number in labelling_order(corpus) if _SHORTEST <= len(text := corpus.texts[number]) <= _LONGEST]
     human = [text for text in human if task != "keywords" or len(set(content_words(text))) > 1][: setting["targets"]]
     if not human:
@@ -97,9 +112,8 @@ def everyday_row(system: System, setting: Json, corpus: Corpus, teacher: Teacher
     row = {"targets": len(targets), "samples": len(texts), **_measures(texts, samples, teacher)}
     row["human"] = _measures(human, 1, teacher)
     if task == "free":  # The other tasks' samples hold a human text's words, which don't belong in a results file.
-        examples = [
-            {"target": one, "text": sample.text} for one, sample in zip(targets[:5], written[::samples], strict=False)
-        ]
+        first = zip(targets[:_EXAMPLES], written[::samples], strict=False)
+        examples = [{"target": target, "text": sample.text} for target, sample in first]
         return row | {"settling": asdict(settling(written)), "examples": examples}
     if task in ("rewrite", "relabel"):
         sources = (text for text in human for _ in range(samples))

@@ -1,1 +1,1 @@
-"""What every layer needs: errors, files, tensors, devices, random numbers and progress."""
+"""This package has what every layer needs: errors, files, tensors, devices, random numbers and progress."""

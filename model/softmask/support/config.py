@@ -1,4 +1,4 @@
-"""Our own JSON files, in UTF-8. Each has a format, and whatever is wrong in one is named as damage."""
+"""Reading and writing our own JSON files. Each has a format's number, and whatever is wrong in one is damage."""
 
 import json
 from collections.abc import Iterator
@@ -18,15 +18,17 @@ Settings = TypeVar("Settings")
 
 
 class NewerFormat(InputError):
-    """A later release wrote the file."""
+    """The error for a file that a later release wrote, in a format that this one can't read."""
 
 
 def check_format(name: object, found: int, newest: int) -> None:
+    """Refuse the file `name` if the format that was `found` in it is later than the `newest` that we read."""
     if found > newest:
         raise NewerFormat(f"{name} has format {found}, and this softmask reads up to {newest}. Upgrade softmask.")
 
 
 def _cause(error: Exception) -> str:
+    """Return the cause of an error in a few words, on one line."""
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{shown('.'.join(map(str, first['loc'])), 80)}: {first['msg'].lower()}"
@@ -35,7 +37,7 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def reading(name: object, advice: str = "Copy the folder again, or train it anew") -> Iterator[None]:
-    """Whatever the block finds missing or malformed is damage in the file called `name`."""
+    """Turn whatever the block finds missing or malformed into an error that calls the file `name` damaged."""
     try:
         yield
     except NewerFormat:
@@ -46,7 +48,7 @@ def reading(name: object, advice: str = "Copy the folder again, or train it anew
 
 @contextmanager
 def reading_config(path: Path, newest: int, *advice: str) -> Iterator[Json]:
-    """A JSON file of format `newest` or earlier."""
+    """Read a JSON file of format `newest` or earlier. An error within the block counts as damage in that file."""
     with reading(path, *advice):
         config = json.loads(path.read_bytes())
         check_format(path, config["format"], newest)
@@ -54,6 +56,7 @@ def reading_config(path: Path, newest: int, *advice: str) -> Iterator[Json]:
 
 
 def write_json(path: Path, content: object, indent: int | None = 2) -> None:
+    """Write `content` to a JSON file in UTF-8, either whole or not at all."""
     # A file name that isn't UTF-8 holds half characters, which JSON's own escapes can keep.
     write_whole(path, json.dumps(content, indent=indent, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
 

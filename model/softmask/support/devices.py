@@ -1,4 +1,4 @@
-"""Choosing where the network runs."""
+"""Choosing the device that a network runs on, and the precision and random numbers that it has there."""
 
 import shutil
 import warnings
@@ -13,7 +13,7 @@ DEVICES = ("auto", "cuda", "mps", "cpu")
 
 
 def available_devices() -> list[str]:
-    """The devices of this machine, the best first."""
+    """Return the names of this machine's devices, with the best first."""
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     return [name for name, present in found.items() if present]
 
@@ -34,7 +34,7 @@ def _mending(name: str) -> str:
 
 
 def _fault(name: str) -> str | None:
-    """PyTorch lists a GPU even if this build has no kernels for it."""
+    """Return why PyTorch can't compute on a device, or None. It lists a GPU even if it has no kernels for it."""
     try:
         (torch.ones(2, 2, device=name) @ torch.ones(2, device=name)).sum().item()
     except RuntimeError as error:
@@ -43,7 +43,7 @@ def _fault(name: str) -> str | None:
 
 
 def _unused_card() -> str:
-    """On Windows, PyPI's PyTorch has no CUDA. NVIDIA's driver brings the program that is looked for."""
+    """Return advice if the machine has NVIDIA's driver but PyTorch has no CUDA, as is usual on Windows, or else ""."""
     if torch.version.cuda or torch.version.hip or not shutil.which("nvidia-smi"):
         return ""
     return (
@@ -53,7 +53,7 @@ def _unused_card() -> str:
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """Resolve a device's name. `auto` takes CUDA, then MPS, then the CPU: the first that works."""
+    """Return the device of this name. `auto` takes the first that works of CUDA, MPS and the CPU."""
     one_of("The device", name, DEVICES)
     available = available_devices()
     if name == "auto":
@@ -73,16 +73,16 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def describe_device(device: torch.device) -> str:
-    """The device's name, for people."""
+    """Return a device's name as it is shown to people."""
     if device.type == "cuda":
         return f"GPU ({torch.cuda.get_device_name(device)})"
     return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
 
 
 def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | None:
-    """The type for a network's matrix products in training. Older GPUs lack bfloat16.
+    """Return the type for a network's matrix products, or None for float32. Older GPUs lack bfloat16.
 
-    A CPU uses it only for a `large` network, and only if it has instructions for it: GPT-2 then trains twice as fast.
+    A CPU uses bfloat16 only for a `large` network, and only if it has instructions for it.
     """
     if device.type == "cpu" and large and hasattr(torch.cpu, "get_capabilities"):
         return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
@@ -92,11 +92,12 @@ def mixed_precision(device: torch.device, large: bool = False) -> torch.dtype | 
 
 
 def device_of(network: torch.nn.Module) -> torch.device:
+    """Return the device that holds a network's weights."""
     return next(network.parameters()).device
 
 
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """A CPU tensor on `device`. A plain copy would first wait for all that the GPU has yet to do."""
+    """Copy a tensor from the CPU to `device` without waiting, as `.to` would, for all that a GPU has yet to do."""
     if device.type == "cuda" and tensor.is_cpu and tensor.numel():
         return tensor.contiguous().pin_memory().to(device, non_blocking=True)
     return tensor.to(device)

@@ -19,6 +19,7 @@ _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def first_line(error: BaseException) -> str:
+    """Return the first line of an error's message, or its class's name if it has none."""
     return str(error).strip().partition("\n")[0].rstrip(".:") or type(error).__name__
 
 
@@ -36,7 +37,7 @@ def full_disk(name: str, error: BaseException | None) -> InputError | None:
 
 
 def _has_hash(file: Path, expected: str) -> bool:
-    """The hub names a large file by its SHA-256, and a small one by its hash in git."""
+    """Tell whether a file has the hash that the hub gives it: SHA-256 for a large file, and git's for a small one."""
     if not file.is_file():
         return False
     if sha256_of(file) == expected:

@@ -1,4 +1,4 @@
-"""The error for bad input, and the checks that raise it."""
+"""The error for bad input, and the checks that raise it with a helpful message."""
 
 import difflib
 import unicodedata
@@ -10,7 +10,7 @@ _LISTED = 40
 
 
 class InputError(ValueError):
-    """Something that the user can mend. The message names the value, the cause and the fix."""
+    """The error for something that the user can mend. Its message names the value, the cause and the fix."""
 
 
 class NotDownloaded(InputError):
@@ -18,18 +18,19 @@ class NotDownloaded(InputError):
 
 
 class TargetError(InputError):
-    """Bad input in one target of a batch, counted from 0."""
+    """The error for bad input in one `target` of a batch, which is counted from 0."""
 
     def __init__(self, target: int, cause: str) -> None:
         super().__init__(target, cause)
-        self.target, self.cause = target, cause
+        self.target = target
+        self.cause = cause
 
     def __str__(self) -> str:
         return f"Target {self.target}: {self.cause}"
 
 
 def shown(value: object, limit: int = 40) -> str:
-    """A value as it is quoted in a message: short, and on one line."""
+    """Return a value as it is quoted in a message: on one line, and cut to `limit` characters."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
@@ -51,6 +52,7 @@ def number(name: str, value: object, low: float, high: float) -> float:
 
 
 def checked_seed(value: object) -> int:
+    """Return `value` as a seed, or refuse it if it is no whole number from 0 to `MAX_SEED`."""
     return whole_number("The seed", value, 0, MAX_SEED)
 
 
@@ -62,12 +64,12 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def bare_letters(text: str) -> str:
-    """Letters and digits alone, without case or accents: `Price-range` and `priceRange` are the same."""
+    """Return a text's letters and digits without case or accents, so that `Price-range` equals `priceRange`."""
     return "".join(character for character in unicodedata.normalize("NFKD", text).casefold() if character.isalnum())
 
 
 def as_meant(name: str, typed: str, choices: Collection[str], aliases: Mapping[str, str] | None = None) -> str:
-    """The choice that `typed` spells, in any case or spacing. Otherwise, an error that names the nearest one."""
+    """Return the choice that `typed` spells in any case or spacing, or raise an error that names the nearest one."""
     if exact := [choice for choice in choices if choice.casefold() == typed.casefold()]:  # -1 is not 1.
         return typed if typed in exact else exact[0]
     spellings = {bare_letters(alias): choice for alias, choice in (aliases or {}).items() if choice in choices}

@@ -1,4 +1,4 @@
-"""Where files lie, and reading and writing them whole."""
+"""Finding where files lie, and reading and writing them whole."""
 
 import hashlib
 import os
@@ -12,12 +12,12 @@ PARTIAL = ".partial"
 
 
 def cache_folder(name: str) -> Path:
-    """For what takes long to make, but can be made again."""
+    """Return a folder in the user's cache, for files that take long to make but can be made again."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmask" / name
 
 
 def user_path(typed: str | Path) -> Path:
-    """With the home folder for a leading ~."""
+    """Return a path that a user typed, with the home folder in the place of a leading ~."""
     try:
         return Path(typed).expanduser()
     except RuntimeError as error:
@@ -25,12 +25,13 @@ def user_path(typed: str | Path) -> Path:
 
 
 def sha256_of(path: Path) -> str:
+    """Return the SHA-256 checksum of a file, in hexadecimal digits."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_whole(file: str | Path, name: str, limit: int) -> bytes:
-    """A file of at most `limit` bytes. `name` stands for it in messages."""
+    """Return the bytes of a file, or refuse it if it has more than `limit`. An error calls it `name`."""
     try:
         with (path := user_path(file)).open("rb") as stream:  # A pipe has no size until it is read.
             if path.stat().st_size <= limit and len(content := stream.read(limit + 1)) <= limit:
@@ -41,7 +42,7 @@ def read_whole(file: str | Path, name: str, limit: int) -> bytes:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the old file as it was."""
+    """Write a file either whole or not at all, so that an interruption leaves the old one as it was."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

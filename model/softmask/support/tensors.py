@@ -1,4 +1,4 @@
-"""Safetensors files that carry a checksum of their own numbers, so that damage within them shows."""
+"""Reading and writing safetensors files that carry a checksum of their own numbers, so that damage shows."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -20,6 +20,7 @@ Migration = Callable[[dict[str, Tensor], nn.Module], dict[str, Tensor]]
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """Return the SHA-256 of the tensors' bytes, taken in the order of their names."""
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
@@ -27,15 +28,17 @@ def _checksum(tensors: Mapping[str, Tensor]) -> str:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | None = None) -> None:
+    """Write tensors to a file, with their checksum added to the `metadata`."""
     on_cpu = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
     write_whole(path, safetensors.torch.save(on_cpu, {**(metadata or {}), _CHECKSUM: _checksum(on_cpu)}))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """The tensors and the metadata. Damage raises `ValueError`. A file need not have a checksum."""
+    """Return a file's tensors and its metadata, or raise `ValueError` if it is damaged. It may lack a checksum."""
     try:
         with safetensors.safe_open(path, "pt") as file:
-            tensors, metadata = {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+            metadata = file.metadata() or {}
     except safetensors.SafetensorError as error:
         raise ValueError(str(error)) from error
     if _CHECKSUM in metadata and metadata[_CHECKSUM] != _checksum(tensors):
@@ -46,13 +49,15 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 
 def write_network(path: Path, network: nn.Module) -> None:
+    """Write a network's weights to a file, as float16."""
     write_tensors(path, {name: value.half() for name, value in network.state_dict().items()})
 
 
 def read_network(path: Path, build: Callable[[], Network], migrate: Migration = lambda stored, _: stored) -> Network:
     """Build a network, and give it the weights in a file. `migrate` brings those of an older format up to date."""
     with reading(path), torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
-        tensors, network = read_tensors(path)[0], build()
+        tensors, _ = read_tensors(path)
+        network = build()
     try:
         network.load_state_dict(migrate(tensors, network))
     except RuntimeError as error:

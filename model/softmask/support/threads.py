@@ -15,27 +15,28 @@ import torch
 from softmask.support.passes import current_watcher, watched_by
 
 Result = TypeVar("Result")
-# Told how many runs took a step.
+# This is told how many runs took a step.
 Stepped = Callable[[int], None]
 # Held while a lane's thread count is also PyTorch's default for new threads.
 _lock = threading.Lock()
 
 
 class _Abandoned(Exception):
-    """Nobody waits for this lane any more."""
+    """The error that ends a thread's work when nobody waits for its result any more."""
 
 
 def threads() -> int:
-    """How many PyTorch may use on this thread."""
+    """Return how many threads PyTorch may use for work that is started on this one."""
     with _lock:
         return torch.get_num_threads()
 
 
 def _narrow(default: int) -> None:
-    """Give this thread no helpers. That also sets the default for later threads, so another one puts it back."""
+    """Make PyTorch compute on this thread alone, and keep its `default` number of threads for all later ones."""
     with _lock:
         torch.get_num_threads()  # A thread's first use would overwrite its count.
         torch.set_num_threads(1)
+        # That call also changed the default, so another thread puts it back.
         restore = threading.Thread(target=torch.set_num_threads, args=(default,))
         restore.start()
         restore.join()
@@ -52,6 +53,7 @@ def side_by_side(works: Sequence[Callable[[Stepped], Result]], stepped: Stepped)
     watcher = current_watcher()
 
     def report(listener: Callable[[int], None], number: int) -> None:
+        """Pass a number to a listener on the calling thread, or end this work if that thread has stopped."""
         if over.is_set():
             raise _Abandoned
         news.put(partial(listener, number))

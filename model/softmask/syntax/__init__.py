@@ -1,1 +1,1 @@
-"""Tags and trees, and the taggers and parsers that find them."""
+"""This package has tags and trees, and the taggers and parsers that find them."""

@@ -15,6 +15,8 @@ _MOST_PIECES = 7
 
 
 class BertChartParser(parse_chart.ChartParser):  # type: ignore[misc]
+    """A chart parser whose BERT reads words as `Pieces` spells them."""
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._pieces = Pieces(self.retokenizer.tokenizer)
@@ -24,10 +26,14 @@ class BertChartParser(parse_chart.ChartParser):  # type: ignore[misc]
         word = _AS_COMMAS.get(word, word)
         bare = self._pieces.split(word).ids if word[0].isupper() else []
         usual = self._pieces.of(word)
-        return bare if len(bare) == 1 < len(usual) else usual[:_MOST_PIECES]
+        is_better_bare = len(bare) == 1 and len(usual) > 1
+        return bare if is_better_bare else usual[:_MOST_PIECES]
 
     def encode(self, example: Any) -> dict[str, list[int]]:
-        """Each word is read at its last piece. An uncased BERT is told of a capital as if of a second segment."""
+        """Return BERT's input for a sentence, and the last piece of each word, at which the parser reads it.
+
+        An uncased BERT is told of a capital as if of a second segment.
+        """
         words = [self._spelled(word) for word in example.words]
         spelled = [[self._pieces.start], *words, [self._pieces.end]]
         capitals = [False, *(word[0].isupper() for word in example.words), False]

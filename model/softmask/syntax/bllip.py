@@ -1,4 +1,4 @@
-"""BLLIP (Charniak and Johnson, 2005), which labels training data and judges the published scores."""
+"""BLLIP (Charniak and Johnson, 2005) is the parser that labels training data and judges the published scores."""
 
 import gzip
 import re
@@ -23,7 +23,7 @@ _SLIPS = re.compile(r"\((EDITED|TYPO|-NONE-) ")
 
 @cache
 def _engine() -> Any:
-    """BLLIP keeps its model in global variables, so a process can load it only once."""
+    """Load BLLIP, once. It keeps its model in global variables, so a process can't load it again."""
     try:
         from bllipparser import RerankingParser
     except ImportError as error:
@@ -43,7 +43,10 @@ def _engine() -> Any:
 
 
 def _gzipped(path: Path, scratch: Path) -> str:
-    """BLLIP reads only gzipped files, and conda-forge's copy of its model has them unpacked."""
+    """Return the path of a gzipped copy of a file, and make one in `scratch` if there is none.
+
+    BLLIP reads only gzipped files, and conda-forge's copy of its model has them unpacked.
+    """
     packed = path.with_suffix(".gz")
     if not packed.exists():
         packed = scratch / packed.name
@@ -53,11 +56,14 @@ def _gzipped(path: Path, scratch: Path) -> str:
 
 
 class Bllip:
+    """BLLIP as a `Parser`. A `fast` one searches more narrowly."""
+
     def __init__(self, fast: bool) -> None:
-        self._engine, self._search = _engine(), _SEARCHES[fast]
+        self._engine = _engine()
+        self._search = _SEARCHES[fast]
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """A sentence that it can't parse gets a tree without spans."""
+        """Return the tree of each sentence. One that can't be parsed gets a tree without spans."""
         self._engine.set_parser_options(**self._search)
         trees = []
         for sentence in sentences:

@@ -1,4 +1,4 @@
-"""benepar's chart parser (Kitaev and Klein, 2018): the small shipped one, or one that the user names.
+"""Loading and running benepar's chart parser (Kitaev and Klein, 2018): the shipped one, or one that the user names.
 
 Ours are folders with a JSON file and safetensors. benepar's own models are loaded by benepar.
 """
@@ -23,58 +23,68 @@ from softmask.syntax.labels import PHRASES
 from softmask.syntax.trees import Span, Tree
 from softmask.text.tokens import lookup_form, sentences
 
-# Only a parser over a pretrained encoder needs 2, so the others are written as 1.
-FORMAT, ENCODER_FORMAT = 1, 2
-CONFIG, WEIGHTS, _ENCODER = "parser.json", "parser.safetensors", "encoder"
+FORMAT = 2
+CONFIG = "parser.json"
+WEIGHTS = "parser.safetensors"
+_ENCODER = "encoder"
 CHAIN = "::"  # benepar's way to write phrases over the same tokens as one label.
 # A batch has at most this many sentences, and this many tokens with its padding. So a pass is soon over.
-_BATCH, _BATCH_TOKENS = 32, 768
+_BATCH = 32
+_BATCH_TOKENS = 768
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """What benepar's `encode` reads."""
+    """A sentence in the form that benepar's `encode` reads."""
 
     words: Sequence[str]
     tree: None = None
 
     @property
     def space_after(self) -> list[bool]:
+        """Whether a space follows each word, as benepar guesses it."""
         from benepar.ptb_unescape import guess_space_after
 
         return list(guess_space_after(self.words))
 
 
 def build_network(config: dict[str, Any], folder: Path | None = None) -> Any:
-    """A pretrained encoder is fetched by its name, unless a trained parser's `folder` describes it."""
+    """Return a new network for a parser's `config`.
+
+    A pretrained encoder is fetched by its name, unless a trained parser's `folder` describes it.
+    """
     from benepar import nkutil, parse_chart
 
     from softmask.syntax.bert_chart import BertChartParser
 
-    tags, labels, characters = ({name: n for n, name in enumerate(config[key])} for key in ("tags", "labels", "chars"))
+    def numbered(key: str) -> dict[str, int]:
+        return {name: number for number, name in enumerate(config[key])}
+
     shape = nkutil.HParams(**config["architecture"])
     if not shape.use_pretrained:
-        return parse_chart.ChartParser(tags, labels, characters, shape)
+        return parse_chart.ChartParser(numbered("tags"), numbered("labels"), numbered("chars"), shape)
     mend_retokenizer()
-    return BertChartParser(tags, labels, None, shape, folder and str(folder))
+    return BertChartParser(numbered("tags"), numbered("labels"), None, shape, folder and str(folder))
 
 
 def write_parser(folder: Path, network: Any, config: dict[str, Any]) -> None:
-    if pretrained := config["architecture"]["use_pretrained"]:
+    """Write a parser's weights and its config into `folder`, with the description of its encoder if it has one."""
+    if config["architecture"]["use_pretrained"]:
         network.describe_encoder(folder / _ENCODER)
     write_network(folder / WEIGHTS, network)
-    write_json(folder / CONFIG, {"format": ENCODER_FORMAT if pretrained else FORMAT, **config}, indent=1)
+    write_json(folder / CONFIG, {"format": FORMAT, **config}, indent=1)
 
 
 def mend_retokenizer() -> None:
-    """benepar finds a tokeniser's start and stop tokens through a method that transformers 5 no longer has."""
+    """Give tokenizers a method that transformers 5 lacks, by which benepar finds their start and stop tokens."""
     from transformers import PreTrainedTokenizerFast
 
     def with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
         marked = tokenizer("a", return_special_tokens_mask=True)
-        around, special = marked["input_ids"], marked["special_tokens_mask"]
-        return [*around[: special.index(0)], *ids, *around[len(special) - special[::-1].index(0) :]]
+        around = marked["input_ids"]
+        ordinary = [at for at, is_special in enumerate(marked["special_tokens_mask"]) if not is_special]
+        return [*around[: ordinary[0]], *ids, *around[ordinary[-1] + 1 :]]
 
     if not hasattr(PreTrainedTokenizerFast, "build_inputs_with_special_tokens"):
         setattr(PreTrainedTokenizerFast, "build_inputs_with_special_tokens", with_special_tokens)  # noqa: B010
@@ -94,12 +104,13 @@ def _batches(sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
 
 
 class ChartParser:
-    """It runs on the CPU, where it takes a few milliseconds a sentence."""
+    """A benepar network as both a `Tagger` and a `Parser`. It runs on the CPU, in a few milliseconds a sentence."""
 
     def __init__(self, network: Any) -> None:
         self._network = network.eval()
 
     def analyse(self, sentences: Sequence[Sequence[str]]) -> list[tuple[list[str], Tree]]:
+        """Return the tags and the tree of each sentence."""
         found: dict[int, tuple[list[str], Tree]] = {}
         parse = partial(self._network.parse, return_compressed=True)
         for numbers in _batches(sentences):
@@ -110,14 +121,17 @@ class ChartParser:
         return [found[number] for number in range(len(sentences))]
 
     def tag(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Return the tag of each token of each text, which is tagged sentence by sentence."""
         split = [sentences(text) for text in texts]
         found = iter(self.analyse([sentence for text in split for sentence in text]))
         return [[tag for tags, _ in islice(found, len(text)) for tag in tags] for text in split]
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """Return the tree of each sentence."""
         return [tree for _, tree in self.analyse(sentences)]
 
     def _read(self, output: Any) -> tuple[list[str], Tree]:
+        """Return the tags and the tree in benepar's output for one sentence."""
         names = self._network.decoder.label_from_index
         spans = tuple(
             Span(first + 1, last, label)
@@ -130,6 +144,7 @@ class ChartParser:
 
 
 def _published(name: str) -> Any:
+    """Load the network of one of benepar's own models, by its name or its folder."""
     from benepar.integrations.downloader import load_trained_model
 
     mend_retokenizer()
@@ -145,14 +160,16 @@ def _published(name: str) -> Any:
 
 @cache
 def _load(name: str) -> ChartParser:
+    """Load a parser from a folder of ours, or else through benepar. Each is loaded only once."""
     folder = user_path(name)
     if not (folder / CONFIG).is_file():
         return ChartParser(_published(name))
-    with reading_config(folder / CONFIG, ENCODER_FORMAT) as config:
+    with reading_config(folder / CONFIG, FORMAT) as config:
         parts = {key: config[key] for key in ("architecture", "tags", "labels", "chars")}
     return ChartParser(read_network(folder / WEIGHTS, lambda: build_network(parts, folder / _ENCODER)))
 
 
 def load_chart_parser(name: str) -> ChartParser:
+    """Return the chart parser of this name or folder. Threads that ask at once share one."""
     with _loading:
         return _load(name)

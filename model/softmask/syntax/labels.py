@@ -92,6 +92,7 @@ _PHRASE_NAMES = {name: label for label, name in PHRASES.items()} | {"sentence": 
 
 
 def read_tag(typed: str) -> str:
+    """Return the Universal tag that a user meant, who may have typed it, its name, or a Penn tag."""
     if typed.upper() == ANY_VERB:
         return ANY_VERB
     if (usual := PENN_TAGS.get(typed.upper())) is not None:
@@ -100,7 +101,10 @@ def read_tag(typed: str) -> str:
 
 
 def steered_tags(tags: Sequence[str]) -> list[str]:
-    """Steering needs one tag a token. `ANY_VERB` is an auxiliary before a verb or a lone adjective, adverbs aside."""
+    """Return the tags with each `ANY_VERB` made VERB or AUX, since steering needs one tag a token.
+
+    It is an auxiliary if, adverbs aside, a verb follows it, or an adjective that belongs to no noun.
+    """
 
     def helps(position: int) -> bool:
         following = " ".join(tag for tag in tags[position + 1 :] if tag != "ADV")
@@ -110,7 +114,7 @@ def steered_tags(tags: Sequence[str]) -> list[str]:
 
 
 def read_phrase(typed: str) -> str:
-    """The treebank's function tags and indices are dropped: NP-SBJ-1 is an NP."""
+    """Return the phrase label that a user meant. Function tags and indices are dropped, so NP-SBJ-1 is an NP."""
     bare = re.split(r"[-=]", typed)[0].upper()
     return bare if bare in PHRASES else as_meant("a Penn phrase label", typed, PHRASES, _PHRASE_NAMES)
 

@@ -1,1 +1,1 @@
-"""Tokens, vocabularies, corpus files, word statistics and importance."""
+"""This package handles text: its tokens, vocabularies, corpus files and word statistics."""

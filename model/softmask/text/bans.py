@@ -1,11 +1,11 @@
-"""Lists of words and phrases that a model should not write."""
+"""Finding the words and phrases that a model should not write."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 
 class Bans:
-    """Finds whole words and phrases, in any letter case.
+    """A list of banned words and phrases, which are found whole and in any letter case.
 
     One of the `entries` that ends in * also takes any ending. The `exact` words are taken to the letter.
     """

@@ -1,4 +1,4 @@
-"""A corpus's vocabulary, and how much of its text that covers."""
+"""Choosing a corpus's vocabulary, and telling how much of its text that covers."""
 
 import re
 from collections.abc import Iterable
@@ -9,24 +9,30 @@ from softmask.support.errors import shown, whole_number
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 
 DEFAULT_MAX_WORDS = 8000
-_MIN_COUNTS, _TOLERATED, _MANY = (5, 4, 3, 2), 0.05, 0.3
+_MOST_WORDS = 100_000
+_HIGHEST_COUNT = 10**9
+# These least counts are tried in turn, until no more than the tolerated share of the tokens is unknown.
+_MIN_COUNTS = (5, 4, 3, 2)
+_TOLERATED = 0.05
+# An unknown share above this gets a warning.
+_MANY = 0.3
+# In a script without spaces, a token of more characters than this is a phrase.
+_LONGEST_WORD = 6
 # Four or more characters in a row of Thai, Lao, Tibetan, Burmese, Khmer, Japanese or Chinese.
 _UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{4,}")
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """`words` are those seen `min_count` times or more, in more than one text.
+    """A vocabulary, and how well it covers its corpus."""
 
-    The share `unknown_rate` of the tokens is none of them.
-    """
-
-    words: list[str]
+    words: list[str]  # Each was seen at least `min_count` times, and in more than one text.
     min_count: int
-    unknown_rate: float
+    unknown_rate: float  # The share of the corpus's tokens that are none of the words.
     warnings: list[str]
 
     def summary(self) -> list[str]:
+        """Return sentences that describe the vocabulary, followed by the warnings."""
         vocabulary = (
             f"Vocabulary: {len(self.words):,} words, each seen at least {self.min_count} times, in more than one text."
         )
@@ -35,19 +41,21 @@ class Coverage:
 
 
 def unspaced_notes(typed: Iterable[str | None]) -> tuple[str, ...]:
-    """A warning, if a token of a typed sentence looks like a whole phrase of a language without spaces."""
+    """Return a warning if a typed token looks like a whole phrase of a language without spaces."""
     phrase = next((token for token in typed if token and _UNSPACED.search(token)), None)
     note = f"{shown(phrase)} counts as one word. In Chinese, Japanese or Thai, put spaces between the words."
     return (note,) if phrase else ()
 
 
 def _unspaced(statistics: CorpusStatistics) -> bool:
+    """Tell whether most of a corpus's characters stand in long runs of a script without spaces."""
     sizes = [(len(word) * seen.times, word) for word, seen in statistics.words.items()]
-    long = sum(size for size, word in sizes if len(word) > 6 and _UNSPACED.search(word))
+    long = sum(size for size, word in sizes if len(word) > _LONGEST_WORD and _UNSPACED.search(word))
     return long > sum(size for size, _ in sizes) / 2
 
 
 def _warnings(statistics: CorpusStatistics, unknown_rate: float, full: bool) -> list[str]:
+    """Return warnings about a vocabulary that covers little. It is `full` if it has the most words allowed."""
     warnings = []
     if _unspaced(statistics):
         warnings.append(
@@ -71,12 +79,12 @@ def coverage(
     max_words: int | None = None,
     least_texts: int = LEAST_TEXTS,
 ) -> Coverage:
-    """By default a word must be seen five times, or as few as two where over 5% of the text would be unknown.
+    """Choose a vocabulary of at most `max_words` words, each seen `min_count` times and in `least_texts` texts.
 
-    Whatever its count, it must stand in `least_texts` texts.
+    By default a word must be seen five times, or as few as two where over 5% of the text would be unknown.
     """
-    max_words = whole_number("The most words", DEFAULT_MAX_WORDS if max_words is None else max_words, 2, 100_000)
-    counts = _MIN_COUNTS if min_count is None else [whole_number("The least count", min_count, 1, 10**9)]
+    max_words = whole_number("The most words", DEFAULT_MAX_WORDS if max_words is None else max_words, 2, _MOST_WORDS)
+    counts = _MIN_COUNTS if min_count is None else [whole_number("The least count", min_count, 1, _HIGHEST_COUNT)]
     listable = ((word, seen.times) for word, seen in statistics.words.items() if seen.texts >= least_texts)
     commonest = list(islice(listable, max_words))
     for least in counts:

@@ -1,4 +1,4 @@
-"""Statistics of general English, estimated from the `wordfreq` package."""
+"""The word statistics of general English, estimated from the `wordfreq` package."""
 
 import unicodedata
 
@@ -12,7 +12,7 @@ _TEXT_LENGTH = 20
 
 
 class EnglishStatistics:
-    """An imagined corpus of a billion tokens, in texts of 20 independent words.
+    """The statistics of an imagined English corpus: a billion tokens, in texts of 20 independent words.
 
     A word of frequency p is then in a share 1 − (1 − p)²⁰ of the texts. Case is ignored. wordfreq
     counts no punctuation or currency sign, so each is taken to be as frequent as "the".
@@ -22,6 +22,7 @@ class EnglishStatistics:
     texts = tokens // _TEXT_LENGTH
 
     def find(self, word: str) -> Occurrences | None:
+        """Return how often a word occurs in that corpus, or None if it is too rare to occur at all."""
         from wordfreq import word_frequency
 
         form = lookup_form(word).lower()

@@ -1,4 +1,4 @@
-"""The tables that Eq. 6 and Eq. 7 need, looked up in a corpus's word counts."""
+"""Looking up the tables that Eq. 6 and Eq. 7 need in a corpus's word counts."""
 
 from collections.abc import Sequence
 

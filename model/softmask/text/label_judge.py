@@ -1,4 +1,4 @@
-"""The judge of a label such as a sentiment, which a text has without saying it: naive Bayes on its words."""
+"""Judging a label, such as a sentiment, which a text has without saying it. The method is naive Bayes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,23 +13,20 @@ _HELD_OUT_EVERY = 10
 
 @dataclass(frozen=True)
 class LabelJudge:
-    """`weights` is (value, word): log p(word | value), less its mean over the values. No value has a prior's favour.
-
-    `accuracy` is the share of held-out texts that it labels as the corpus does.
-    """
+    """A naive Bayes classifier that tells a text's label from the set of its words. It favours no value beforehand."""
 
     values: Sequence[str]
     vocabulary: Vocabulary
-    weights: np.ndarray
-    accuracy: float
+    weights: np.ndarray  # (value, word): log p(word | value), less its mean over the values.
+    accuracy: float  # The share of the held-out texts that it labels as the corpus does.
 
     @classmethod
     def fit(cls, values: Sequence[str], vocabulary: Vocabulary, texts: Sequence[tuple[Sequence[str], str]]) -> Self:
-        """`texts` are pairs of tokens and their value."""
+        """Train a judge on `texts`, which are pairs of tokens and their value. Every tenth is held out to test it."""
         rows = {value: row for row, value in enumerate(values)}
         counts = np.zeros((len(values), len(vocabulary)))
         for number, (tokens, value) in enumerate(texts):
-            if number % _HELD_OUT_EVERY:
+            if number % _HELD_OUT_EVERY != 0:
                 counts[rows[value], list(set(vocabulary.encode(tokens)))] += 1
         # Smoothing towards the corpus as a whole keeps a small class from claiming every rare word.
         overall = (counts.sum(0) + 1) / (counts.sum() + len(vocabulary))
@@ -40,9 +37,12 @@ class LabelJudge:
         return cls(values, vocabulary, judge.weights, float(np.mean(right or [False])))
 
     def read(self, tokens: Sequence[str]) -> str:
-        return self.values[int(self.weights[:, list(set(self.vocabulary.encode(tokens)))].sum(1).argmax())]
+        """Return the likeliest value of a text."""
+        words = list(set(self.vocabulary.encode(tokens)))
+        scores = self.weights[:, words].sum(1)  # (value)
+        return self.values[int(scores.argmax())]
 
     def telling(self, tokens: Sequence[str], value: str) -> list[int]:
-        """The positions of the words that make `value` at least twice as likely as the average one."""
+        """Return the positions of the words that make `value` at least twice as likely as the average value."""
         weights = self.weights[self.values.index(value), self.vocabulary.encode(tokens)]
         return [int(position) for position in np.flatnonzero(weights > np.log(2))]

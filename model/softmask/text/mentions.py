@@ -1,4 +1,4 @@
-"""Where a text gives a field's value: as whole words, in the field's role, and without a contradiction.
+"""Finding where a text gives a field's value: as whole words, in the field's role, and without a contradiction.
 
 The rules for roles and paraphrases are those of E2E's fields. Any other field is matched by its words alone.
 """
@@ -52,38 +52,42 @@ _SCALES = {
         ],
     ),
 }
+# A cue counts up to this many words away. One before its word counts as further, since an adjective usually leads.
 _CUE_REACH = 4
+_HANDICAP_BEFORE = 1.5
+# A phrase such as "across the street from the" has up to this many words.
+_NEARBY_REACH = 5
 _SAME = {"city centre": ["city center"], "riverside": ["river side"]}
 
 
 @lru_cache(4096)
 def words_of(phrase: str) -> tuple[str, ...]:
-    """A value's words in lower case, split as the tokeniser splits E2E's values."""
+    """Return a value's words in lower case, split as the tokenizer splits E2E's values."""
     return tuple(re.findall(r"\w+|\S", phrase.lower()))
 
 
 class Mention(NamedTuple):
-    """`positions` count from 0, and are empty if the value isn't there. Without a `fault`, the control is met.
+    """Where a text mentions one value, and what is wrong with that mention, if anything."""
 
-    If it is `untold`, the fault is only that the rules can't tell.
-    """
-
-    positions: range
-    fault: str | None
-    untold: bool = False
+    positions: range  # They count from 0, and there are none if the value isn't there.
+    fault: str | None  # Without one, the control is met.
+    untold: bool = False  # Whether the fault is only that the rules can't tell.
 
 
 @dataclass(frozen=True)
 class MentionFinder:
-    """One text, to be asked about the values of `fields`."""
+    """A finder of the values of some `fields` among the `tokens` of one text."""
 
     tokens: Sequence[str]
     fields: Mapping[str, Sequence[str]]
 
     def mention(self, field: str, value: str) -> Mention:
+        """Return where the text gives a field this `value`, or the reason why it doesn't."""
+        # 1. Find the places that give the value, those that contradict it, and those that the rules can't read.
         if field == _FAMILY and value in ("yes", "no"):
             stances = list(self._stances())
-            places = in_role = [place for place, stance in stances if stance == value]
+            places = [place for place, stance in stances if stance == value]
+            in_role = places
             rivals = [place for place, stance in stances if stance not in (value, None)]
             untold = [place for place, stance in stances if stance is None and not rivals]
         else:
@@ -91,31 +95,38 @@ class MentionFinder:
             in_role = [place for place in places if self._plays(field, place)]
             rivals = list(self._rivals(field, value)) if in_role else []
             untold = [place for place in places if self._polarity(field, place) is Polarity.UNTOLD]
+
+        # 2. Name the first thing that is wrong.
         if untold and not in_role:
             doubt = f"The rules can't tell what {self._quoted(untold[0])} says here. Read it yourself."
             return Mention(places[0] if places else range(0), doubt, True)
         if not places:
             return Mention(range(0), "It is not mentioned.")
         if not in_role:
-            denied = ": the text denies it" * (self._polarity(field, places[0]) is Polarity.DENIED)
+            is_denied = self._polarity(field, places[0]) is Polarity.DENIED
+            denied = ": the text denies it" if is_denied else ""
             return Mention(places[0], f"Its words are there, but not as the {field}{denied}.")
         if rivals:
             return Mention(in_role[0], f"It is mentioned, but {self._quoted(rivals[0])} contradicts it.")
         return Mention(in_role[0], None)
 
     def _quoted(self, place: range) -> str:
+        """Return the words at a place in quotes, with their position, for a message."""
         return f"“{' '.join(self.tokens[position] for position in place)}” at token {place.start + 1}"
 
     @cached_property
     def _words(self) -> tuple[str, ...]:
+        """The tokens in lower case, with straight quotes."""
         return tuple(lookup_form(token).lower() for token in self.tokens)
 
     @cached_property
     def _venues(self) -> list[tuple[str, range]]:
+        """Each name of a venue that stands in the text, with its place."""
         names = dict.fromkeys(name for field in _VENUES for name in self.fields.get(field, ()))
         return [(name, place) for name in names for place in self._find(name)]
 
     def _find(self, phrase: str) -> list[range]:
+        """Return every place at which a phrase stands as whole words."""
         wanted = words_of(phrase)
         if wanted[0] not in self._words:
             return []
@@ -123,15 +134,17 @@ class MentionFinder:
         return [range(start, start + len(wanted)) for start in starts]
 
     def _before(self, place: range) -> str:
-        return " ".join(self._words[max(0, place.start - 5) : place.start])
+        """Return the few words before a place, as one text."""
+        return " ".join(self._words[max(0, place.start - _NEARBY_REACH) : place.start])
 
     def _polarity(self, field: str, place: range) -> Polarity:
-        """Of a landmark, it is "near" that may be denied."""
+        """Tell whether the text affirms or denies the value at a place. For a landmark, it is "near" that counts."""
         if field == "near" and (cue := _NEARBY.search(self._before(place))) and "far" not in cue[0]:
             place = range(place.start - len(cue[0].split()), place.stop)
         return Polarity.AFFIRMED if field == "name" else polarity(self._words, place)
 
     def _plays(self, field: str, place: range) -> bool:
+        """Tell whether the words at a place are affirmed, and play the role of `field` there."""
         if self._polarity(field, place) is not Polarity.AFFIRMED:
             return False
         if field in _VENUES:
@@ -143,9 +156,9 @@ class MentionFinder:
         return not needs_cue or self._scale_at(place.start) == field
 
     def _scale_at(self, position: int) -> str | None:
-        """Whether a word like "high" speaks of the price or of the rating: by the nearest cue in its clause."""
+        """Return whether a word like "high" speaks of the price or of the rating, by the nearest cue in its clause."""
         found = []
-        for step, handicap in ((1, 0.0), (-1, 1.5)):  # An adjective usually comes before its noun.
+        for step, handicap in ((1, 0.0), (-1, _HANDICAP_BEFORE)):
             for distance in range(1, _CUE_REACH + 1):
                 at = position + step * distance
                 if not 0 <= at < len(self._words) or self._words[at] in CLAUSE_ENDS:
@@ -155,7 +168,7 @@ class MentionFinder:
         return min(found)[1] if found else None
 
     def _rivals(self, field: str, value: str) -> Iterator[range]:
-        """The places that give the field another value, or give the value another role."""
+        """Yield the places that give the field another value, give the value another role, or deny it."""
         if field in _VENUES:
             yield from (place for name, place in self._venues if (name == value) != self._plays(field, place))
             return
@@ -168,7 +181,7 @@ class MentionFinder:
         yield from (place for place in self._find(value) if self._polarity(field, place) is Polarity.DENIED)
 
     def _stances(self) -> Iterator[tuple[range, str | None]]:
-        """Each phrase about families, and whether it welcomes them: yes, no, or None where the rules can't tell."""
+        """Yield each phrase about families, and whether it welcomes them: yes, no, or None if the rules can't tell."""
         text = " ".join(self._words)
         for match in _FAMILIES.finditer(text):
             place = range(text.count(" ", 0, match.start()), text.count(" ", 0, match.end()) + 1)
@@ -177,4 +190,7 @@ class MentionFinder:
             refused = (found is Polarity.DENIED) != bool(match["no"])
             if found is Polarity.DENIED:
                 place = range(negator_before(self._words, place.start), place.stop)
-            yield place, None if found is Polarity.UNTOLD else "no" if refused else "yes"
+            if found is Polarity.UNTOLD:
+                yield place, None
+            else:
+                yield place, "no" if refused else "yes"

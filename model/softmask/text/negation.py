@@ -1,4 +1,4 @@
-"""Whether a clause affirms a phrase or denies it, by a few rules that also know when they can't tell."""
+"""Telling whether a clause affirms a phrase or denies it, by a few rules that also know when they can't tell."""
 
 import re
 from collections.abc import Sequence
@@ -34,22 +34,30 @@ _DENIED_AFTER = re.compile(
 
 
 class Polarity(Enum):
-    AFFIRMED, DENIED, UNTOLD = range(3)
+    """What a text says of a phrase."""
+
+    AFFIRMED = 0
+    DENIED = 1
+    UNTOLD = 2  # The rules can't tell.
 
 
 def clause_before(words: Sequence[str], position: int) -> str:
+    """Return the words from the start of a clause up to `position`, as one text."""
     start = max((at + 1 for at in range(position) if words[at] in _SCOPE_ENDS), default=0)
     return " ".join(words[start:position])
 
 
 def negator_before(words: Sequence[str], position: int) -> int:
-    """Where the nearest negator in the clause stands. Without one, `position` itself."""
+    """Return the position of the nearest negator before `position` in its clause, or `position` if there is none."""
     before = clause_before(words, position)
     return position - min((len(before[found.start() :].split()) for found in _NEGATOR.finditer(before)), default=0)
 
 
 def polarity(words: Sequence[str], place: range) -> Polarity:
-    """Of the phrase at `place`, among `words` in lower case. The nearest negator before it in its clause decides."""
+    """Tell whether some `words`, in lower case, affirm or deny the phrase at `place`.
+
+    The nearest negator before it in its clause decides.
+    """
     before = _IDIOM.sub("", clause_before(words, place.start))
     if _DENIED_AFTER.match("".join(f" {word}" for word in words[place.stop :])):
         return Polarity.DENIED

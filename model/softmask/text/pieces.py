@@ -1,4 +1,4 @@
-"""Text as the sub-word pieces of a pretrained model. "giraffe" is two of them, and "don't" is don and 't."""
+"""Splitting text into the pieces of a pretrained model. "giraffe" is two pieces, and "don't" is don and 't."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,9 @@ class Split(NamedTuple):
 
 def normal_space(space: str) -> str:
     """Return white space as a model reads it: a line break, one space, or nothing."""
-    return "\n" if "\n" in space or "\r" in space else " " if space else ""
+    if "\n" in space or "\r" in space:
+        return "\n"
+    return " " if space else ""
 
 
 def normal_text(text: str) -> str:
@@ -30,7 +32,10 @@ def normal_text(text: str) -> str:
 
 
 class Pieces:
-    """A base's tokenizer. Some, such as BERT's, drop the spaces around marks, and `keeps_spaces` is then false."""
+    """The tokenizer of a pretrained base, with the ids of its `start`, `end` and `mask` tokens.
+
+    Some tokenizers, such as BERT's, drop the spaces around marks. For those, `keeps_spaces` is false.
+    """
 
     def __init__(self, tokenizer: Any) -> None:
         self.start = tokenizer.cls_token_id
@@ -44,7 +49,7 @@ class Pieces:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Each piece with the space before it, if any. Special tokens and parts of characters are spelled as ""."""
+        """The text of each piece, with the space before it. A special token or a part of a character has ""."""
         # A piece shows whether it starts with a space only when it is decoded after another one.
         anchor = self.split(" a").ids[:1]
         skipped = len(self._backend.decode(anchor, skip_special_tokens=False))
@@ -54,11 +59,11 @@ class Pieces:
         return ["" if piece in added or _BROKEN in text else text for piece, text in enumerate(texts)]
 
     def split(self, text: str) -> Split:
-        """Split a plain text."""
+        """Return the pieces of a text that `normal_text` has prepared."""
         return _split(self._backend.encode(text, add_special_tokens=False))
 
     def split_all(self, texts: Sequence[str]) -> list[Split]:
-        """Split many plain texts, on all cores."""
+        """Return the pieces of many such prepared texts, working on all cores."""
         return [_split(encoding) for encoding in self._backend.encode_batch(texts, add_special_tokens=False)]
 
     def of(self, word: str) -> list[int]:
@@ -68,11 +73,12 @@ class Pieces:
 
 
 def _split(encoding: Any) -> Split:
+    """Return the ids and the ends of one of the tokenizer's encodings."""
     return Split(encoding.ids, [end for _, end in encoding.offsets])
 
 
 class PieceVocabulary(Vocabulary):
-    """All of a base's pieces. `words` has them without their spaces, and a word of several pieces is unknown."""
+    """A vocabulary of all a base's pieces. `words` has them without spaces. A word of several pieces is unknown."""
 
     def __init__(self, pieces: Pieces) -> None:
         super().__init__([spelling.strip(" ") for spelling in pieces.spellings[1:]])

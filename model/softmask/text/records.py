@@ -1,4 +1,4 @@
-"""A record: fields with their values, as people type them and as E2E writes them."""
+"""Reading a record, which is some fields with their values, as people type it and as E2E writes it."""
 
 import re
 
@@ -8,7 +8,10 @@ _PAIR = re.compile(r"([^=:\[\]]+)(?:[=:]+([^=:\[\]]+)|\[([^=\[\]]+)\])")
 
 
 def read_pairs(text: str) -> list[tuple[str, str]]:
-    """`food=Japanese`, `food : Japanese` or `food[Japanese]`, with commas, semicolons or lines between pairs."""
+    """Return the pairs of a field and its value in a typed record.
+
+    A pair is `food=Japanese`, `food : Japanese` or `food[Japanese]`. Commas, semicolons or lines stand between pairs.
+    """
     pairs = []
     for part in filter(None, map(str.strip, re.split(r"[,;|\n]|(?<=\])", text))):
         if not (match := _PAIR.fullmatch(part)) or not match[1].strip() or not (match[2] or match[3]).strip():

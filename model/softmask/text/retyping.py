@@ -8,7 +8,7 @@ from softmask.text.tokens import Slots, Token, as_token, lookup_form
 
 
 class Layout(list[str | None]):
-    """Given words, with None for each blank.
+    """A list of given words, with None for each blank.
 
     A given word remembers the space around it, but a blank can't. So `breaks` has the line breaks and other unusual
     white space between two blanks, by the position of the second. `gaps` are the blanks that stand in a gap.
@@ -33,10 +33,12 @@ def breaks_of(slots: Slots) -> dict[int, str]:
 
 
 def _with_spaces(words: Sequence[str], around: Sequence[str]) -> list[str]:
+    """Return the words as tokens that have the white space `around` them."""
     return [as_token(word).spaced(*sides) for word, sides in zip(words, pairwise(around), strict=True)]
 
 
 def _is_word(token: str) -> bool:
+    """Tell whether a token is a word or a number, and not a mark."""
     return token[0].isalnum()
 
 

@@ -42,7 +42,7 @@ def clinging(words: Sequence[str]) -> list[Clinging]:
 
 
 def would_merge(left: str, right: str) -> bool:
-    """Whether two tokens would read as one word without a space between them. The halves of "isn't" are one word."""
+    """Tell whether two tokens would read as one word with no space between them. The halves of "isn't" may merge."""
     return left[-1].isalnum() and right[0].isalnum() and not _CLINGS_LEFT.fullmatch(right)
 
 

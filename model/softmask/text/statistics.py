@@ -1,4 +1,4 @@
-"""How often words occur: what Eq. 6 and Eq. 7 need to know of a corpus."""
+"""Counting how often words occur, which is all that Eq. 6 and Eq. 7 need to know of a corpus."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -22,30 +22,38 @@ LEAST_TEXTS = 2
 
 
 def _commonest_first(words: Mapping[str, Occurrences]) -> dict[str, Occurrences]:
-    """Ties go by the alphabet. In the corpus's own order, the rare words would spell its sentences."""
+    """Return the words from the commonest down, with ties in alphabetical order.
+
+    In the corpus's own order, the rare words would spell out its sentences.
+    """
     return {word: words[word] for word in sorted(words, key=lambda word: (-words[word].times, word))}
 
 
 class Statistics(Protocol):
-    @property
-    def texts(self) -> int: ...
+    """The word counts of a corpus, which may be a real one or an imagined one."""
 
     @property
-    def tokens(self) -> int: ...
+    def texts(self) -> int:
+        """The number of its texts."""
+
+    @property
+    def tokens(self) -> int:
+        """The number of tokens in all its texts."""
 
     def find(self, word: str) -> Occurrences | None:
-        """A word's occurrences, or None if it was never seen."""
+        """Return a word's occurrences, or None if it was never seen."""
 
 
 @dataclass(frozen=True)
 class CorpusStatistics:
-    """Exact counts. `words` is ordered from the most frequent; `lengths` counts texts by their tokens."""
+    """The exact counts of a real corpus."""
 
-    words: Mapping[str, Occurrences]
-    lengths: Mapping[int, int]
+    words: Mapping[str, Occurrences]  # They are ordered from the most frequent.
+    lengths: Mapping[int, int]  # How many texts have each number of tokens.
 
     @classmethod
     def count(cls, texts: Iterable[Sequence[str]]) -> "CorpusStatistics":
+        """Count the words and the lengths of some tokenised texts."""
         times: Counter[str] = Counter()
         holders: Counter[str] = Counter()
         lengths: Counter[int] = Counter()
@@ -67,16 +75,19 @@ class CorpusStatistics:
 
     @property
     def texts(self) -> int:
+        """The number of the corpus's texts."""
         return sum(self.lengths.values())
 
     @property
     def tokens(self) -> int:
+        """The number of tokens in all its texts."""
         return sum(length * count for length, count in self.lengths.items())
 
     def find(self, word: str) -> Occurrences | None:
-        """A word that was seen only in other letter cases counts as the commonest of those."""
+        """Return a word's occurrences, or None. One seen only in other cases counts as the commonest of those."""
         return self.words.get(form := lookup_form(word)) or self._in_any_case.get(form.casefold())
 
     @cached_property
     def _in_any_case(self) -> dict[str, Occurrences]:
+        """The occurrences of each word's commonest spelling, by the word without its case."""
         return {word.casefold(): seen for word, seen in reversed(list(self.words.items()))}

@@ -26,7 +26,8 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 # spaCy splits contractions that have no apostrophe. Only these are no words of another language, as German "im" is.
 _ONLY_ENGLISH = ("cannot", "gonna", "gotta")
 # spaCy takes marks off a word one by one, and reads all the rest each time. So long runs of them don't go through it.
-_MANY_MARKS, _MARK = regex.compile(r"([\p{P}\p{S}]{32,})"), re.compile(r"\.+|-+|.")
+_MANY_MARKS = regex.compile(r"([\p{P}\p{S}]{32,})")
+_MARK = re.compile(r"\.+|-+|.")
 _INVISIBLE = r"\u200b\u2060\u00ad\ufeff"
 INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 # What stands between two spaces. An invisible character at either end counts as part of the space.
@@ -64,27 +65,30 @@ class Token(str):
 
 
 def as_token(word: str) -> Token:
-    """Return `word` as a token. Nothing is known of the space around a plain string."""
+    """Return `word` as a token. Nothing is known of the space around an ordinary string."""
     return word if isinstance(word, Token) else Token(word)
 
 
 @cache
 def _english() -> "Language":
+    """Return spaCy's pipeline for English, which has only a tokenizer."""
     import spacy  # Slow to import, and free generation doesn't need it.
 
     return spacy.blank("en")
 
 
 def tokenize(text: str) -> list[str]:
-    """Split with spaCy's English rules. Case is kept, white space dropped, and accents composed."""
+    """Split a text by spaCy's rules for English. Case is kept, white space is dropped, and accents are composed."""
     tokens: list[str] = []
     with _lock:
         if len(_english().vocab.strings) > _MAX_REMEMBERED_STRINGS:
             _english.cache_clear()
         for number, part in enumerate(_MANY_MARKS.split(unicodedata.normalize("NFC", str(text)))):
-            tokens += (
-                _MARK.findall(part) if number % 2 else [t.text for t in _english().tokenizer(part) if not t.is_space]
-            )
+            is_run_of_marks = number % 2 == 1
+            if is_run_of_marks:
+                tokens += _MARK.findall(part)
+            else:
+                tokens += [token.text for token in _english().tokenizer(part) if not token.is_space]
     return tokens
 
 
@@ -149,7 +153,7 @@ def rejoined(tokens: Sequence[Slot], is_word: Callable[[str], bool]) -> list[Slo
 
 
 def checked_text(name: str, text: object) -> str:
-    """Refuse what can't be a typed text, before any time is spent on it."""
+    """Return a typed text, or refuse it if it is empty, too long, or not text. An error calls it `name`."""
     if text is None or (isinstance(text, str) and not INVISIBLE.sub("", text).strip()):
         raise InputError(f"{name} is empty. Type a sentence.")
     if not isinstance(text, str):
@@ -168,6 +172,7 @@ def longer_model_hint(count: int, limit: int) -> str:
 
 
 def check_token_count(name: str, count: int, limit: int = MAX_TOKENS) -> None:
+    """Refuse the text called `name` if its `count` of tokens is over the `limit`."""
     if count > limit:
         raise InputError(f"{name} has {count} tokens; the limit is {limit}. Shorten it.")
 
@@ -183,12 +188,12 @@ def sentence_tokens(
 
 
 def lookup_form(token: str) -> str:
-    """The form under which a token is counted and looked up: curly quotes equal straight ones."""
+    """Return the form under which a token is counted and looked up, in which curly quotes are straight."""
     return token if token.isascii() else token.translate(_STRAIGHT_QUOTES)
 
 
 def sentences(tokens: Sequence[str]) -> list[list[str]]:
-    """Split after each full stop, question mark or exclamation mark. Further closing marks stay with it."""
+    """Split tokens into sentences, after each full stop, question mark or exclamation mark and its closing marks."""
     found: list[list[str]] = []
     ended = True
     for token in tokens:
@@ -202,7 +207,7 @@ def sentences(tokens: Sequence[str]) -> list[list[str]]:
 
 
 def is_function_word(token: str) -> bool:
-    """Whether a token is one of spaCy's English stop words, or punctuation."""
+    """Tell whether a token is one of spaCy's English stop words, or punctuation."""
     with _lock:
         entry = _english().vocab[str(token)]
         return bool(entry.is_stop or entry.is_punct)

@@ -1,4 +1,4 @@
-"""Words to the network's ids and back."""
+"""A vocabulary turns words into a network's ids, and back."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,9 +8,10 @@ UNKNOWN = 0
 
 
 class Vocabulary:
-    """Id 0 stands for every word that is not listed. It has no spelling, and is never generated.
+    """The `words` that a network knows, each at the index that is its id.
 
-    `counted_as` has the form under which each id is found in a corpus's counts.
+    Id 0 stands for every word that is not listed. It has no spelling, and is never generated. `counted_as` has the form
+    under which each id is found in a corpus's counts.
     """
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -26,10 +27,11 @@ class Vocabulary:
         return lookup_form(word) in self._ids
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
+        """Return the id of each token, which is `UNKNOWN` unless it is listed in just that letter case."""
         return [self._ids.get(lookup_form(token), UNKNOWN) for token in tokens]
 
     def read(self, typed: Iterable[str]) -> list[int]:
-        """For a user's words: one that is listed only in other letter cases is the first of those."""
+        """Return the id of each typed word. One that is listed only in other letter cases gets the first of those."""
         return [
             self._ids.get(form) or self._in_any_case.get(form.casefold(), UNKNOWN) for form in map(lookup_form, typed)
         ]

@@ -1,4 +1,4 @@
-"""Making a trained folder fit to share, when it lists more of its corpus than training lists today.
+"""Making a trained folder fit to share, if it lists more of its corpus than it should.
 
 Such a folder may hold words of a single text, words in the corpus's order, and paths. A word's place in the vocabulary
 is its row in the weights, so the rows are dropped and moved with the words.
@@ -55,7 +55,7 @@ def _is_public(vocabulary: Vocabulary) -> bool:
 
 
 def _list_steering_words(path: Path, kept: Vocabulary) -> None:
-    """An adapter's steering lists the words of its rows itself."""
+    """Replace the list of words in a steering's config with those `kept`. Only an adapter's steering has one."""
     if path.exists():
         with reading(path):
             config = json.loads(path.read_bytes())
@@ -64,6 +64,7 @@ def _list_steering_words(path: Path, kept: Vocabulary) -> None:
 
 
 def _clean_words(folder: Path, vocabulary: Vocabulary, statistics: CorpusStatistics) -> None:
+    """Drop the words that only one text holds from a folder's lists and weights, and sort the rest by count."""
     shared = statistics.shareable()
     kept = Vocabulary([word for word in shared.words if word in vocabulary])
     if len(kept) <= 2:
@@ -85,6 +86,7 @@ def _withhold(values: list[str], statistics: CorpusStatistics) -> list[str]:
     """
 
     def holders(value: str) -> int:
+        """Return about how many texts hold a value: 1 if any of its words is in one text, or else its rarest word's."""
         seen = (statistics.find(lookup_form(word)) for word in tokenize(value))
         counts = [word.texts if word else 0 for word in seen]
         return 1 if 1 in counts else min(counts, default=0)
@@ -102,6 +104,7 @@ def _findable(base: str) -> str:
 
 
 def _clean_settings(path: Path, statistics: CorpusStatistics | None) -> None:
+    """Remove the paths from a file of settings. With the corpus's `statistics`, withhold its rare values too."""
     with reading(path):
         stored = json.loads(path.read_bytes())
         config: Json = without_paths(stored)
@@ -125,7 +128,7 @@ def _is_clean_adapter(folder: Path) -> bool:
 
 
 def clean_folder(folder: Path) -> None:
-    """Remove from a folder's own files what training no longer stores. A folder without any of it is not changed."""
+    """Remove private words, values and paths from a folder's own files. A folder that has none is not changed."""
     private = None
     if (folder / WORDS).exists() and not _is_clean_adapter(folder):
         system_in(folder)  # It refuses a format that is newer than this code.

@@ -1,4 +1,4 @@
-"""What a model folder lacks, and the command that adds it."""
+"""Telling what a model's folder lacks, and which command adds it."""
 
 import shlex
 from pathlib import Path
@@ -8,7 +8,7 @@ from softmask.steering.networks import Steering
 
 
 def _resuming(stored: StoredModel, folder: Path, *flags: str) -> str:
-    """The command that made the model, pointed at the folder where it is now."""
+    """Return the command that resumes the model's training in `folder` with some more `flags`."""
     try:
         words = shlex.split(str(stored.training["command"]))
         words[words.index("--out") + 1] = str(folder)
@@ -18,6 +18,7 @@ def _resuming(stored: StoredModel, folder: Path, *flags: str) -> str:
 
 
 def lacks_of(folder: Path, name: str, stored: StoredModel, steering: Steering | None, twin: bool) -> dict[str, str]:
+    """Return a message for each part that a model lacks, under "proofreader", "classifiers", "fields" or "twin"."""
     lacks = {}
     if stored.lacks_proofreader:
         lacks["proofreader"] = (

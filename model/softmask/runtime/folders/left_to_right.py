@@ -1,4 +1,4 @@
-"""The folder of a left-to-right system."""
+"""Reading and writing the folder of a left-to-right system."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -26,14 +26,17 @@ class _BaselineConfig(Config):
 
 @dataclass(frozen=True)
 class StoredBaseline:
+    """All that the folder of a left-to-right system holds."""
+
     network: LeftToRight
-    statistics: CorpusStatistics
+    statistics: CorpusStatistics  # The word counts of its corpus.
     decoding: Decoding
-    strengths: Mapping[str, float]
-    training: Json
+    strengths: Mapping[str, float]  # How hard its guide steers, if it has one.
+    training: Json  # The record of the run that made it.
 
 
 def write_baseline(folder: Path, model: StoredBaseline) -> None:
+    """Write a left-to-right system's words, weights and config into `folder`."""
     settings = {"decoding": asdict(model.decoding), "strengths": model.strengths, "training": model.training}
     write_words(folder, model.network.records.vocabulary, model.statistics)
     write_network(folder / WEIGHTS, model.network)
@@ -41,6 +44,7 @@ def write_baseline(folder: Path, model: StoredBaseline) -> None:
 
 
 def read_baseline(folder: Path) -> StoredBaseline:
+    """Read the left-to-right system in `folder`, or raise an error that says what is damaged."""
     with reading_config(folder / CONFIG, FORMAT) as config:
         kind = SYSTEMS[one_of("The system", config["system"], SYSTEMS)]
         stored = _BaselineConfig.read(config | {"design": config})

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-# The settings, and the flags of a recorded command, whose value may be a folder.
+# These settings, and these flags of a recorded command, may have a folder as their value.
 _SETTINGS = ("base", "encoder", "tagger", "parser", "pretrained_model", "base_model_name_or_path")
 _FLAGS = ("--base", "--encoder", "--tagger", "--parser", "--from")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.@-]*")
@@ -25,6 +25,7 @@ def without_path(name: str) -> str:
 
 
 def command_without_paths(command: str) -> str:
+    """Return a command line with every folder that a flag names reduced to its own name."""
     words = shlex.split(command)
     cleaned = [without_path(word) if flag in _FLAGS else word for flag, word in zip(["", *words], words, strict=False)]
     return command if cleaned == words else shlex.join(cleaned)

@@ -1,4 +1,4 @@
-"""`softmask train-parser`: a small benepar chart parser with its tag head, from files of labels."""
+"""Training a small benepar chart parser with a head for tags, from files of labels: `softmask train-parser`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,11 +25,19 @@ from softmask.training.batches import ExampleBatches
 from softmask.training.fit import fit
 from softmask.training.folder_lock import alone_in_folder
 from softmask.training.labelling import held_out, read_labels
+from softmask.training.optimizer import ADAM_BETAS
 from softmask.training.run_options import run_options
 from softmask.training.trainer import Trainer
 
 DEFAULT_STEPS = 4000
-_BATCH_TOKENS, _RATE, _ENCODER_RATE = 700, 0.002, 0.0005
+_BATCH_TOKENS = 700
+_RATE = 0.002
+_ENCODER_RATE = 0.0005
+_WEIGHT_DECAY = 0.01
+# Most spans are no phrase, so every label starts from this logit.
+_UNLIKELY = -6.0
+# PyTorch's cross-entropy skips a target with this value.
+_IGNORED = -100
 _DROPOUTS = ("char_lstm_input", "morpho_emb", "relu", "residual", "attention")
 _ARCHITECTURE = {
     "use_chars_lstm": True,
@@ -54,6 +62,7 @@ _MARKS = "\0\1\2\3\4"
 
 
 def _architecture(encoder: str | None) -> dict[str, Any]:
+    """Return benepar's settings for a parser that reads letters, or one that reads through a pretrained `encoder`."""
     if encoder is None:
         return _ARCHITECTURE
     if load_pretrained("AutoModel", encoder).config.model_type != "bert":
@@ -61,17 +70,17 @@ def _architecture(encoder: str | None) -> dict[str, Any]:
     return _ARCHITECTURE | {"use_chars_lstm": False, "use_pretrained": True, "pretrained_model": encoder}
 
 
-def _optimizer(network: Any) -> list[torch.optim.Optimizer]:
-    """What was pretrained moves more slowly."""
-    groups = {_RATE: list[Tensor](), _ENCODER_RATE: []}
+def _optimizers(network: Any) -> list[torch.optim.Optimizer]:
+    """Return the parser's optimisers. Its pretrained weights, if it has any, move more slowly than the others."""
+    by_rate: dict[float, list[Tensor]] = {_RATE: [], _ENCODER_RATE: []}
     for name, weights in network.named_parameters():
-        groups[_ENCODER_RATE if name.startswith("pretrained_model.") else _RATE].append(weights)
-    adam = partial(torch.optim.AdamW, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    return [adam(some, rate) for rate, some in groups.items() if some]
+        by_rate[_ENCODER_RATE if name.startswith("pretrained_model.") else _RATE].append(weights)
+    adam = partial(torch.optim.AdamW, betas=ADAM_BETAS, weight_decay=_WEIGHT_DECAY, fused=True)
+    return [adam(some, rate) for rate, some in by_rate.items() if some]
 
 
 def _sentences(texts: Sequence[Analysis]) -> list[Analysis]:
-    """Each sentence alone, as it was parsed. One that the labelling parser gave up on is left out."""
+    """Split labelled texts into their sentences. One that the labelling parser gave up on is left out."""
     found = []
     for text in texts:
         start = 0
@@ -83,6 +92,7 @@ def _sentences(texts: Sequence[Analysis]) -> list[Analysis]:
 
 
 def _chains(sentence: Analysis) -> dict[tuple[int, int], str]:
+    """Return benepar's label for each span that has phrases, by its first and last position from 0."""
     chains: dict[tuple[int, int], list[str]] = {}
     for first, last, label in sentence.tree.spans:
         chains.setdefault((first - 1, last - 1), []).append(label)
@@ -90,18 +100,26 @@ def _chains(sentence: Analysis) -> dict[tuple[int, int], str]:
 
 
 def _loss(network: Any, batch: Sequence[Analysis], generator: torch.Generator) -> Tensor:
-    """Cross-entropy on every span's label and every tag. benepar's margin loss needs a slow search at each step."""
+    """Return the cross-entropy of every span's label and every tag, in nats a token.
+
+    benepar's own margin loss would need a slow search at each step.
+    """
+    # 1. Fill in the truth. Label 0 is no phrase, and a span that ends before it begins is ignored.
     length = len(batch[0].tokens)
-    charts = np.tril(np.full((len(batch), length, length), -100), -1)
+    charts = np.tril(np.full((len(batch), length, length), _IGNORED), -1)  # (batch, first, last)
     for chart, sentence in zip(charts, batch, strict=True):
         for place, label in _chains(sentence).items():
             chart[place] = network.label_vocab.get(label, 0)
     tags = np.array([[network.tag_vocab[tag] for tag in sentence.tags] for sentence in batch])
-    span_scores, tag_scores = network(network.pad_encoded([network.encode(Sentence(s.tokens)) for s in batch]))
-    scores = span_scores.flatten(0, -2), tag_scores[:, 1:-1].flatten(0, -2)
-    truths = (torch.from_numpy(truth).flatten().to(span_scores.device) for truth in (charts, tags))
-    spans, words = map(partial(functional.cross_entropy, reduction="sum"), scores, truths)
-    return (spans + words) / tags.size
+
+    def errors(scores: Tensor, truth: np.ndarray) -> Tensor:
+        wanted = torch.from_numpy(truth).flatten().to(scores.device)
+        return functional.cross_entropy(scores.flatten(0, -2), wanted, ignore_index=_IGNORED, reduction="sum")
+
+    # 2. Score the guesses. The tags' scores have an extra position at each end.
+    encoded = [network.encode(Sentence(sentence.tokens)) for sentence in batch]
+    span_scores, tag_scores = network(network.pad_encoded(encoded))
+    return (errors(span_scores, charts) + errors(tag_scores[:, 1:-1], tags)) / tags.size
 
 
 @without_denormals()
@@ -123,6 +141,8 @@ def train_parser(
     """
     run = run_options(out, steps, DEFAULT_STEPS, seed, resume, device, on_progress)
     run.require_new_folder()
+
+    # 1. Read the sentences, and list their labels and their characters.
     files = [labels] if isinstance(labels, str | Path) else labels
     labelled = [*map(read_labels, files)]
     parts = [held_out(_sentences([*own.texts.values()]), file) for file, own in zip(files, labelled, strict=True)]
@@ -137,20 +157,25 @@ def train_parser(
         "labels": ["", *sorted(set(chains))],
         "chars": _MARKS + "".join(sorted(characters - set(_MARKS))),
     }
+
+    # 2. Make the network and its trainer.
     with seeded(run.seed):
         network = build_network(config).to(run.device)
     config = without_paths(config)  # From here on, the folder describes the encoder itself.
-    torch.nn.init.constant_(network.f_label[-1].bias, -6.0)  # Most spans are no phrase.
+    torch.nn.init.constant_(network.f_label[-1].bias, _UNLIKELY)
     batches, checks = (
         ExampleBatches(part, lambda one: len(one.tokens), _BATCH_TOKENS, run.seed) for part in (examples, dev)
     )
-    loss, write = partial(_loss, network), partial(write_parser, run.folder, network, config)
-    trainer = Trainer(network, _optimizer(network), batches, batches.loss(loss), run.seed)
-    command = run.command(
-        "train-parser", [Path(file).name for file in files], {"out": run.folder.name, "encoder": encoder}
-    )
+    loss = partial(_loss, network)
+    trainer = Trainer(network, _optimizers(network), batches, batches.loss(loss), run.seed)
+
+    # 3. Train it.
+    names = [Path(file).name for file in files]
+    command = run.command("train-parser", names, {"out": run.folder.name, "encoder": encoder})
     data = labelled[0].header | {"sentences": len(examples), "more": [own.header for own in labelled[1:]]}
-    config["training"] = record = run.open(trainer, command, {"data": data})
+    record = run.open(trainer, command, {"data": data})
+    config["training"] = record
+    write = partial(write_parser, run.folder, network, config)
     run.report(news(f"{len(examples):,} sentences.", record["step"], record["steps"]))
     fit(run, trainer, record, partial(checks.mean, loss), write)
     write()

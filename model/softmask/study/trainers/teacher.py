@@ -1,5 +1,6 @@
-"""`softmask train-teacher`: fine-tune the language model that judges fluency, as a LoRA adapter."""
+"""Fine-tuning the language model that judges fluency, as a LoRA adapter: `softmask train-teacher`."""
 
+import math
 from pathlib import Path
 from statistics import fmean
 
@@ -23,7 +24,10 @@ from softmask.training.run_options import run_options
 from softmask.training.trainer import Trainer
 
 DEFAULT_STEPS = 1000
-_RANK, _RATE, _BATCH_PIECES, _DEV_TEXTS = 4, 0.002, 1000, 100
+_RANK = 4
+_RATE = 0.002
+_BATCH_PIECES = 1000
+_DEV_TEXTS = 100
 
 
 @alone_in_folder
@@ -43,6 +47,8 @@ def train_teacher(
     run = run_options(out, steps, DEFAULT_STEPS, seed, resume, device, on_progress)
     run.require_new_folder()
     base = str(base)
+
+    # 1. Make the teacher, and split the texts into its pieces.
     corpus = as_corpus(file)
     dev_corpus = read_dev(dev, corpus)
     kept, held = split_numbers(corpus, dev_corpus)
@@ -50,19 +56,22 @@ def train_teacher(
         teacher = Teacher(base, _RANK, run.device)
     fitting = [corpus.texts[number] for number in kept if len(corpus.texts[number]) <= MAX_TOKENS]
     batches = Batches(teacher.pieces(fitting), _BATCH_PIECES, run.seed)
-    few = [(dev_corpus or corpus).texts[n] for n in held[:: -(-len(held) // _DEV_TEXTS)]]
+    stride = math.ceil(len(held) / _DEV_TEXTS)
+    few = [(dev_corpus or corpus).texts[number] for number in held[::stride]]
     checks = Batches(teacher.pieces(few), _BATCH_PIECES, 0).epoch(0)
     precision = mixed_precision(run.device, large=True)
 
     def loss(pieces: Tensor, generator: object = None) -> Tensor:
+        """Return the mean surprisal of a batch's pieces, in nats."""
         with torch.autocast(run.device.type, precision, enabled=precision is not None):
             return teacher.nats(pieces).sum() / pieces[:, 1:].numel()
 
     @torch.no_grad()
     def dev_loss() -> float:
+        """Return the mean surprisal of the dev texts' pieces."""
         return fmean([float(loss(batch)) for batch in checks], [batch[:, 1:].numel() for batch in checks])
 
-    # Only the adapter goes into a checkpoint.
+    # 2. Train the adapter. Nothing else goes into a checkpoint.
     adapter = nn.ParameterList(weights for weights in teacher.network.parameters() if weights.requires_grad)
     optimizer = torch.optim.AdamW(adapter.parameters(), _RATE, weight_decay=0.0, fused=True)
     scaler = torch.GradScaler(run.device.type, enabled=precision == torch.float16)
@@ -71,6 +80,8 @@ def train_teacher(
     options = corpus.options | {"dev": dev_corpus and dev_corpus.name, "out": run.folder.resolve().name, "base": base}
     record = run.open(trainer, run.command("train-teacher", corpus.name, options), setup)
     fit(run, trainer, record, dev_loss)
+
+    # 3. Write the folder.
     write_tensors(run.folder / ADAPTER, {name: value.half() for name, value in teacher.adapter().items()})
     # With this file, peft itself opens the folder.
     lora = {"peft_type": "LORA", "base_model_name_or_path": without_path(base), "target_modules": "all-linear"}

@@ -1,4 +1,4 @@
-"""Which column of a corpus holds the texts, and which the records."""
+"""Finding the column of a corpus that holds the texts, and the one that holds the records."""
 
 import re
 from itertools import islice
@@ -24,6 +24,9 @@ _SENTENCE_WORDS = 3
 # A column may hold the texts if this share of its values look like sentences. A low bar makes doubt a question.
 _SENTENCE_SHARE = 0.25
 _LISTED = 20
+# A column holds records if this many of its first values look like one.
+_RECORDS_TO_TELL = 50
+_MOST_DIGITS = 5
 
 
 def _is_like_a_sentence(value: str) -> bool:
@@ -33,7 +36,7 @@ def _is_like_a_sentence(value: str) -> bool:
 
 
 class Columns:
-    """A sheet's columns, as its first rows show them. JSON keys that differ only in case are one column."""
+    """The columns of a sheet, as its first rows show them. JSON keys that differ only in case are one column."""
 
     def __init__(self, sheet: Sheet, file: str) -> None:
         self._sheet = sheet
@@ -47,6 +50,7 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
+        """The names of the columns, in the order in which they first appear."""
         return list(self._values)
 
     def sample(self, name: str) -> list[str]:
@@ -54,6 +58,7 @@ class Columns:
         return self._values[name]
 
     def cells(self, row: Row) -> dict[str, Cell]:
+        """Return a row's cells by the names of their columns. A nested JSON value is named by its path."""
         if self._sheet.columns:
             return {name: str(cell) for name, cell in row.cells.items()}
         cells = flat_cells(row.cells).items()
@@ -61,14 +66,16 @@ class Columns:
 
     def named(self, typed: str) -> str:
         """Return a column by its name in any case, or by its number from 1."""
-        if typed not in self._values and typed.isdecimal() and len(typed) < 6 and 0 < int(typed) <= len(self._values):
+        is_number = typed not in self._values and typed.isdecimal() and len(typed) <= _MOST_DIGITS
+        if is_number and 1 <= int(typed) <= len(self._values):
             return self.names[int(typed) - 1]
         return as_meant(f"a column of {self._file}", typed, self.names)
 
     def record(self) -> str | None:
         """Return the column of records such as `name[Zizzi], food[French]`, if there is one."""
         for name, values in self._values.items():
-            if bare_letters(name) in _RECORD_NAMES or (values and all(map(_RECORD.fullmatch, values[:50]))):
+            looks_like_records = values and all(map(_RECORD.fullmatch, values[:_RECORDS_TO_TELL]))
+            if bare_letters(name) in _RECORD_NAMES or looks_like_records:
                 return name
         return None
 
@@ -78,9 +85,8 @@ class Columns:
         filled = {name: values for name, values in self._values.items() if name != record and values}
         prose = [name for name, values in filled.items() if fmean(map(_is_like_a_sentence, values)) >= _SENTENCE_SHARE]
         # "ref" is also what people call a reference number, so the name alone is not enough.
-        named = [name for name in prose if bare_letters(name) == "ref"] or [
-            n for n in self.names if bare_letters(n) == "text"
-        ]
+        named = [name for name in prose if bare_letters(name) == "ref"]
+        named += [name for name in self.names if bare_letters(name) == "text"]
         if named:
             return named[0]
         if len(prose) == 1:

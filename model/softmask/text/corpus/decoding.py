@@ -1,4 +1,4 @@
-"""A file's bytes to lines of text."""
+"""Decoding a file's bytes into lines of text."""
 
 import io
 import re
@@ -25,7 +25,7 @@ class TextFile:
     encoding: str
 
     def lines(self) -> Iterator[str]:
-        """Every kind of line end becomes a newline, and a Markdown fence around pasted text an empty line."""
+        """Yield the lines. Every kind of line end becomes a newline, and a Markdown fence becomes an empty line."""
         for line in io.TextIOWrapper(io.BytesIO(self.content), self.encoding):
             # Files that were joined hold byte order marks anywhere.
             yield "\n" if _FENCE.fullmatch(line) else line.replace("\ufeff", "")

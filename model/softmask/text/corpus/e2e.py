@@ -22,10 +22,12 @@ _MAX_BYTES = 50_000_000
 
 
 def _is_genuine(name: str, content: bytes) -> bool:
+    """Tell whether `content` is that of E2E's file `name`, by its checksum."""
     return hashlib.sha256(content).hexdigest() == CHECKSUMS[name]
 
 
 def _fetch(url: str) -> dict[str, bytes]:
+    """Download the zip archive at `url`, and return those of E2E's files that it holds, by name."""
     try:
         with urllib.request.urlopen(url, timeout=60) as response:
             archive = zipfile.ZipFile(io.BytesIO(response.read(_MAX_BYTES)))

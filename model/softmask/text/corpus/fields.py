@@ -1,4 +1,4 @@
-"""What a corpus says about each of its texts: its label columns, or the fields of its records."""
+"""The fields are what a corpus says about each of its texts, in its label columns or its records."""
 
 import copy
 import re
@@ -14,27 +14,37 @@ from softmask.text.spacing import detokenize
 from softmask.text.statistics import LEAST_TEXTS
 from softmask.text.tokens import tokenize
 
-MAX_FIELDS, MAX_VALUES = 32, 2000
+MAX_FIELDS = 32
+MAX_VALUES = 2000
 # A column that nobody named counts as labels if it has few values, each of them short and in several texts.
-_USUAL_VALUES, _TEXTS_A_VALUE, _MAX_LENGTH = 50, 3, 60
+_USUAL_VALUES = 50
+_TEXTS_A_VALUE = 3
+_MAX_LENGTH = 60
 _DIFFUSION_LM_FIELDS = {"Type": "eatType", "price": "priceRange", "family friendly": "familyFriendly"}
 
 
 @lru_cache(4096)
 def _typable(text: str) -> str:
-    """Without the characters that separate a content control's parts. Spreadsheets write 5.0 for 5."""
+    """Return a name or a value as a user can type it in the control `content`, without what separates its parts.
+
+    A spreadsheet's 5.0 becomes 5.
+    """
     text = " ".join(re.sub(r"[,;|=:\[\]\0-\x1f\ud800-\udfff]", " ", unicodedata.normalize("NFC", text)).split())
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 
 @lru_cache(4096)
 def _respaced(value: str) -> str:
+    """Return a tokenised value with ordinary spacing, so that "£ 20 - 25" is "£20-25"."""
     return detokenize(tokenize(value))
 
 
 @lru_cache(4096)
 def record_pairs(record: str, tokenised: bool) -> list[tuple[str, str]] | None:
-    """None for what is no record. Diffusion-LM's `tokenised` ones get E2E's own spelling back."""
+    """Return a record's pairs of a field and its value, or None if the text is no record.
+
+    Diffusion-LM's `tokenised` records get E2E's own spelling back.
+    """
     try:
         pairs = read_pairs(record)
     except InputError:
@@ -43,17 +53,22 @@ def record_pairs(record: str, tokenised: bool) -> list[tuple[str, str]] | None:
 
 
 class _Field:
-    """A number for each text, with 0 for no value. Values that differ only in case or by a last full stop are one."""
+    """One field of a corpus: its `values`, and in `codes` the number of each text's value, with 0 for none.
+
+    Values that differ only in case or by a last full stop are one.
+    """
 
     def __init__(self) -> None:
-        self.values, self.codes = [""], array("H")
+        self.values = [""]
+        self.codes = array("H")
         self._known = {"": 0}
         # For each value's number, how many rows of the file have it.
         self.rows: Counter[int] = Counter()
 
     def put(self, texts: range, value: str) -> None:
         """Give a value to the `texts` of one row."""
-        code = self._known.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), len(self.values))
+        form = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        code = self._known.setdefault(form, len(self.values))
         if code == len(self.values):
             self.values.append(value)
         if len(self.codes) > texts.start:  # The row names this field twice, and the last value counts.
@@ -70,10 +85,13 @@ class _Field:
 
 
 class FieldTable:
-    """Collects the fields as the rows go by, in two bytes a text each."""
+    """The fields of a corpus, which are collected as its rows go by. Each takes two bytes a text.
+
+    Without a list of the `wanted` fields, it keeps every one that looks like labels. `dropped` names those that had
+    too many values or too long ones.
+    """
 
     def __init__(self, wanted: Collection[str] | None) -> None:
-        """Without a list of the `wanted` fields, it keeps every one that looks like labels."""
         self._wanted = None if wanted is None else set(map(_typable, wanted))
         self._fields: dict[str, _Field] = {}
         self._recorded: set[str] = set()
@@ -89,7 +107,8 @@ class FieldTable:
                 if len(self._fields) == MAX_FIELDS:
                     continue
                 self._fields[name] = _Field()
-                self._recorded.update([name] if recorded or self._wanted else [])
+                if recorded or self._wanted:
+                    self._recorded.add(name)
             field = self._fields[name]
             field.put(texts, _typable(value[: _MAX_LENGTH + 1]))
             limit = MAX_VALUES if name in self._recorded else _USUAL_VALUES
@@ -98,13 +117,16 @@ class FieldTable:
                 del self._fields[name]
 
     def finish(self, texts: int, file: str) -> None:
-        for name in sorted((self._wanted or set()) - self._fields.keys()):
+        """Check that the wanted fields were found, and forget the columns that proved to be no labels."""
+        if missing := (self._wanted or set()) - self._fields.keys():
             raise InputError(
-                f"{file} has no field {name} with from 1 to {MAX_VALUES:,} values of at most {_MAX_LENGTH} "
+                f"{file} has no field {min(missing)} with from 1 to {MAX_VALUES:,} values of at most {_MAX_LENGTH} "
                 "characters. `softmask corpus` lists the columns and fields, in the spelling that --fields takes."
             )
         for name, field in list(self._fields.items()):
-            if name not in self._recorded and not 2 <= len(field.values) - 1 <= texts / _TEXTS_A_VALUE:
+            count = len(field.values) - 1  # The empty value doesn't count.
+            looks_like_labels = 2 <= count <= texts / _TEXTS_A_VALUE
+            if name not in self._recorded and not looks_like_labels:
                 del self._fields[name]
         self.dropped &= self._recorded
 
@@ -116,9 +138,11 @@ class FieldTable:
 
     @property
     def values(self) -> dict[str, list[str]]:
+        """The values of each field, in alphabetical order."""
         return {name: sorted(filter(None, field.values)) for name, field in self._fields.items() if any(field.values)}
 
     def record(self, text: int) -> dict[str, str]:
+        """Return the value of each field that the text with this number has."""
         values = {
             name: field.values[field.codes[text]] for name, field in self._fields.items() if text < len(field.codes)
         }

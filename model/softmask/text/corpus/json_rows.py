@@ -1,4 +1,4 @@
-"""JSON Lines, and a JSON list."""
+"""Reading JSON Lines, or a JSON list, as rows."""
 
 import json
 import re
@@ -27,6 +27,7 @@ def json_row(line: int, value: object) -> Row:
 
 
 def json_line(number: int, line: str) -> Row:
+    """Return the line with this `number` as a row, which has a fault if the line is not JSON."""
     try:
         return json_row(number, _DECODER.decode(line.strip().removesuffix(",")))
     except (ValueError, RecursionError):
@@ -34,19 +35,25 @@ def json_line(number: int, line: str) -> Row:
 
 
 def _lines(file: TextFile) -> Iterator[Row]:
+    """Yield a row for each line of a JSON Lines file that isn't empty."""
     return (json_line(number, line) for number, line in enumerate(file.lines(), start=1) if line.strip(" \t\n\x1a"))
 
 
 def _values(file: TextFile) -> Iterator[Row]:
-    """The items of a list, or objects that each take several lines."""
+    """Yield a row for each item of a JSON list, or for each of several objects that take more than one line."""
     text = "".join(file.lines()).rstrip()
-    line, counted, position = 1, 0, 0
+    position = 0
     if text.lstrip().startswith("["):
-        position, text = text.index("[") + 1, text.removesuffix("]")
+        position = text.index("[") + 1
+        text = text.removesuffix("]")
+
+    line = 1
+    start = 0
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
-        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
         try:
-            value, position = _DECODER.raw_decode(text, counted)
+            value, position = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             place = getattr(error, "lineno", line)
             raise InputError(f"{file.name}, line {place}, is not JSON. Mend it, or write one object a line.") from error
@@ -54,8 +61,10 @@ def _values(file: TextFile) -> Iterator[Row]:
 
 
 def read_json(file: TextFile) -> Sheet:
+    """Return a JSON file as a sheet. Its first two lines tell whether it has one value a line."""
     top = (line.strip() for line in file.lines() if line.strip())
-    first, second = next(top), next(top, "")
+    first = next(top)
+    second = next(top, "")
     a_list_a_line = bool(second) and not json_line(0, first).fault
     one_list = first.startswith("[") and not a_list_a_line
     spread_object = first.startswith("{") and "}" not in first and (second.startswith('"') or first[-1] in "[{")

@@ -1,4 +1,4 @@
-"""JSON's nested values to rows and columns, so that every string in a file can be chosen."""
+"""Flattening JSON's nested values into rows and columns, so that every string in a file can be chosen."""
 
 from collections.abc import Mapping
 from itertools import chain
@@ -14,10 +14,12 @@ _TOKEN_NAMES = ("tokens", "words", "text")
 
 
 def values_in(cell: Cell) -> list[str]:
+    """Return the values of a cell as a list, even if it has only one."""
     return [cell] if isinstance(cell, str) else cell
 
 
 def _is_tokens(name: str, items: list[Any]) -> bool:
+    """Tell whether a list holds the tokens of one text, by its `name` and by its items."""
     named = bare_letters(name.rpartition(".")[2]) in _TOKEN_NAMES
     return named and all(isinstance(item, str) and " " not in item for item in items)
 
@@ -62,6 +64,7 @@ def _as_list(value: object) -> list[Any] | None:
 
 
 def _holds_words(cells: Mapping[str, object]) -> bool:
+    """Tell whether any value among some cells has a space in it, and so could be a text."""
     return any(" " in value for cell in flat_cells(cells).values() for value in values_in(cell))
 
 

@@ -1,4 +1,4 @@
-"""A corpus file to tokenised texts, with an account of every row that gave none."""
+"""Reading a corpus file as tokenised texts, with an account of every row that gave none."""
 
 import hashlib
 import re
@@ -15,63 +15,65 @@ from softmask.text.corpus.decoding import open_text
 from softmask.text.corpus.fields import FieldTable, record_pairs
 from softmask.text.corpus.layouts import PLAIN_TEXT, RECORDS, read_sheet, unwrapped
 from softmask.text.corpus.nesting import opened_up, values_in
+from softmask.text.corpus.rows import Row
 from softmask.text.corpus.splitting import TEXT_MARKER, Splitter, looks_english, texts_in
 from softmask.text.coverage import Coverage, coverage
 from softmask.text.statistics import LEAST_TEXTS, CorpusStatistics
 from softmask.text.tokens import MAX_TOKENS
 
-MAX_TEXTS, MAX_WORDS = 3_000_000, 2_000_000
-_SAMPLE, _LINES_NAMED, _SAMPLE_LENGTH = 5, 5, 2000
+MAX_TEXTS = 3_000_000
+MAX_WORDS = 2_000_000
+# A corpus shows the start of this many texts, up to so many characters of each.
+_SAMPLE = 5
+_SAMPLE_LENGTH = 2000
+_LINES_NAMED = 5
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 @dataclass
 class Tally:
-    """How many rows share a fate, and the first few of their lines."""
+    """A count of the rows that share a fate, with the first few of their line numbers."""
 
     count: int = 0
     lines: list[int] = field(default_factory=list)
 
     def add(self, line: int) -> None:
+        """Count the row at `line`."""
         self.count += 1
-        self.lines += [line] if len(self.lines) < _LINES_NAMED else []
+        if len(self.lines) < _LINES_NAMED:
+            self.lines.append(line)
 
     def __str__(self) -> str:
+        noun = "lines" if self.count > 1 else "line"
         more = ", …" if self.count > len(self.lines) else ""
-        return f"line{'s' * (self.count > 1)} {', '.join(map(str, self.lines))}{more}"
+        return f"{noun} {', '.join(map(str, self.lines))}{more}"
 
 
 @dataclass
 class Corpus:
-    """Made by `read_corpus`. `texts` holds each text's tokens, and `written` each text with its spacing and lines.
-
-    `sample` has the start of the first few texts.
-
-    `skipped` gives the rows without a text, by their fault. The texts that are `too_long` to train on are in
-    `texts`. `options` are the keywords that it was read with, and `seconds` is how long that took.
-    A model that is trained on it lists only the words and values that `least_texts` of its texts hold.
-    """
+    """The texts of a file, and an account of how they were read. `read_corpus` makes one."""
 
     name: str
     sha256: str
     encoding: str
-    layout: str
+    layout: str  # How the file is laid out, in words.
     columns: list[str]
-    column: str
-    english: bool
-    options: dict[str, Any]
+    column: str  # The one that holds the texts.
+    english: bool  # Whether the texts look English, and so were split by the rules for English.
+    options: dict[str, Any]  # The keywords that it was read with.
     _table: FieldTable = field(repr=False)
-    texts: list[list[str]] = field(default_factory=list, repr=False)
-    written: list[str] = field(default_factory=list, repr=False)
-    sample: list[str] = field(default_factory=list)
-    skipped: dict[str, Tally] = field(default_factory=dict)
-    too_long: Tally = field(default_factory=Tally)
-    bad_records: Tally = field(default_factory=Tally)
-    seconds: float = 0
-    least_texts: int = LEAST_TEXTS
+    texts: list[list[str]] = field(default_factory=list, repr=False)  # The tokens of each text.
+    written: list[str] = field(default_factory=list, repr=False)  # Each text with its spacing and its lines.
+    sample: list[str] = field(default_factory=list)  # The start of the first few texts.
+    skipped: dict[str, Tally] = field(default_factory=dict)  # The rows that gave no text, by their fault.
+    too_long: Tally = field(default_factory=Tally)  # The texts that are kept, but too long for a small model.
+    bad_records: Tally = field(default_factory=Tally)  # The rows whose record couldn't be read.
+    seconds: float = 0  # How long the reading took.
+    least_texts: int = LEAST_TEXTS  # A model lists only the words and values that this many of the texts hold.
 
     @property
     def tokens(self) -> int:
+        """The number of tokens in all the texts."""
         return sum(map(len, self.texts))
 
     @property
@@ -80,6 +82,7 @@ class Corpus:
         return self._table.values
 
     def record(self, text: int) -> dict[str, str]:
+        """Return the value of each field that the text with this number has."""
         return self._table.record(text)
 
     def add(self, line: int, text: str, tokens: list[str]) -> None:
@@ -101,14 +104,15 @@ class Corpus:
 
     @cached_property
     def statistics(self) -> CorpusStatistics:
+        """The counts of the words and of the texts' lengths."""
         return CorpusStatistics.count(self.texts)
 
     def coverage(self, min_count: int | None = None, max_words: int | None = None) -> Coverage:
-        """The vocabulary of all the texts. That of a model leaves out its dev texts."""
+        """Return the vocabulary of all the texts. A model's own may be smaller, since it leaves out the dev texts."""
         return coverage(self.statistics, min_count, max_words)
 
     def summary(self, training: bool = True) -> list[str]:
-        """What was read, in sentences for people, with or without what matters to `training` a small model alone."""
+        """Return sentences that say what was read. With `training`, they add what matters only to training on it."""
         column = "" if self.layout in (PLAIN_TEXT, RECORDS) else f", texts from the column {self.column}"
         lines = [f"{self.name}: {self.layout} in {self.encoding}{column}."]
         lines.append(f"{len(self.texts):,} texts, {self.tokens:,} tokens.")
@@ -127,6 +131,20 @@ class Corpus:
         return lines
 
 
+def _texts_of(row: Row, values: list[str], sentences: bool, corpus: Corpus) -> list[str]:
+    """Return the texts in a row's `values`. If it has none, note the reason in `corpus`."""
+    if row.fault:
+        corpus.skip(row.line, row.fault)
+        return []
+    if any(map(_SURROGATE.search, values)):
+        corpus.skip(row.line, "has half a character")
+        return []
+    texts = [text for value in values for text in texts_in(value, sentences)]
+    if not texts and not any(map(TEXT_MARKER.search, values)):  # A marker alone is as good as an empty line.
+        corpus.skip(row.line, "has no text")
+    return texts
+
+
 def read_corpus(
     file: str | Path,
     *,
@@ -143,14 +161,18 @@ def read_corpus(
     `sentences`, each sentence is a text. `name` stands for the file's own name.
     """
     began = time.perf_counter()
-    fields = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
+    if fields is not None:
+        fields = [fields] if isinstance(fields, str) else list(fields)
     column = None if column is None else str(column)
+
+    # 1. Decode the file, and find its layout. The columns that the user named help to find a table's header.
     source = open_text(file, encoding, name)
-    expected = HEADER_NAMES | {
-        bare_letters(typed) for typed in [column, *(fields or [])] if typed and not typed.isdecimal()
-    }
-    sheet = opened_up(read_sheet(source, expected, format))
-    sheet = unwrapped(sheet, source) if sentences and not format else sheet
+    named = [typed for typed in [column, *(fields or [])] if typed and not typed.isdecimal()]
+    sheet = opened_up(read_sheet(source, HEADER_NAMES | set(map(bare_letters, named)), format))
+    if sentences and not format:
+        sheet = unwrapped(sheet, source)
+
+    # 2. Find the columns of the texts, of the records and of the fields.
     columns = Columns(sheet, source.name)
     chosen = columns.named(column) if column and columns.names else columns.text()
     recorded = columns.record()
@@ -159,19 +181,16 @@ def read_corpus(
     english = looks_english(columns.sample(chosen))
     given = {"column": column, "fields": fields, "sentences": sentences, "format": format, "encoding": encoding}
     options = {option: value for option, value in given.items() if value not in (None, False)}
-    name, checksum = name or Path(file).name, hashlib.sha256(source.content).hexdigest()
+    name = name or Path(file).name
+    checksum = hashlib.sha256(source.content).hexdigest()
     corpus = Corpus(name, checksum, source.encoding, sheet.layout, columns.names, chosen, english, options, table)
+
+    # 3. Take the texts and the fields of each row.
     split = Splitter(english)
     for row in sheet.rows():
         cells = columns.cells(row)
-        values = values_in(cells.pop(chosen, ""))
-        if fault := row.fault or (any(map(_SURROGATE.search, values)) and "has half a character"):
-            corpus.skip(row.line, fault)
-            continue
-        texts = [text for value in values for text in texts_in(value, sentences)]
+        texts = _texts_of(row, values_in(cells.pop(chosen, "")), sentences, corpus)
         if not texts:
-            if not any(map(TEXT_MARKER.search, values)):  # A marker alone is as good as an empty line.
-                corpus.skip(row.line, "has no text")
             continue
         numbers = range(len(corpus.texts), len(corpus.texts) + len(texts))
         for text in texts:
@@ -187,6 +206,7 @@ def read_corpus(
                 f"By line {row.line:,}, {source.name} is past the limit of {MAX_TEXTS:,} texts or {MAX_WORDS:,} "
                 "different words. Use a part of it."
             )
+
     if not corpus.texts:
         raise InputError(" ".join([f"{source.name} holds no text.", *corpus.summary()]))
     table.finish(len(corpus.texts), source.name)

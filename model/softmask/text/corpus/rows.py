@@ -1,4 +1,4 @@
-"""What every layout of a file is read into."""
+"""Every layout of a file is read into a sheet of rows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,20 +6,17 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
-    """`line` counts from 1. A row with a `fault` has no cells, and the fault completes "Line 3 …"."""
+    """One row of a file."""
 
-    line: int
-    cells: Mapping[str, object]
-    fault: str | None = None
+    line: int  # The line at which it starts, counted from 1.
+    cells: Mapping[str, object]  # A row with a fault has none.
+    fault: str | None = None  # What is wrong with it, in words that can follow "Line 3".
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`layout` is for people. Each call of `rows` starts from the top, and leaves out empty rows.
+    """A file as rows that can be gone through any number of times."""
 
-    `columns` is empty where each row names its own.
-    """
-
-    layout: str
-    rows: Callable[[], Iterator[Row]]
-    columns: list[str] = field(default_factory=list)
+    layout: str  # How the file is laid out, in words.
+    rows: Callable[[], Iterator[Row]]  # Each call starts from the top, and leaves out the empty rows.
+    columns: list[str] = field(default_factory=list)  # It is empty if each row names its own.
