@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -8,9 +9,12 @@ import pytest
 
 import softmask
 from softmask import InputError
+from softmask.runtime.folders.common import CHECKPOINT
+from softmask.support.tensors import write_tensors
 from softmask.training.checkpoint import read_checkpoint
 
 OPTIONS = {"steps": 60, "batch_tokens": 64, "device": "cpu"}
+PAPERS_VARIANT = {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None}
 
 
 def tensors(folder):
@@ -96,3 +100,11 @@ def test_a_second_run_beside_a_live_one_is_refused_and_harms_nothing(toy_file, t
 
     folder = softmask.train(toy_file, tmp_path / "model", steps=3, on_progress=intrude)
     assert (bool(refusals), softmask.load(folder).training["step"], [*folder.glob("*.partial")]) == (True, 3, [])
+
+
+@pytest.mark.parametrize("variant", [{}, {"variant": PAPERS_VARIANT | {"order": "both"}}])
+def test_an_older_checkpoint_is_read_with_the_newest_record(tmp_path, variant):
+    stored = {"step": 3, "recipe": {"objective": {}, **variant}}
+    write_tensors(tmp_path / CHECKPOINT, {}, {"format": "1", "record": json.dumps(stored)})
+    record = read_checkpoint(tmp_path).record
+    assert record == {"step": 3, "least_texts": 1, "recipe": {"objective": {}, "variant": PAPERS_VARIANT}}
