@@ -4,11 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from softmask import CONTROLS, Corruption, Frame, Layout, Sample, Verdict, detokenize, spaces
-from softmask_app.names import NOISES
+from softmask import CONTROLS, Corruption, Fork, Frame, Layout, Sample, Verdict, detokenize, forks_of, spaces
+from softmask_app import futures
+from softmask_app.names import NOISES, title_of
 
 # A text of more tokens than this is shown as running text, and not as a row of large tiles.
 _LONG = 48
+# These controls put the visitor's own words into the text, so meeting them is no achievement.
+_BY_CONSTRUCTION = ("complete", "keywords", "rewrite")
 _LINE_BREAK = re.compile(r"\r\n|[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -20,7 +23,12 @@ class Moment(NamedTuple):
 
 
 class Lane(NamedTuple):
-    """`confidence` has a value a frame for each control. `points` are a `Corruption`'s, and `tokens` a sample's."""
+    """One text over time.
+
+    `confidence` has a value a frame for each control. `points` are a `Corruption`'s, and `tokens` a sample's.
+    A lane that can be forked has its sampler's `steps`. One of two futures has the positions that are `differing`
+    from the other at each time. A lane that is written `left_to_right` has no masks: its later words aren't there yet.
+    """
 
     frames: Sequence[Frame]
     title: str = ""
@@ -30,6 +38,10 @@ class Lane(NamedTuple):
     noising: Sequence[Frame] = ()
     points: Any = None
     tokens: Sequence[str] = ()
+    steps: int = 0
+    forks: Sequence[Fork] = ()
+    differing: Mapping[int, Sequence[int]] = {}
+    left_to_right: bool = False
 
     @property
     def forward(self) -> bool:
@@ -53,6 +65,12 @@ class Lane(NamedTuple):
     def is_given(self, at: int) -> bool:
         return bool(self.given and self.given[at])
 
+    def is_unwritten(self, frame: Frame, at: int) -> bool:
+        return self.left_to_right and frame.positions[at].masked
+
+    def differs(self, frame: Frame, at: int) -> bool:
+        return at in self.differing.get(frame.t, ()) and not any(frame is own for own in self.noising)
+
     @property
     def plain_title(self) -> str:
         """Not every font has a tick and a cross."""
@@ -70,11 +88,12 @@ class Lane(NamedTuple):
 
 
 class Reel(NamedTuple):
-    """`asked` says what the lanes were to do, and `origin` how they were made."""
+    """`asked` says what the lanes were to do, `origin` how they were made, and `outcome` what a change did."""
 
     lanes: Sequence[Lane]
     asked: str = ""
     origin: str = ""
+    outcome: str = ""
 
     @property
     def times(self) -> list[int]:
@@ -117,7 +136,19 @@ def typed(name: str, value: object) -> str:
     return ("; " if name == "span" else ", ").join(map(str, value))
 
 
+def by_construction(verdict: Verdict) -> bool:
+    return verdict.met and verdict.control in _BY_CONSTRUCTION
+
+
+def system_name(sample: Sample) -> str:
+    """Return what people call the model that wrote a sample."""
+    name = str(sample.request.get("model"))
+    return "DistilGPT2" if name == "distilgpt2" else title_of(name)
+
+
 def tally(verdicts: Sequence[Verdict]) -> str:
+    """Sum up the verdicts in a word or two. What holds by construction doesn't count."""
+    verdicts = [verdict for verdict in verdicts if not by_construction(verdict)]
     missed = sum(not (verdict.met or verdict.untold) for verdict in verdicts)
     if not missed:
         return "? can't tell" if any(verdict.untold for verdict in verdicts) else "✓ met" if verdicts else ""
@@ -126,35 +157,63 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 
 def _titles(sample: Sample) -> list[tuple[str, Sample]]:
     steered = "Steered" if sample.goal and sample.request.get("steering") != "none" else ""
-    runs = [(steered, sample)]
-    if (other := sample.versus) and other.request.get("noise") in NOISES:
+    runs = [(f"Your fork: {futures.fork_title(sample)}" if forks_of(sample) else steered, sample)]
+    if earlier := futures.earlier_future(sample):
+        runs = [*zip(futures.titles(sample, earlier), (sample, earlier), strict=True)]
+    elif (other := sample.versus) and other.request.get("noise") in NOISES:
         runs = [(f"{NOISES.get(str(run.request.get('noise')))} noise", run) for run in (sample, other)]
     elif other:
-        own = f"{sample.request.get('model')}, {steered.lower() or 'by diffusion'}"
-        runs = [(own, sample), (f"{other.request.get('model')}, left to right", other)]
+        own = f"{system_name(sample)}, by {'steered ' * bool(steered)}diffusion"
+        runs = [(own, sample), (f"{system_name(other)}, left to right", other)]
     return runs + ([("Same noise, not steered", sample.unsteered)] if sample.unsteered else [])
+
+
+def _is_left_to_right(sample: Sample, frames: Sequence[Frame]) -> bool:
+    """Our diffusion runs have an origin, or at least a guess under a mask. Another program's run has no seed."""
+    guesses = (one.word for frame in frames for one in frame.positions if one.masked)
+    return "seed" in sample.request and not sample.origin and not any(guesses)
 
 
 def lane_of(sample: Sample) -> Lane:
     """Return one run alone. The last frame of its noising is the first of its trajectory, and plays once."""
     frames = list(sample.trajectory)
-    return Lane(frames, text=sample.text, given=sample.given, noising=sample.noising[:-1], tokens=sample.tokens)
+    forks = forks_of(sample)
+    forked = {fork.position for fork in forks}
+    return Lane(
+        frames,
+        text=sample.text,
+        given=[is_given and at not in forked for at, is_given in enumerate(sample.given)],
+        noising=sample.noising[:-1],
+        tokens=sample.tokens,
+        forks=forks,
+        left_to_right=_is_left_to_right(sample, frames),
+    )
 
 
 def reel_of(sample: Sample) -> Reel:
     """The sample, the run that it is compared with, and its unsteered run."""
     lanes = []
+    earlier = futures.earlier_future(sample)
     for title, run in _titles(sample):
-        title = ": ".join(filter(None, [title, tally(run.verdicts)]))
+        title = (" · " if earlier else ": ").join(filter(None, [title, tally(run.verdicts)]))
         confidence = {CONTROLS[name].label: course for name, course in run.confidence.items()}
-        lanes.append(lane_of(run)._replace(title=title, confidence=confidence))
+        lane = lane_of(run)._replace(title=title, confidence=confidence)
+        is_future = run is sample or run is earlier
+        if is_future and run.origin:
+            lane = lane._replace(steps=min(run.origin.steps, len(lane.frames) - 1))
+        if is_future and earlier:
+            # No chart stands between two futures, so that their words can be compared.
+            other = earlier if run is sample else sample
+            lane = lane._replace(differing=futures.differing(run, other), confidence={})
+        lanes.append(lane)
     if set(sample.request) == {"model"}:  # Another sampler's run names its model, and no settings.
         made = f"a run of {sample.request['model']}"
         return Reel(lanes, made, f"Drawn by softmask from {made}.")
     controls = (f"{name}: {typed(name, sample.request[name])}" for name in CONTROLS if name in sample.request)
     asked = "; ".join(controls) or "no control"
-    settings = (f"{name.rstrip('_')} {value}" for name, value in sample.request.items() if name not in CONTROLS)
-    return Reel(lanes, asked, f"Made by softmask with {asked}. Settings: {', '.join(settings)}.")
+    others = {name: value for name, value in sample.request.items() if name not in CONTROLS}
+    settings = ", ".join(f"{name.rstrip('_')} {typed(name, value)}" for name, value in others.items())
+    return Reel(lanes, asked, f"Made by softmask with {asked}. Settings: {settings}.", futures.outcome(sample))
 
 
 def race_reel(runs: Sequence[tuple[str, Sample]]) -> Reel:

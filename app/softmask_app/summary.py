@@ -33,7 +33,7 @@ def spaces_in(frame: Frame, lane: Lane) -> list[str]:
 def masked_text(frame: Frame, lane: Lane) -> str:
     """Return one of a lane's frames as text, with [mask] for each hidden word."""
     pairs = zip(spaces_in(frame, lane), frame.tokens, strict=True)
-    return "".join(space + (token or "[mask]") for space, token in pairs)
+    return "".join(space + (token or "[mask]") for space, token in pairs if token or not lane.left_to_right)
 
 
 def key_rows(lane: Lane) -> list[tuple[int, str]]:

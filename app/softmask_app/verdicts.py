@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 from softmask import CONTROLS, Sample, Tree, Verdict
+from softmask_app import futures
 from softmask_app.player import data
-from softmask_app.reel import lane_of
+from softmask_app.reel import by_construction, lane_of, system_name
 
 _RULINGS = {True: "✓ Met", False: "✗ Missed", None: "? Can't tell"}
 # What these controls wanted is too long for a title, and shows in their evidence.
 _DRAWN = ("pos", "tree", "complete", "rewrite")
 _RISKS = {
-    "disagreement": "Disagreement is the paper's Minimum Bayes Risk: 1 − BLEU against the other candidates.",
-    "doubt": "Doubt is −ln p(controls) by the steering classifier, which is not the judge above.",
-    "roughness": "Roughness is how badly the text reads to the model's proofreader.",
+    "disagreement": "Disagreement is how little wording it shares with the other candidates (the paper's risk).",
+    "doubt": "Doubt is how unsure the network that steers is that it does what you asked. That is not the judge above.",
+    "roughness": "Roughness is how badly the text reads to a network that checks each word against the rest.",
 }
 
 
@@ -44,17 +45,30 @@ def _evidence(sample: Sample, verdict: Verdict) -> list[data.Json]:
     return parts
 
 
+def _block(run: Sample, verdict: Verdict, system: str) -> data.Json:
+    """Return one verdict. What holds by construction gets no ruling, and only shows what the model wrote."""
+    if by_construction(verdict):
+        title = f"What {system or 'the model'} {'changed' if verdict.control == 'rewrite' else 'added'}"
+        return data.verdict(None, title, verdict.finding, *_evidence(run, verdict))
+    asked = "" if verdict.control in _DRAWN else f" {verdict.wanted}"
+    met = None if verdict.untold else verdict.met
+    by = f" {'for' if verdict.untold else 'by'} {system}" if system else ""
+    title = f"{_RULINGS[met]}{by}: {CONTROLS[verdict.control].label}{asked}"
+    return data.verdict(met, title, f"{verdict.finding} Judge: {verdict.judge}.", *_evidence(run, verdict))
+
+
 def verdict_blocks(sample: Sample) -> list[data.Json]:
-    """Beside another system's run, each verdict names its system."""
+    """Beside another system's run, each verdict names its system. Of two futures, only the new one has blocks."""
+    if futures.earlier_future(sample):
+        return [_block(sample, verdict, "") for verdict in sample.verdicts if not by_construction(verdict)]
+    other = sample.versus
     blocks = []
-    for run in filter(None, (sample, sample.versus)):
-        for verdict in run.verdicts:
-            asked = "" if verdict.control in _DRAWN else f" {verdict.wanted}"
-            met = None if verdict.untold else verdict.met
-            by = f" {'for' if verdict.untold else 'by'} {run.request.get('model')}" if sample.versus else ""
-            title = f"{_RULINGS[met]}{by}: {CONTROLS[verdict.control].label}{asked}"
-            finding = f"{verdict.finding} Judge: {verdict.judge}."
-            blocks.append(data.verdict(met, title, finding, *_evidence(run, verdict)))
+    for run in filter(None, (sample, other)):
+        system = system_name(run) if other else ""
+        if system.startswith(("A ", "An ")):  # A description stands in the middle of a sentence here.
+            system = system[0].lower() + system[1:]
+        shown = (one for one in run.verdicts if not (by_construction(one) and one.control == "keywords"))
+        blocks += [_block(run, verdict, system) for verdict in shown]
     return blocks
 
 

@@ -10,6 +10,7 @@ from .runtime.describing import describe as describe
 from .runtime.downloading import download_base as download_base
 from .runtime.explaining import Why as Why
 from .runtime.folders.common import shipped_models as shipped_models
+from .runtime.forking import Fork as Fork, forks_of as forks_of
 from .runtime.gpt2 import complete_with_gpt2 as complete_with_gpt2
 from .runtime.importance import Importance as Importance, WordImportance as WordImportance, importance as importance
 from .runtime.judging import judge as judge

@@ -69,7 +69,7 @@ def test_a_given_ending_is_put_to_both_kinds_of_model(window, server, english, d
     window.goto(f"{server}/?tab=left-to-right&model=english&text={text}&seed=1")
     samples = [english.generate(complete=text, seed=1)[0], softmask.complete_with_gpt2(text, 1)]
     expect(window.locator("#left-to-right-player .sm-sentence")).to_have_text([sample.text for sample in samples])
-    expect(window.locator("#left-to-right-verdicts .sm-ruling")).to_contain_text(["Met by english", "Missed by distil"])
+    expect(window.locator("#left-to-right-verdicts .sm-ruling")).to_contain_text(["English added", "Missed by Distil"])
     assert samples[1].text.startswith("She opened the ")
 
 

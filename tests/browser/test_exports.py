@@ -18,6 +18,8 @@ QUICK = {"seed": 3, "steps": 6, "candidates": 1}
 SCREENS = {
     "steered": ("generate", QUICK | {"content": "food=French", "length": 8, "versus": "lstm-seq2seq"}, 4),
     "being noised": ("generate", QUICK | {"rewrite": "Zizzi is a cheap pub near the river.", "strength": 1}, 0),
+    "forked": ("generate", QUICK | {"length": 8, "forks": "1 2 pub 3 5 river"}, 4),
+    "forbidden": ("generate", QUICK | {"length": 8, "avoid": "a, is", "before_avoid": "a"}, 4),
     "left to right": ("left-to-right", {"tab": "left-to-right", "text": "The Mill ___ ___ pub.", "seed": 1}, 2),
     "forward": ("forward", {"tab": "forward", "text": "Zizzi is a cheap pub.", "seed": 2}, 30),
     "reverse": ("reverse", {"tab": "reverse", "length": 5, "seed": 2}, 30),
@@ -31,6 +33,7 @@ PARAGRAPHS = (
 
 
 def fetch(stage, label):
+    stage.get_by_text("Save as").click()
     with stage.page.expect_download() as started:
         stage.get_by_role("button", name=label, exact=True).click()
     return started.value.path().read_bytes()
@@ -49,7 +52,7 @@ def as_tiles(player):
     for lane in player.locator(".sm-lane").all():
         words = []
         read = "all => all.map(tile => [tile.firstChild.textContent, tile.matches('.sm-given + .sm-given')])"
-        for word, clings in lane.locator(".sm-tile").evaluate_all(read):
+        for word, clings in lane.locator(".sm-tile:not(.sm-unwritten)").evaluate_all(read):
             words.append(words.pop() + word if clings else word)
         lanes.append(words)
     return lanes
@@ -190,6 +193,7 @@ def test_a_heavy_export_waits_in_line_and_stop_ends_it(page, browser, server):
     with browser.new_page() as other:
         other.goto(f"{server}/?length=64&steps=350&content=food=French")
         expect(other.locator(".sm-live")).to_be_visible()
+        page.locator("#generate-takeaway").get_by_text("Save as").click()
         page.get_by_role("button", name="GIF", exact=True).click()
         expect(page.locator("#generate-takeaway")).to_contain_text("waiting for its turn")
         page.get_by_role("button", name="Stop").first.click()

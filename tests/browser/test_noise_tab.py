@@ -92,6 +92,7 @@ def test_a_race_puts_one_request_to_each_lane_and_has_a_link_and_exports(page, m
     expect(page.locator("#race-notes")).to_contain_text("comparison with another is unfair")
     page.reload()
     expect(player.locator(".sm-sentence")).to_have_text(texts)
+    page.locator("#race-takeaway").get_by_text("Save as").click()
     with page.expect_download() as download:
         page.locator("#race-takeaway").get_by_role("button", name="LaTeX").click()
     assert re.findall(r"System & (.*) \\\\", download.value.path().read_text()) == [

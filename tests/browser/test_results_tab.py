@@ -128,7 +128,7 @@ def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, ser
     player = window.locator("#generate-player")
     expect(player.locator(".sm-sentence").nth(1)).to_have_text(wanted.text)
     expect(player.locator(".sm-beam bdi")).to_have_text([f"{one.text} ∎" for one in wanted.trajectory[-1].hypotheses])
-    expect(window.locator("#generate-verdicts")).to_contain_text("Met by lstm-seq2seq")
+    expect(window.locator("#generate-verdicts")).to_contain_text("Met by an LSTM")
 
     link = window.get_by_label("Link to this result").input_value()
     window.goto(f"{link}&span=1,2,NP")

@@ -20,6 +20,8 @@ def sentence(page):
 
 
 def download(page, label):
+    if label != "CSV":
+        page.locator(".sm-menu > summary:visible").click()
     with page.expect_download() as started:
         page.get_by_role("button", name=label, exact=True).click()
     return started.value.suggested_filename, started.value.path().read_bytes()

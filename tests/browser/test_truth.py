@@ -12,6 +12,7 @@ SLOW = "length=64&steps=350&content=food=French"
 
 
 def fetch(page, label):
+    page.locator(".sm-menu > summary:visible").click()
     with page.expect_download() as started:
         page.get_by_role("button", name=label, exact=True).click()
     return started.value.path().read_bytes()
@@ -105,12 +106,14 @@ def test_every_export_comes_and_holds_the_system_that_was_compared(window, serve
     expect(window.locator("#generate-player .sm-sentence")).to_have_count(3)
     files = []
     window.on("download", lambda download: files.append(download))
-    for button in window.locator("#generate-takeaway .sm-transport").first.get_by_role("button").all():
+    for button in window.locator("#generate-takeaway .sm-item").all():
+        window.locator("#generate-takeaway").get_by_text("Save as").click()
         button.click()
     while len(files) < 6:
         window.wait_for_event("download")
     texts = {file.suggested_filename.partition(".")[2]: file.path().read_bytes() for file in files}
-    assert [b"lstm-seq2seq" in texts[kind] for kind in ("html", "svg", "words.svg", "tex", "json")] == [True] * 5
+    assert [b"An LSTM" in texts[kind] for kind in ("html", "svg", "words.svg", "tex")] == [True] * 4
+    assert b"lstm-seq2seq" in texts["json"]
     assert b"food=Japanese" in texts["svg"]
 
 
@@ -161,6 +164,8 @@ def test_a_position_can_be_pinned_and_the_projector_shows_only_words(page):
     player.locator(".sm-tile").nth(3).hover()
     expect(player.locator(".sm-inspector")).to_contain_text("position 2")
     player.get_by_role("button", name="Projector").click()
+    expect(player.locator(".sm-inspector")).to_contain_text("position 2")
+    player.get_by_role("button", name="Close the inspector").click()
     expect(player.locator(".sm-inspector")).to_be_hidden()
     expect(player.locator("svg:visible")).to_have_count(0)
     assert player.locator(".sm-player").bounding_box()["width"] >= 1260

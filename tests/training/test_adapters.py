@@ -160,7 +160,9 @@ def test_the_second_look_mends_words_that_were_drawn_at_once(adapter, toy_senten
     assert right[1] > right[0]
     mended = next(after for before, after in zip(hasty, looked, strict=True) if before.tokens != after.tokens)
     taken_back, anew = mended.trajectory[-2:]
-    assert "is taken back" in taken_back.note
+    (hole,) = (at for at, token in enumerate(taken_back.tokens) if token is None)
+    assert f"“{mended.trajectory[-3].tokens[hole]}” fits badly, and is taken back" in taken_back.note
+    assert f"“{mended.tokens[hole]}” fits better" in anew.note
     assert sum(position.masked for position in taken_back.positions) == 1
     assert [position.word for position in anew.positions] == mended.tokens
 

@@ -24,6 +24,16 @@ class _Place:
     text: str = ""
 
 
+def lane_tile(
+    lane: Lane, frame: Frame, at: int, x: float, y: float, width: float, size: int = WORDS
+) -> Iterator[Shape]:
+    """Draw one position of a lane's frame. A word that a left-to-right system has yet to write is left out."""
+    if not lane.is_unwritten(frame, at):
+        yield from shapes.tile(x, y, width, frame.positions[at], lane.is_given(at), size)
+    if lane.differs(frame, at):
+        yield from shapes.difference(x, y, width, size)
+
+
 class LaneLayout:
     """One layout for all the `frames` of a lane, so that no word jumps about as they play.
 
@@ -100,5 +110,4 @@ class LaneLayout:
             if place.text:
                 yield Text(x, y + shapes.baseline(self._size), place.text, self._size, length=place.width)
             else:
-                given = self._lane.is_given(place.at)
-                yield from shapes.tile(x, y, place.width, frame.positions[place.at], given, self._size)
+                yield from lane_tile(self._lane, frame, place.at, x, y, place.width, self._size)

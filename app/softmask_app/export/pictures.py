@@ -68,7 +68,7 @@ class _Slide:
         right = MARGIN + _CHART_WIDTH
         count = 1 if moment.noising else lane.reached(moment.t)
         yield Line([(MARGIN, top), (MARGIN, floor), (right, floor)], RULE)
-        yield Text(right + 16, top + 12, "The classifier's confidence, from 0 to 100%", 13, QUIET)
+        yield Text(right + 16, top + 12, "How sure the steering is, from 0 to 100%", 13, QUIET)
         colours = cycle((INK, _ACCENT, "#a3690a", "#b0347c"))
         for row, ((name, course), colour) in enumerate(zip(lane.confidence.items(), colours, strict=False)):
             pairs = zip(lane.frames[:count], course, strict=False)

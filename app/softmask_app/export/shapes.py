@@ -116,6 +116,14 @@ def tile(x: float, y: float, width: float, position: Position, given: bool, size
     yield Text(x + width - 7 * scale, y + 12 * scale, str(bucket or ""), round(11 * scale), INK, True)
 
 
+def difference(x: float, y: float, width: float, size: int = WORDS) -> Iterator[Shape]:
+    """Draw the heavy frame of a tile whose word the other future doesn't have."""
+    bottom = y + tile_height(size)
+    for inset in (0, 1):
+        left, right, top, low = x + inset, x + width - inset, y + inset, bottom - inset
+        yield Line([(left, top), (right, top), (right, low), (left, low), (left, top)], INK)
+
+
 def lines(text: str, width: float) -> list[str]:
     """Break a text for `paragraph`: where it has line breaks, and to fit a picture's `width`. Empty lines merge."""
     characters = int(width - 2 * MARGIN) // 9

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from softmask import Frame
 from softmask_app.export import shapes
-from softmask_app.export.layout import LaneLayout
+from softmask_app.export.layout import LaneLayout, lane_tile
 from softmask_app.export.shapes import MARGIN, QUIET, TILE, WIDTH, Shape, Text
 from softmask_app.export.welding import welded
 from softmask_app.reel import Lane, Reel
@@ -26,7 +26,7 @@ def _rows(lane: Lane, frames: Sequence[Frame], y: float) -> tuple[list[Shape], f
     for frame in frames:
         drawn.append(Text(MARGIN, y + 29, f"t = {frame.t}", 17, QUIET))
         for x, (at, size) in zip(lefts, columns, strict=True):
-            drawn += shapes.tile(x, y, size, frame.positions[at], lane.is_given(at))
+            drawn += lane_tile(lane, frame, at, x, y, size)
         y += TILE + _GAP
     return drawn, right + MARGIN, y
 

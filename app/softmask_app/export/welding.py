@@ -35,4 +35,5 @@ def welded(lane: Lane) -> Lane:
         noising=[*map(shortened, lane.noising)],
         given=[lane.is_given(at) for at in starts],
         tokens=tokens,
+        differing={t: [new for new, at in enumerate(starts) if at in own] for t, own in lane.differing.items()},
     )

@@ -4,7 +4,16 @@ from importlib.resources import files
 
 from softmask_app.palette import bucket_css
 
-PLAYER_SCRIPTS = ("words.js", "charts.js", "inspector.js", "beam.js", "player.js")
+PLAYER_SCRIPTS = (
+    "words.js",
+    "charts.js",
+    "inspector.js",
+    "reaching.js",
+    "story.js",
+    "projector.js",
+    "beam.js",
+    "player.js",
+)
 REPORT_SCRIPTS = ("syntax.js", "report.js")
 _PAGE_SCRIPTS = (
     "takeaway.js",

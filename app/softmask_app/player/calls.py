@@ -14,7 +14,7 @@ from softmask_app.export.timeline import words_by_time
 from softmask_app.player import data
 from softmask_app.player.held import readable
 from softmask_app.reel import Lane, Reel
-from softmask_app.tabs.wiring import serving_component
+from softmask_app.tabs.wiring import serving_component, stop_requests
 from softmask_app.worker import Stopped, in_line, in_line_if_heavy, reached
 
 # Roughly the seconds that an export takes for each position of each frame. A GIF takes some for each frame too.
@@ -41,6 +41,16 @@ def answering(function: Callable[[data.Json], data.Json]) -> Callable[..., data.
 
     guarded.__name__ = function.__name__
     return guarded
+
+
+async def stop(asked: Any, request: gr.Request) -> data.Json:
+    """Do what the page's Stop button does, for the inspector's own."""
+    try:
+        with readable():
+            stop_requests(str((await request.json())["session_hash"]), float(asked["asked"]))
+    except InputError as error:
+        return {"error": str(error)}
+    return {"stopped": True}
 
 
 def cost_of_drawing(reel: Reel) -> float:

@@ -23,7 +23,7 @@ function timeChart(parent, caption, lane) {
 
 // A curve grows as the run plays, so it never shows a later step. The controls differ by their dashes.
 function confidenceChart(parent, lane) {
-  const { svg, x, y } = timeChart(parent, "The classifier's confidence that the control will be met.", lane);
+  const { svg, x, y } = timeChart(parent, "How sure the network that steers is that the text will do what you asked.", lane);
   const key = make("p", "sm-legend sm-confidence");
   svg.after(key);
   const curves = Object.entries(lane.confidence).map(([name, values], number) => {

@@ -54,6 +54,9 @@ def live_frames(course: Sequence[Frame], given: Sequence[Sequence[bool]]) -> lis
 def _lane(lane: Lane) -> Json:
     parts: Json = {"title": lane.title, "text": lane.text, "layout": _layout(lane)}
     parts |= {"frames": frames(lane.frames), "noising": frames(lane.noising)}
+    parts |= {"steps": lane.steps, "forks": [fork[:2] for fork in lane.forks], "leftToRight": lane.left_to_right}
+    if lane.differing:
+        parts["differing"] = {str(t): positions for t, positions in lane.differing.items()}
     if lane.confidence:
         parts["confidence"] = {name: [round(p, 3) for p in course] for name, course in lane.confidence.items()}
     if lane.points is not None:
@@ -70,7 +73,7 @@ def _legend(buckets: int) -> list[str]:
 def playback(reel: Reel, autoplay: bool = False, start: int | None = None, buckets: int | None = None) -> Json:
     """Lanes that share one scrubber. Without `autoplay`, the player rests on the time `start`, or on the sentence."""
     options = {"legend": _legend(buckets or reel.buckets), "rule": MASK_RULE, "autoplay": autoplay, "start": start or 0}
-    return {"lanes": [*map(_lane, reel.lanes)], **options}
+    return {"lanes": [*map(_lane, reel.lanes)], "outcome": reel.outcome, **options}
 
 
 def packed(value: object) -> str:

@@ -24,7 +24,7 @@ def abridged(sample: Sample) -> Sample:
     """Return a sample with its words and its request, but with only its first frame and its last."""
     ends = [sample.trajectory[0], sample.trajectory[-1]]
     versus = sample.versus and abridged(sample.versus)
-    return replace(sample, trajectory=ends, noising=(), confidence={}, unsteered=None, versus=versus)
+    return replace(sample, trajectory=ends, noising=(), confidence={}, unsteered=None, versus=versus, origin=None)
 
 
 def sample_in(held: str) -> Sample:

@@ -21,18 +21,10 @@ function readFrames(frames, layout) {
   });
 }
 
-// What is going on at this point of the run, for someone who has never seen it.
-function story(fading, t, cells) {
-  const hidden = cells.filter((cell) => cell.masked).length;
-  const count = `${hidden} of ${cells.length} ${hidden === 1 ? "is" : "are"} hidden.`;
-  if (fading) return t ? `t says how much noise has been added, up to 500. A word blurs as noise drowns it: ${count}` : "At t = 0 there is no noise. Play, and see it rise.";
-  if (!t) return "At t = 0 no noise is left. Play it again, or drag the slider back into the noise.";
-  return `t is how much noise is left, so it counts down. At each step the model guesses every word, and keeps a little more of its guess: ${count}`;
-}
-
-// With `remask`, words can be picked, and it is given their positions.
-// It returns `load`, `extend` for more frames of a live run, and `moment`, which says what is on screen.
-function mountPlayer(root, remask) {
+// With `remask`, words can be picked, and it is given their positions. With a `server`, as `mountReaching` takes it,
+// the inspector can change a run. It returns `load`, `extend` for more frames of a live run, `moment`, which says what
+// is on screen, and `explain`, which asks why a word was written.
+function mountPlayer(root, remask, server) {
   const part = (name) => root.querySelector(`.sm-${name}`);
   let lanes = [];
   let times = []; // Every lane's times, in playing order.
@@ -46,11 +38,16 @@ function mountPlayer(root, remask) {
   let inspected = null;
   let pinned = false;
   let picked = null; // A set, while the visitor is picking.
+  let looked = []; // What the inspector was last drawn from.
+  const projector = mountProjector(root);
+  const reaching = server ? mountReaching(part("reaching"), server, projector.fit) : null;
 
   // A lane with fewer steps than the others holds its latest frame.
   const frameIndex = (lane) => Math.max(0, lane.frames.findLastIndex(({ t }) => (forward ? t <= times[now] : t >= times[now])));
   const frameOf = (lane) => (now < noising ? (lane.noising[now] ?? lane.frames[0]) : lane.frames[frameIndex(lane)]);
   const isInspected = (lane, position) => inspected?.lane === lane && inspected.position === position;
+  const stepOf = (lane) => (now < noising ? 0 : frameIndex(lane));
+  const canReach = (lane) => Boolean(reaching) && lane.steps > 0 && !live;
 
   // What a lane's frame of this moment has to say, such as what a second look did.
   const noteOf = (lane) => (frameOf(lane).t === times[now] && frameOf(lane).note) || "";
@@ -68,26 +65,82 @@ function mountPlayer(root, remask) {
   }
 
   function renderLane(lane) {
-    const index = now < noising ? 0 : frameIndex(lane);
+    const index = stepOf(lane);
     const fading = forward || now < noising;
     const { cells, layout } = frameOf(lane);
     if (layout !== lane.layout) arrange(lane, frameOf(lane));
     const earlier = lane.frames[index - 1]?.cells;
+    const differing = new Set(now < noising ? [] : lane.differing?.[frameOf(lane).t]);
     cells.forEach((cell, position) => {
       const tile = lane.tiles[position];
       const before = earlier?.length === cells.length && earlier[position];
       const given = Boolean(layout.given[position]);
       fillCell(tile, cell, given, !fading && index > 0);
       tile.classList.toggle("sm-revised", Boolean(before) && !before.masked && !cell.masked && before.word !== cell.word);
+      if (lane.leftToRight && cell.masked) tile.firstChild.textContent = "";
+      tile.classList.toggle("sm-unwritten", Boolean(lane.leftToRight) && cell.masked);
+      tile.classList.toggle("sm-differs", differing.has(position));
+      tile.classList.toggle("sm-chosen", now >= noising && Boolean(lane.forks?.some(([step, at]) => at === position && step <= index)));
       tile.classList.toggle("sm-inspected", isInspected(lane, position));
       tile.classList.toggle("sm-struck", lane === lanes[0] && Boolean(picked?.has(position)));
       tile.setAttribute("aria-pressed", picked && lane === lanes[0] ? picked.has(position) : pinned && isInspected(lane, position));
       tile.style.setProperty("--fill", fading ? cell.signal : cell.masked ? 0 : (cell.confidence ?? 0));
-      tile.setAttribute("aria-description", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}`);
+      const unlike = differing.has(position) ? ", differs from the other run" : "";
+      tile.setAttribute("aria-description", `Position ${position + 1}: ${describeCell(cell, given)}, signal ${percent(cell.signal)}${unlike}`);
     });
     lane.sentence.style.visibility = times[now] === 0 && now >= noising ? "" : "hidden";
     lane.note.textContent = noteOf(lane);
+    lane.caption.textContent = laneCaption(lane, lanes, frameOf(lane), times[now]);
     for (const update of lane.charts) update(index, inspected?.position ?? null);
+  }
+
+  // Once no step is left, a fork could change nothing else. So it goes back to where a word first showed there.
+  function forkStep(lane, position) {
+    if (stepOf(lane) < lane.steps) return stepOf(lane);
+    const first = lane.frames.findIndex(({ cells }, step) => step > 0 && !cells[position].masked);
+    return Math.min(first < 0 ? lane.steps : first, lane.steps - 1);
+  }
+
+  function placeOf({ lane, position }) {
+    const cell = frameOf(lane).cells[position];
+    const isWritten = now >= noising && !cell.masked && cell.confidence !== null && !lane.tiles[position].matches(".sm-chosen");
+    const step = forkStep(lane, position);
+    const place = { lane: lanes.indexOf(lane), step: stepOf(lane), position };
+    return { ...place, word: isWritten ? cell.word : null, forkStep: step, forkTime: lane.frames[step].t };
+  }
+
+  function renderInspector() {
+    const { lane, position } = inspected ?? {};
+    const cell = lane && frameOf(lane).cells[position];
+    const given = Boolean(lane?.layout.given[position]);
+    const isOpen = Boolean(lane) && canReach(lane) && !given;
+    root.classList.toggle("sm-pinned", pinned);
+    const place = pinned && isOpen ? placeOf(inspected) : null;
+    reaching?.offer(place);
+
+    // A button that is drawn anew loses a click that has begun, so the same contents stay.
+    const sources = [lanes, lane, position, cell, pinned, live, place?.forkStep];
+    if (sources.every((source, at) => source === looked[at])) return;
+    looked = sources;
+    if (!lane) {
+      const more = lanes.some(canReach) ? "Click or tap a word or a mask to change it, forbid it, or ask why it is there." : "Point at a word or a mask to look inside, and click it to keep it in view.";
+      part("looking").replaceChildren(make("p", lanes.some(canReach) ? "" : "sm-quiet", more));
+      return;
+    }
+    const hint = pinned ? "" : isOpen ? "Click it to change it, forbid it, or ask why." : "Click it to keep it in view.";
+    const fork = place && reaching.fork;
+    // The guesses on offer are those of the step at which the fork would begin.
+    const earlier = place && place.forkStep !== place.step && { t: place.forkTime, cell: lane.frames[place.forkStep].cells[position] };
+    const fading = forward || (noising > 0 && now <= noising);
+    const title = lane.differing ? (lane === lanes[0] ? "New run" : "Earlier run") : lane.title;
+    keepingFocus(() => showInspector(part("looking"), { title, position, cell, given, hint, fork, earlier, forward: fading }));
+  }
+
+  // If a change takes away the element that has the keyboard's focus, the player itself takes the focus.
+  function keepingFocus(change) {
+    const focused = root.contains(document.activeElement) && document.activeElement;
+    change();
+    if (focused && focused !== root && (!focused.offsetParent || focused.disabled)) root.focus({ preventScroll: true });
   }
 
   function render() {
@@ -99,16 +152,10 @@ function mountPlayer(root, remask) {
     part("time").style.width = noising ? "9.5em" : ""; // A label that grew would move the scrubber under the pointer.
     part("play").textContent = playing ? "Pause" : "Play";
     const note = lanes.length === 1 ? noteOf(lanes[0]) : ""; // Of several lanes, each shows its own.
-    part("story").textContent = note || story(forward || now < noising, times[now], lanes.flatMap((lane) => frameOf(lane).cells));
+    part("story").textContent = note || story(lanes, frameOf(lanes[0]), forward || now < noising, times[now]);
     part("story").classList.toggle("sm-noted", Boolean(note));
     lanes.forEach(renderLane);
-    if (inspected) {
-      const { lane, position } = inspected;
-      const about = { title: lane.title, position, cell: frameOf(lane).cells[position], given: lane.layout.given[position] };
-      showInspector(part("inspector"), { ...about, pinned, forward: forward || (noising > 0 && now <= noising) });
-    } else {
-      part("inspector").replaceChildren(make("p", "sm-quiet", "Point at a word or a mask to look inside, and click it to keep it in view."));
-    }
+    renderInspector();
     part("pick").setAttribute("aria-pressed", Boolean(picked));
     part("remask").hidden = !picked;
     part("remask").disabled = !picked?.size;
@@ -135,11 +182,21 @@ function mountPlayer(root, remask) {
     goTo(ended && !playing ? 0 : now, !playing);
   }
 
-  function project(on) {
-    root.classList.toggle("sm-projecting", on);
-    part("project").textContent = on ? "Leave" : "Projector";
-    if (on) root.requestFullscreen?.().catch(() => {}); // Where it is refused, the player fills the window.
-    else if (document.fullscreenElement === root) document.exitFullscreen();
+  // Keep a position in the inspector. A run that can be changed pauses there.
+  function pin(lane, position) {
+    inspected = { lane, position };
+    pinned = true;
+    if (canReach(lane)) goTo(now);
+    else render();
+    projector.fit();
+  }
+
+  function unpin() {
+    const tile = inspected.lane.tiles[inspected.position];
+    if (part("inspector").contains(document.activeElement)) tile.focus({ preventScroll: true });
+    pinned = false;
+    render();
+    projector.fit();
   }
 
   function buildTile(lane, position) {
@@ -151,21 +208,27 @@ function mountPlayer(root, remask) {
     tile.type = "button";
     tile.addEventListener("pointerenter", inspect);
     tile.addEventListener("focus", inspect);
-    tile.addEventListener("click", () => {
+    tile.addEventListener("click", (event) => {
       if (picked && lane === lanes[0]) {
         if (!picked.delete(position)) picked.add(position);
+        render();
+      } else if (pinned && isInspected(lane, position)) {
+        unpin();
       } else {
-        pinned = !(pinned && isInspected(lane, position));
-        inspected = { lane, position };
+        pin(lane, position);
+        if (!canReach(lane)) return;
+        const byKeyboard = event.detail === 0;
+        if (byKeyboard) part("inspector").focus({ preventScroll: true });
+        part("inspector").scrollIntoView({ block: "nearest" });
       }
-      render();
     });
     return tile;
   }
 
-  // A tile keeps the width of its longest word, so that the sentence doesn't jump about.
+  // A tile keeps the width of its longest word, so that the sentence doesn't jump about. Two futures line up.
   function widenTiles(lane) {
-    const alike = [...lane.noising, ...lane.frames].filter(({ cells }) => cells.length === lane.tiles.length);
+    const frames = (lane.differing ? lanes : [lane]).flatMap((one) => [...one.noising, ...one.frames]);
+    const alike = frames.filter(({ cells }) => cells.length === lane.tiles.length);
     lane.tiles.forEach((tile, position) => {
       const shown = alike.map(({ cells }) => (cells[position].masked ? "" : cells[position].word));
       tile.dataset.widest = shown.reduce((a, b) => (b.length > a.length ? b : a));
@@ -197,7 +260,11 @@ function mountPlayer(root, remask) {
     arrange(lane, lane.frames[0]);
     lane.sentence = make("p", "sm-sentence", lane.text);
     row.dir = lane.sentence.dir = directionOf(lane.frames.at(-1).cells.map(({ word }) => word));
-    words.append(...(lane.title ? [make("p", "sm-title", lane.title)] : []), row, folded(lane));
+    lane.caption = make("p", "sm-caption sm-quiet");
+    const head = make("div", "sm-head");
+    if (lane.title) head.append(make("p", "sm-title", lane.title));
+    if (lanes.length > 1) head.append(lane.caption);
+    words.append(...(head.hasChildNodes() ? [head] : []), row, folded(lane));
     lane.note = make("p", "sm-lane-note");
     if (lanes.length > 1 && lane.frames.some(({ note }) => note)) words.append(lane.note);
     if (lanes.length > 1) figures.dataset.title = lane.title;
@@ -212,24 +279,28 @@ function mountPlayer(root, remask) {
   part("back").addEventListener("click", () => goTo(now - 1));
   part("next").addEventListener("click", () => goTo(now + 1));
   part("scrubber").addEventListener("input", (event) => goTo(Number(event.target.value)));
-  part("project").addEventListener("click", () => project(!root.classList.contains("sm-projecting")));
+  part("unpin").addEventListener("click", unpin);
   part("remask").addEventListener("click", () => remask([...picked]));
   part("pick").addEventListener("click", () => {
     picked = picked ? null : new Set();
     goTo(times.length - 1);
   });
-  root.addEventListener("fullscreenchange", () => document.fullscreenElement || project(false));
   root.addEventListener("keydown", (event) => {
-    if (event.target === part("speed") || event.altKey || event.ctrlKey || event.metaKey) return;
+    const isTyping = event.target === part("speed") || event.target === part("typed");
+    if ((isTyping && event.key !== "Escape") || event.altKey || event.ctrlKey || event.metaKey) return;
     const target = { ArrowLeft: now - 1, ArrowRight: now + 1, Home: 0, End: times.length - 1 }[event.key];
-    if (target !== undefined) goTo(target);
-    else if (event.key === " " && [root, part("scrubber")].includes(event.target)) togglePlay();
-    else if (event.key === "Escape") project(false);
+    // On the projector, Space plays whichever button was pressed last, except for those of the inspector.
+    const spacePlays = projector.isOn() ? !event.target.matches(".sm-inspector button") : [root, part("scrubber")].includes(event.target);
+    if (target !== undefined) keepingFocus(() => goTo(target));
+    else if (event.key === " " && spacePlays) togglePlay();
+    else if (event.key === "Escape" && pinned && !projector.isOn()) unpin();
+    else if (event.key === "Escape") projector.leave();
     else return;
     event.preventDefault();
   });
 
   // With `resume`, the data takes the place of a live run, and goes on from its time, playing or paused as that was.
+  // It plays from the time `from`, if it has one.
   function load(data) {
     const reached = times[now];
     live = Boolean(data.live);
@@ -239,11 +310,15 @@ function mountPlayer(root, remask) {
     noising = lanes[0].noising.length;
     times.unshift(...lanes[0].noising.map(({ t }) => t));
     [inspected, pinned, picked] = [null, false, null];
+    reaching?.reset();
 
     const bar = forward ? "A word's bar is its signal: the share of it that the noise has left." : "A word's bar is the model's confidence in it, and a wavy line means that it just changed.";
     root.hidden = false;
     part("lanes").replaceChildren(...lanes.map(buildLane));
-    root.style.setProperty("--crowd", Math.sqrt(24 + 2 * lanes.length * lanes[0].frames[0].cells.length));
+    root.classList.toggle("sm-futures", Boolean(lanes[0].differing));
+    root.classList.toggle("sm-crowded", lanes.length > 2);
+    root.classList.toggle("sm-mixed", lanes.some((lane) => lane.leftToRight));
+    part("outcome").textContent = data.outcome ? `${data.outcome} A word with ≠ differs between the two runs.` : "";
     part("key").replaceChildren(makeLegend(data.legend, bar));
     part("rule").textContent = data.rule;
     part("picking").hidden = !remask;
@@ -251,7 +326,9 @@ function mountPlayer(root, remask) {
     const indexAt = (time) => times.findIndex((t, index) => index >= noising && t <= time);
     const autoplay = data.autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     if (data.resume) goTo(indexAt(reached), playing);
-    else goTo(autoplay ? 0 : indexAt(data.start), autoplay);
+    else if (autoplay) goTo(data.from === undefined ? 0 : indexAt(data.from), true);
+    else goTo(indexAt(data.start));
+    projector.fit();
   }
 
   function extend(frames) {
@@ -261,7 +338,24 @@ function mountPlayer(root, remask) {
     widenTiles(lanes[0]);
     planNextFrame();
     render();
+    projector.fit();
   }
 
-  return { load, extend, moment: () => ({ t: times[now], noising: now < noising }) };
+  // It returns whether the run has that place.
+  function explain({ lane, step, position }) {
+    const frame = lanes[lane]?.frames[step];
+    if (!frame?.cells[position] || !canReach(lanes[lane])) return false;
+    goTo(times.indexOf(frame.t, noising));
+    pin(lanes[lane], position);
+    if (!placeOf(inspected).word) return false;
+    reaching.askWhy();
+    return true;
+  }
+
+  return {
+    load: (data) => keepingFocus(() => load(data)),
+    extend,
+    explain,
+    moment: () => ({ t: times[now], noising: now < noising }),
+  };
 }

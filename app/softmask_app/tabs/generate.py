@@ -48,7 +48,7 @@ class GenerateTab:
         lacks = report(_lacks(self.models.opening), "lacks")
         with gr.Row(elem_id="generate-row"):
             with result("generate", scale=5) as notices:
-                self.stage = stage("generate", self.opening.value, pick=True)
+                self.stage = stage("generate", self.opening.value, runner=self.runner)
             with gr.Column(scale=2, min_width=290, elem_id="settings"):
                 with gr.Row(elem_id="generate-again"):
                     again = gr.Button("Generate with these", size="md", min_width=120)

@@ -57,6 +57,12 @@ def serving_component(session: str, time: float) -> AbstractContextManager[None]
     return _visited_by(Visitor(session, wanted=lambda: _asked.get(session) is times and times.get(_STOP, 0) <= time))
 
 
+def stop_requests(session: str, time: float) -> None:
+    """Stop whatever a session asked for before `time`."""
+    times = _asked.setdefault(session, {})
+    times[_STOP] = max(time, times.get(_STOP, time))
+
+
 def _noted(request: gr.Request, what: object, time: float) -> dict[object, float]:
     times = _asked.setdefault(request.session_hash, {})
     times[what] = max(time, times.get(what, time))

@@ -35,7 +35,7 @@ class Fork(NamedTuple):
         return f"{self.step} {self.position} {self.word}"
 
 
-def _forks_of(sample: Sample) -> list[Fork]:
+def forks_of(sample: Sample) -> list[Fork]:
     """Return the forks that made a sample. It may have been opened from anyone's file, so they are checked."""
     try:
         parts = [text.split(" ", 2) for text in sample.request.get("forks", [])]
@@ -71,7 +71,7 @@ def _checked_word(system: DiffusionSystem, word: object) -> str:
             f"A fork holds one token, and {shown(text)} is {len(tokens)}: {shown(', '.join(tokens), 80)}. Choose one."
         )
     if not system.model.alphabet.can_read(tokens[0]):
-        raise InputError(f"{system.name} can't write {shown(text)}, which is not among its words. english writes any.")
+        raise InputError(f"This model can't write {shown(text)}: it never met that word. The English model writes any.")
     system.check_word(tokens[0])
     return text
 
@@ -79,7 +79,7 @@ def _checked_word(system: DiffusionSystem, word: object) -> str:
 def _check_controls(system: DiffusionSystem, sample: Sample, outline: Outline, fork: Fork) -> None:
     """Refuse a fork that conflicts with what the run was asked for."""
     place = f"position {fork.position} ({shown(str(sample.tokens[fork.position]))})"
-    is_forked = any(earlier.position == fork.position for earlier in _forks_of(sample))
+    is_forked = any(earlier.position == fork.position for earlier in forks_of(sample))
     is_given = fork.position in outline.locked if outline.source else sample.given[fork.position]
     if is_given and not is_forked:
         control = next((name for name in ("lock", "template", "complete", "keywords") if name in outline.asked), None)
@@ -148,8 +148,8 @@ def fork_of(
         _checked_word(system, word),
     )
     _check_controls(system, sample, outline, fork)
-    undone = {other.position for other in _forks_of(sample) if other.step > fork.step}
-    forks = [other for other in _forks_of(sample) if other.step <= fork.step] + [fork]
+    undone = {other.position for other in forks_of(sample) if other.step > fork.step}
+    forks = [other for other in forks_of(sample) if other.step <= fork.step] + [fork]
     given = [is_given and at not in undone for at, is_given in enumerate(sample.given)]
     for other in forks:
         given[whole_number("A fork's position", other.position, 0, len(given) - 1)] = True

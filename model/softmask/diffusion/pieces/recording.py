@@ -12,6 +12,7 @@ from softmask.diffusion.pieces.second_look import Revision
 from softmask.diffusion.pieces.wording import spelled, words_of
 from softmask.diffusion.recording import Moment, Recording, Word, described
 from softmask.samples.sample import CLEAR_SIGNAL, Candidate, ranked
+from softmask.text.spacing import detokenize
 
 
 def _revised(before: Moment[np.ndarray], holes: np.ndarray, revision: Revision) -> Moment[np.ndarray]:
@@ -79,19 +80,23 @@ class PieceRecording(Recording):
         # Under the mask lies what the model is about to draw, as at any other step.
         taken_back = anew._replace(signal=np.where(holes, 0, before.signal).astype(np.float32))
 
-        old, new = (
-            spelled(self.alphabet.pieces, one.ids.tolist(), np.flatnonzero(holes).tolist()) for one in (before, anew)
-        )
-        notes = [f"“{old}” fits badly, and is taken back", f"“{new}” fits better than “{old}”"]
+        t = self.times[-1]
+        revised = replace(self, times=[*self.times, t - 1, t - 2], moments=[*self.moments, taken_back, anew])
+
+        # A note names whole words, as the frames show them, even where only one of their pieces was taken back.
+        changed = [number for number, word in enumerate(revised.words) if holes[list(word.positions)].any()]
+        old = detokenize([str(revised[-3].positions[number].word) for number in changed])
+        new = detokenize([str(revised[-1].positions[number].word) for number in changed])
+        notes = [
+            f"the model rereads its text. “{old}” fits badly, and is taken back",
+            f"“{new}” fits better than “{old}”",
+        ]
         if revision.banned:
             notes = [f"{self.banned} is taken back", f"“{new}” takes its place"]
         numbered = {len(self) + at: f"Second look: {note}." for at, note in enumerate(notes)}
-
-        t = self.times[-1]
-        moments = [*self.moments, taken_back, anew]
-        return replace(self, times=[*self.times, t - 1, t - 2], moments=moments, notes={**self.notes, **numbered})
+        return replace(revised, notes={**self.notes, **numbered})
 
     def concluded(self, looked: bool) -> "PieceRecording":
         """Return the recording with its last frame at t = 0. That says so if a second look changed nothing."""
-        unchanged = {len(self) - 1: "Second look: every word stays."} if looked else {}
+        unchanged = {len(self) - 1: "Second look: the model rereads its text, and every word stays."} if looked else {}
         return replace(self, times=[*self.times[:-1], 0], notes=self.notes or unchanged)
