@@ -95,7 +95,7 @@ class Student:
     def generate(self) -> tuple[str, str]:
         """Press Generate. Return the sentence, and the run as the page holds it."""
         controls = ["content"] if self._click.steered and self._seed % 2 else []
-        typed = {"Seed": self._seed, "New seed each time": False, "Controls": controls}
+        typed = {"Seed": self._seed, "New seed each time": False, "Ask for more": controls}
         if self._click.steps:
             typed["Steps"] = self._click.steps
 
