@@ -17,7 +17,8 @@ function watchTheServer() {
     });
     if (response.status === 401) say("Your login has expired. Reload the page and log in again: the address keeps your result.");
     else if (response.status === 507) say(await response.clone().text());
-    else banner.remove();
+    // The page asks for progress by itself, and that answer must not clear what the visitor's own request met.
+    else if (!String(options?.body).includes('"fn_name":"progress"')) banner.remove();
     return response;
   };
 }
