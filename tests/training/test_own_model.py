@@ -44,8 +44,8 @@ def test_a_label_has_a_judge_of_its_own_that_shows_a_miss(mine):
 
 def test_the_folder_holds_a_loss_curve_and_neither_texts_nor_pickles(own_model, mine):
     files = [path for path in own_model.rglob("*") if path.is_file()]
-    assert {path.suffix for path in files} == {".json", ".safetensors", ".svg"}
-    assert len(files) == 14
+    assert {path.suffix for path in files} == {".json", ".safetensors", ".svg", ".md"}
+    assert len(files) == 16
     dev = next(ElementTree.parse(own_model / "loss.svg").iter("{http://www.w3.org/2000/svg}polyline"))
     heights = [float(point.split(",")[1]) for point in dev.get("points").split()]
     assert len(heights) == len(mine.training["dev_loss"])
