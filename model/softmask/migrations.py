@@ -31,9 +31,10 @@ def migrate_record(record: Json) -> Json:
     recipe = record.get("recipe")
     if not isinstance(recipe, dict):
         return record
-    # A small model's recipe without a variant is that of the standard one.
-    if "objective" in recipe and "variant" not in recipe:
-        recipe = recipe | {"variant": {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None}}
+    # A small model's recipe may lack its variant, or some of that variant's choices. Those were the paper's.
+    if "objective" in recipe:
+        paper = {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None, "importance": None}
+        recipe = recipe | {"variant": paper | recipe.get("variant", {})}
     return record | {"recipe": _with_variant(recipe)}
 
 

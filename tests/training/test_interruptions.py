@@ -14,7 +14,7 @@ from softmask.support.tensors import write_tensors
 from softmask.training.checkpoint import read_checkpoint
 
 OPTIONS = {"steps": 60, "batch_tokens": 64, "device": "cpu"}
-PAPERS_VARIANT = {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None}
+PAPERS_VARIANT = {"order": "importance", "entropy": "surprisal", "rounds": False, "encoder": None, "importance": None}
 
 
 def tensors(folder):
@@ -102,7 +102,7 @@ def test_a_second_run_beside_a_live_one_is_refused_and_harms_nothing(toy_file, t
     assert (bool(refusals), softmask.load(folder).training["step"], [*folder.glob("*.partial")]) == (True, 3, [])
 
 
-@pytest.mark.parametrize("variant", [{}, {"variant": PAPERS_VARIANT | {"order": "both"}}])
+@pytest.mark.parametrize("variant", [{}, {"variant": {"order": "both"}}])
 def test_an_older_checkpoint_is_read_with_the_newest_record(tmp_path, variant):
     stored = {"step": 3, "recipe": {"objective": {}, **variant}}
     write_tensors(tmp_path / CHECKPOINT, {}, {"format": "1", "record": json.dumps(stored)})
