@@ -1,4 +1,4 @@
-"""Take the README's pictures from a running app."""
+"""Take the manual's pictures from a running app, which must have the base of english."""
 
 import io
 import shutil
@@ -6,29 +6,52 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 FOLDER = Path(__file__).parents[1] / "assets" / "screenshots"
+WIDTH = 1280
+# The first link has to wait for the model to load.
+PATIENCE_MILLISECONDS = 180_000
 
 
-def animate(page: Page, path: Path) -> None:
-    """Step through the Noise tab's reverse process, and keep each frame of its player."""
-    page.get_by_role("tab", name="Noise").click()
-    page.get_by_role("tab", name="Reverse").click()
-    player = page.locator("#reverse-player")
+def open_link(page: Page, url: str, tab: str = "generate") -> Locator:
+    """Open a link, wait until its own result shows, and return the player of that `tab`."""
+    page.goto(url)
+    if tab == "generate":
+        page.wait_for_url("**sample=1*")
+    player = page.locator(f"#{tab}-player")
+    player.locator(".sm-tile").first.wait_for()
+    return player
+
+
+def save(page: Page, name: str, last: Locator) -> None:
+    """Save the page from its top down to the end of the element `last`."""
+    bottom = last.evaluate("element => element.getBoundingClientRect().bottom + scrollY")
+    page.screenshot(path=FOLDER / name, full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + 12})
+
+
+def scrub(player: Locator, share: float) -> None:
+    """Move a player to this share of its run."""
     scrubber = player.get_by_label("Time")
-    scrubber.wait_for()
-    top, lanes = (player.locator(part).bounding_box() for part in (".sm-player", ".sm-lanes"))
-    if top is None or lanes is None:
+    scrubber.fill(str(round(share * int(scrubber.get_attribute("max") or 0))))
+    scrubber.blur()
+
+
+def animate(page: Page, player: Locator, name: str) -> None:
+    """Step through a run, and save the player's frames as a GIF."""
+    whole = player.locator(".sm-player").bounding_box()
+    lanes = player.locator(".sm-lanes").bounding_box()
+    if whole is None or lanes is None:
         raise SystemExit("The player is not visible.")
-    top["height"] = lanes["y"] + lanes["height"] + 8 - top["y"]
+    whole["height"] = lanes["y"] + lanes["height"] + 8 - whole["y"]
+
+    last = int(player.get_by_label("Time").get_attribute("max") or 0)
     frames = []
-    for step in range(int(scrubber.get_attribute("max") or 0) + 1):
-        scrubber.fill(str(step))
-        scrubber.blur()
-        frames.append(Image.open(io.BytesIO(page.screenshot(clip=top))).convert("RGB").quantize(64))
-    durations = [180] * (len(frames) - 1) + [3000]
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    for step in range(last + 1):
+        scrub(player, step / last)
+        frames.append(Image.open(io.BytesIO(page.screenshot(clip=whole))).convert("RGB").quantize(64))
+    durations = [180] * last + [3000]
+    frames[0].save(FOLDER / name, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
 def main() -> None:
@@ -37,27 +60,22 @@ def main() -> None:
     url = parser.parse_args().url
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 820}, reduced_motion="reduce")
-        page.goto(url)
-        page.wait_for_selector("#generate-player .sm-tile")
-        page.locator("#generate-player").get_by_label("Time").fill("11")
-        page.locator("#generate-player .sm-masked").first.focus()
-        page.screenshot(path=FOLDER / "generate.png")
-        page.goto(f"{url}/?content=near=The+Rice+Boat&span=1,4,PP&length=13&seed=2")
-        page.wait_for_selector("#generate-verdicts .sm-verdict")
-        page.locator("#generate-player").get_by_label("Time").fill("55")
-        page.set_viewport_size({"width": 1280, "height": 1420})
-        page.screenshot(path=FOLDER / "steering.png")
-        page.goto(f"{url}/?model=english&complete=I+went+to+the+pub+and+...&seed=1")
-        page.wait_for_selector("#generate-verdicts .sm-verdict")
-        page.locator("#generate-player").get_by_label("Time").press("End")
-        page.screenshot(path=FOLDER / "english.png", clip={"x": 0, "y": 0, "width": 1280, "height": 900})
-        page.goto(f"{url}/?tab=how&model=english&step=4")
-        page.wait_for_selector(".sm-guessed")
-        page.screenshot(path=FOLDER / "walkthrough.png", clip={"x": 0, "y": 0, "width": 1280, "height": 690})
-        page.goto(f"{url}/?model=english&seed=1")
-        page.wait_for_url("**sample=1")
-        animate(page, FOLDER / "reverse.gif")
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1100}, reduced_motion="reduce")
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
+
+        player = open_link(page, f"{url}/?complete=When+I+got+home,+...&seed=1")
+        scrub(player, 0.55)
+        player.locator(".sm-masked").first.click()
+        save(page, "generate.png", player)
+
+        player = open_link(page, f"{url}/?complete=I+went+to+the+pub+and+...&seed=1")
+        save(page, "english.png", player)
+
+        open_link(page, f"{url}/?model=soft-mask&content=near=The+Rice+Boat&span=1,4,PP&length=13&seed=2")
+        save(page, "steering.png", page.locator("#generate-verdicts"))
+
+        player = open_link(page, f"{url}/?tab=reverse", "reverse")
+        animate(page, player, "reverse.gif")
 
 
 if __name__ == "__main__":

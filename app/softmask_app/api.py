@@ -61,7 +61,8 @@ def add_endpoints(offered: Mapping[str, Model], rivals: Mapping[str, Model], ana
 
     def models() -> list[dict[str, Any]]:
         """The models on offer, the default first."""
-        return _described(offered)
+        with _answering():  # Counting their parameters loads them.
+            return _described(offered)
 
     def baselines() -> list[dict[str, Any]]:
         """The left-to-right systems to compare with. Each takes only its `controls`."""

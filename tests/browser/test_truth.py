@@ -43,6 +43,7 @@ def test_a_restart_loses_nothing_and_an_expired_login_says_so(browser, serve):
             player = page.locator("#generate-player")
             expect(player.locator(".sm-sentence")).to_contain_text("Zizzi serves")
             words = player.locator(".sm-word").all_text_contents()
+        page.locator(".sm-menu > summary:visible").click()
         page.get_by_role("button", name="JSON", exact=True).click()
         expect(page.locator(".server-trouble")).to_contain_text("can't be reached")
 

@@ -29,7 +29,7 @@ from softmask_app.uploads import uploaded
 
 
 def _lacks(model: Model) -> str:
-    """A missing twin matters only to the Noise tab, which says so itself."""
+    """Return notes on what a model lacks. A missing twin matters only to the Noise tab, which says so itself."""
     return data.blocks(*(data.message(text) for part, text in model.lacks.items() if part != "twin"))
 
 
@@ -58,7 +58,8 @@ class GenerateTab:
                 self.settings = Settings(self.models, catalogue.baselines)
                 opener = gr.UploadButton("Open a saved run (JSON)", size="md", elem_id="open-saved")
 
-        asked, inputs = [*self.words.asked, again.click], self.words.inputs | self.settings.inputs
+        asked = [*self.words.asked, again.click]
+        inputs = self.words.inputs | self.settings.inputs
         watch = partial(listen, notices=notices, watched=True)
         watch(asked, self.generate_page, inputs | self.controls.inputs, [self.stage, self.settings.seed])
         watch([self.stage.remask], self.regenerate, [], [self.stage], event=True)
@@ -80,7 +81,8 @@ class GenerateTab:
         self.controls.chosen.change(None, self.controls.chosen, toggle, js=script, api_visibility="private")
 
     def generate_page(self, values: Updates) -> Updates:
-        label, settings = values[self.models.choice], self.settings
+        label = values[self.models.choice]
+        settings = self.settings
         keywords = settings.read(values) | self.words.read(values) | self.controls.read(values)
         samples, remarks = self.runner.samples(Run(label, keywords, values[settings.versus], values[settings.search]))
         if hint := hint_for(str(keywords.get("complete", ""))):
@@ -88,11 +90,12 @@ class GenerateTab:
         return self._show(samples, remarks) | {settings.seed: samples[0].seed}
 
     def regenerate(self, picked: gr.EventData) -> Updates:
-        """By the shown result's own model, controls and settings, whatever the inputs say by now."""
+        """Write the picked words anew with the shown result's model and settings, whatever the inputs say by now."""
         with readable():
             shown = sample_in(picked.held)
             template = shown.template(picked.positions)
-        settings = {name: value for name, value in shown.request.items() if name not in (*CONTROLS, "seed", "sample")}
+        dropped = {*CONTROLS, "seed", "sample"} - {"avoid"}
+        settings = {name: value for name, value in shown.request.items() if name not in dropped}
         run = self.runner.linked(dict(parse_qsl(links.query_of(shown, settings | shown.goal.controls))))
         if not run:
             raise InputError("That file doesn't say which model wrote it, so its words can't be regenerated.")
@@ -104,8 +107,10 @@ class GenerateTab:
     def open(self, file: Any) -> Updates:
         path = uploaded(file and file["path"])
         sample = sample_from(path)
-        remarks, query = [f"From {path.name}. {reel_of(sample).origin}"], self.runner.link_to(sample)
-        remarks += [] if query else ["This page can't make that run again, so it has no link."]
+        remarks = [f"From {path.name}. {reel_of(sample).origin}"]
+        query = self.runner.link_to(sample)
+        if not query:
+            remarks.append("This page can't make that run again, so it has no link.")
         return {self.stage: show_samples([sample], [query], remarks=remarks)}
 
     def follow_link(self, is_stand_in: bool) -> Updates:
@@ -115,7 +120,8 @@ class GenerateTab:
         samples, remarks = self.runner.samples(run)
         if run.chosen not in range(1, len(samples) + 1):
             raise InputError(f"The link asks for sample {run.chosen} of {len(samples)}. Ask for the whole link again.")
-        asked, search = samples[0].request, (samples[0].versus or samples[0]).request.get("search", "sample")
+        asked = samples[0].request
+        search = (samples[0].versus or samples[0]).request.get("search", "sample")
         inputs = self.words.show(asked) | self.controls.show(asked) | self.settings.show(run.label, asked)
         inputs |= {self.settings.versus: run.versus, self.settings.search: search}
         return inputs | self._show(samples, remarks, int(run.chosen) - 1)

@@ -23,7 +23,7 @@ def _slider(label: str, info: str, low: float, high: float, value: float, step: 
 
 
 def _number(typed: Any) -> object:
-    """None if it is empty. What is no number is passed on, for the library to refuse by its name."""
+    """Return a typed number, or None for an empty box. Other text is passed on, for the library to refuse."""
     try:
         return float(text.replace(",", ".")) if (text := str(typed or "").strip()) else None
     except ValueError:
@@ -37,13 +37,14 @@ def _takes(system: Model) -> str:
 
 
 def opening_seed(model: Model) -> int:
-    """For english, one whose sentence reads well both in bfloat16 and in float32."""
+    """Return the seed of the run that the page opens on. The one for english gives a sentence that reads well."""
     return 4 if model.name == "english" else 1
 
 
 class Settings:
     def __init__(self, models: Models, baselines: Mapping[str, Model]) -> None:
-        self.models, model = models, models.opening
+        self.models = models
+        model = models.opening
         info = "A system that writes from left to right. It gets the same request."
         self.versus = gr.Dropdown(
             [("Nothing", ""), *((title_of(name), name) for name in baselines)],
@@ -88,8 +89,13 @@ class Settings:
                 }
         self.defaulted = [self.steps, self.temperature, self.candidates, self.noise]
         self._by_keyword = {
-            **{"n": self.count, "seed": self.seed, "steps": self.steps, "temperature": self.temperature},
-            **{"candidates": self.candidates, "steering": self.steering, "lambda_": self.fluency},
+            "n": self.count,
+            "seed": self.seed,
+            "steps": self.steps,
+            "temperature": self.temperature,
+            "candidates": self.candidates,
+            "steering": self.steering,
+            "lambda_": self.fluency,
             "compare": self.compare,
         }
         self.inputs = {
@@ -106,7 +112,8 @@ class Settings:
         }
 
     def wire(self) -> None:
-        choice, by_label = self.models.choice, self.models.by_label
+        choice = self.models.choice
+        by_label = self.models.by_label
         look_up(choice.input, choice, self.defaulted, {name: [*self.defaults(name).values()] for name in by_label})
         searching = json.dumps([name for name, model in by_label.items() if model.system != "diffusion"])
         script = f"(name, versus) => ({{__type__: 'update', visible: Boolean(versus) || {searching}.includes(name)}})"
@@ -115,16 +122,17 @@ class Settings:
         self.seed.input(None, None, self.fresh, js="() => false", api_visibility="private")
 
     def read(self, values: Updates) -> dict[str, Any]:
-        """The keywords of `generate`."""
+        """Return the keywords of `generate` that the settings ask for."""
         keywords = {keyword: values[field] for keyword, field in self._by_keyword.items()}
         if self.models.named(values[self.models.choice]).system != "diffusion":
             keywords["search"] = values[self.search]
         keywords |= {"sampler": values[self.sampler] or None, "noise": values[self.noise] or None}
         keywords |= {"order": values[self.order] or None, "plain": values[self.plain]}
         keywords |= {name: _number(values[field]) for name, field in self.tuning.items()}
-        return (
-            keywords | {"steering": values[self.steering] or "default"} | ({"seed": None} if values[self.fresh] else {})
-        )
+        keywords["steering"] = values[self.steering] or "default"
+        if values[self.fresh]:
+            keywords["seed"] = None
+        return keywords
 
     def show(self, label: str, request: Mapping[str, Any]) -> Updates:
         """Set the inputs to a sample's `request`."""
