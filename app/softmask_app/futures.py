@@ -86,6 +86,9 @@ def differing(run: Sample, other: Sample) -> dict[int, list[int]]:
 
 def _successor(word: str, earlier: Sample, sample: Sample) -> str:
     """Say what stands where a forbidden word stood."""
+    if word.casefold() not in map(str.casefold, earlier.tokens):
+        effect = "changed nothing" if sample.tokens == earlier.tokens else "still changed the outcome"
+        return f"“{word}” was not in the finished text, and forbidding it {effect}."
     for old, new in _edits(earlier, sample):
         was = [earlier.tokens[at] for at in old]
         if word.casefold() not in map(str.casefold, was) or max(len(old), len(new)) > 1 + _NEAR:

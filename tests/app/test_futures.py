@@ -85,6 +85,14 @@ def test_a_forbidden_word_s_successor_is_named_only_if_it_has_one(model, after, 
     assert said in futures.outcome(futures.beside(changed, earlier))
 
 
+def test_a_word_that_only_showed_on_the_way_has_no_successor(model):
+    (sample,) = model.generate(**QUICK)
+    changed = replace(sample, request={**sample.request, "avoid": ["zebra"]})
+    assert "not in the finished text, and forbidding it changed nothing" in futures.outcome(
+        futures.beside(changed, sample)
+    )
+
+
 def test_what_holds_by_construction_gets_no_tick(model):
     (sample,) = model.generate(complete="The Mill ...", keywords="river", length=9, judge=softmask.Analyser(), **QUICK)
     assert [verdict.met for verdict in sample.verdicts] == [True, True]
