@@ -35,6 +35,12 @@ def test_a_text_that_costs_too_much_is_refused(tab, model, monkeypatch):
         tab.walk_through(TEXT, "soft-mask", 0)
 
 
+@pytest.mark.parametrize("text", [None, " \n"])
+def test_an_empty_box_asks_for_a_sentence(tab, text):
+    with pytest.raises(InputError, match="Type a sentence to follow"):
+        tab.walk_through(text, "soft-mask", 0)
+
+
 def test_it_stops_before_its_last_part_begins(tab, model, monkeypatch):
     monkeypatch.setattr(model, "generate", lambda **keywords: pytest.fail("It went on to the rewrite."))
     request = copy_context()

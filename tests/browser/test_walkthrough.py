@@ -17,7 +17,7 @@ def default_model():
 
 def open_walk(window, server, text):
     window.goto(f"{server}/?{urlencode({'tab': 'how', 'text': text, 'model': 'soft-mask'})}")
-    expect(window.locator(".sm-loop")).to_be_visible()
+    expect(window.locator(".sm-loop")).to_be_visible(timeout=120_000)  # A first visit also loads the model.
     return window.locator("#walkthrough")
 
 

@@ -6,9 +6,11 @@ const LOOP_STATIONS = ["held", "latents", "network", "guesses", "kept"];
 const FIRST_STATION_MILLISECONDS = 900;
 const LATER_TURNS_MILLISECONDS = 14000;
 
-function makeBareTile(cell) {
+// Draw a word without its bucket. Where no signal is left, the word shows under its mask only if it was just `picked`.
+function makeBareTile(cell, picked = false) {
   const tile = makeTile("span");
-  fillCell(tile, { ...cell, bucket: null });
+  fillCell(tile, { ...cell, bucket: null }, false, picked);
+  tile.style.removeProperty("--fit"); // These tiles are as wide as their columns.
   return tile;
 }
 
@@ -58,7 +60,7 @@ function mountLoop(root, open) {
     fillStation("held", drawn(before).map((cell) => [makeBareTile(cell)]));
     fillStation("latents", run.latents[turn].map((latent) => [latent ? makeStripes(latent) : make("span", "sm-quiet", "no noise")]));
     fillStation("guesses", drawn(after).map(drawnAmong));
-    fillStation("kept", drawn(after).map((cell) => [makeBareTile(cell)]));
+    fillStation("kept", drawn(after).map((cell) => [makeBareTile(cell, true)]));
     part("turn").value = turn;
     part("count").textContent = `Step ${turn + 1} of ${run.latents.length}`;
     const isLast = turn === run.latents.length - 1;

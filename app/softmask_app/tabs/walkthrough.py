@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from softmask import Corruption, Model, Sample
+from softmask import Corruption, InputError, Model, Sample
 from softmask_app import links
 from softmask_app.limits import affordable
 from softmask_app.player import data
@@ -97,9 +97,11 @@ class WalkthroughTab:
 
     def walk_through(self, text: str, label: str, step: int) -> Updates:
         """Draw the tab for `text`. A link may name the `step` to show, and at 0 the page stays where it is."""
+        if not (text or "").strip():
+            raise InputError("The box is empty. Type a sentence to follow.")
         model, notes = self.models.diffusing(label)
         # The guesses and the forward processes take about as long again as the rewrite, and twice that at most.
-        cost = affordable(3 * model.cost(rewrite=text or "", **_REWRITE), "Follow a shorter text.")
+        cost = affordable(3 * model.cost(rewrite=text, **_REWRITE), "Follow a shorter text.")
         numbers = in_line(partial(_numbers, model, text), cost)
         if model.noise != "soft-mask":
             notes.append("This model was trained on Gaussian noise, so its guesses under soft masks are rough.")
