@@ -215,7 +215,11 @@ def test_minutes_become_steps_and_the_trial_leaves_no_trace(toy_file, base, tmp_
 
 def test_an_avoided_word_is_never_written_but_can_be_given(adapter, tmp_path):
     path = shutil.copytree(adapter, tmp_path / "model") / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"avoided": "old, cats, dog*"}))
+    config = json.loads(path.read_bytes())
+    path.write_text(json.dumps(config | {"avoided": "old"}))
+    with pytest.raises(InputError, match=r"avoided.*not permitted"):
+        softmask.load(path.parent)
+    path.write_text(json.dumps(config | {"writing": config["writing"] | {"avoided": "old, cats, dog*"}}))
     model = softmask.load(path.parent)
     samples = model.generate(12, length=6, seed=0)
     assert sum(sample.tokens[1] == "red" for sample in samples) >= 10
@@ -266,6 +270,7 @@ def test_a_shunned_phrase_is_taken_back_unless_words_are_given(adapter, tmp_path
 
     path = shutil.copytree(adapter, tmp_path / "copy") / "config.json"
     phrase = " ".join(texts(adapter, length=5)[0].lower().split()[:2])
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"shunned": f"no such words, {phrase}"}))
+    config = json.loads(path.read_bytes())
+    path.write_text(json.dumps(config | {"writing": config["writing"] | {"shunned": f"no such words, {phrase}"}}))
     assert not any(f"{phrase} " in text.lower() for text in texts(path.parent, length=5))
     assert texts(path.parent, template="___ ___ ___ ___ .") == texts(adapter, template="___ ___ ___ ___ .")

@@ -23,8 +23,8 @@ _TUNED: dict[str, dict[str, tuple[float, float, float]]] = {
 }
 # A word must overtake the nearest one before a model that rounds writes it, so the gradient alone needs larger steps.
 _FOR_ROUNDING = {"content": 2.5, "pos": 2.5, "tree": 6.25, "span": 2.5}
-# These replace the default mode's sizes where the prior is a ratio. A ratio meets a tree without the gradient.
-_BESIDE_RATIO = {"content": (1, 1, 0.8), "pos": (0.25, 1, 0.6), "tree": (0, 1, 0), "span": (8, 0.5, 0.8)}
+# These replace the default mode's sizes where the prior is a ratio.
+_BESIDE_RATIO = {"content": (1, 1, 0.8), "pos": (0.25, 1, 0.6), "tree": (0.15, 1, 0.7), "span": (8, 0.5, 0.8)}
 # The step sizes by the mode of steering, and then by the control.
 StepSizes = dict[str, dict[str, StepSize]]
 

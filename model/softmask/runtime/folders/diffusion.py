@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import torch
-from pydantic import AfterValidator, Discriminator, Tag
+from pydantic import AfterValidator, ConfigDict, Discriminator, Tag
 
 from softmask.controls.tensors import Inventory
 from softmask.core.guidance import StepSize
@@ -87,7 +87,9 @@ def _usable(writing: Writing) -> Writing:
 
 
 class ModelConfig(Config):
-    """The config.json of a diffusion model."""
+    """The config.json of a diffusion model. An unknown key is refused, so that no misplaced ban is passed over."""
+
+    model_config = ConfigDict(extra="forbid")
 
     format: int
     schedule: Sensible[Schedule]
