@@ -11,7 +11,8 @@ from pathlib import Path
 
 import sentencex
 
-from softmask.runtime.folders.common import CONFIG, find_model
+from softmask.runtime.folders.common import find_model
+from softmask.runtime.folders.diffusion import read_config
 from softmask.text.bans import Bans
 
 # Shorter sentences, such as "What is it?", are in any text.
@@ -40,7 +41,7 @@ unseen = [
     for passage in passages("train")
     if not any(sentence.strip(' "\n') in held_out for sentence in sentencex.segment("en", passage))
 ]
-avoided = Bans(json.loads((find_model("shipped:english") / CONFIG).read_bytes())["avoided"].split(", "))
+avoided = Bans(read_config(find_model("shipped:english")).writing.avoided.split(", "))
 arguments.out.mkdir(parents=True, exist_ok=True)
 for part, texts in (("train", sentences("train") + unseen), ("dev", sentences("dev") + passages("dev"))):
     lines = [json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts if not any(avoided.found_in(text))]

@@ -233,7 +233,8 @@ def test_an_avoided_word_is_never_written_but_can_be_given(adapter, tmp_path):
 
 def test_a_child_does_not_inherit_the_bans(adapter, toy_file, tmp_path):
     path = shutil.copytree(adapter, tmp_path / "model") / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"avoided": "old", "shunned": "red"}))
+    config = json.loads(path.read_bytes())
+    path.write_text(json.dumps(config | {"writing": config["writing"] | {"avoided": "old", "shunned": "red"}}))
     child = softmask.load(softmask.train(toy_file, tmp_path / "child", from_=path.parent, steps=1, **QUICK))
     assert {sample.tokens[1] for sample in child.generate(20, length=6, seed=0)} >= {"old", "red"}
 
