@@ -92,7 +92,8 @@ class Block(nn.Module):
         state = state + self.dropout(self.attend(self.attention_norm(state), distance, padding))
         words = self.with_neighbours(self.feed_norm(state) * valid[..., None])
         change: Tensor = self.dropout(self.feed_out(self.feed_in(words).relu()))
-        return state.add(change)
+        state = state + change
+        return state
 
 
 class Blocks(nn.ModuleList):

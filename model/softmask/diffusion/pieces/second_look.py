@@ -27,7 +27,7 @@ EXTRA_LOOKS = 2
 _TEMPERATURE = 0.4
 
 
-class Reading(NamedTuple):
+class Scores(NamedTuple):
     """How each piece reads with the rest in view. Both are in nats, and 0 where a position isn't read."""
 
     surprisal: Tensor
@@ -44,7 +44,7 @@ class Revision(NamedTuple):
     banned: bool
 
 
-def read(predict: Predict, rows: Tensor, ids: Tensor, free: Tensor) -> Reading:
+def read(predict: Predict, rows: Tensor, ids: Tensor, free: Tensor) -> Scores:
     """Read the `free` pieces of some rows."""
     turn = (free.cumsum(-1) - 1) % PASSES
     passes = torch.arange(PASSES, device=ids.device)
@@ -59,7 +59,7 @@ def read(predict: Predict, rows: Tensor, ids: Tensor, free: Tensor) -> Reading:
     probabilities = logs.exp()
     entropy = -torch.xlogy(probabilities, probabilities).sum(-1)
     zeros = logs.new_zeros(ids.shape)
-    return Reading(zeros.index_put(place, surprisal), zeros.index_put(place, entropy))
+    return Scores(zeros.index_put(place, surprisal), zeros.index_put(place, entropy))
 
 
 def _write_again(
@@ -125,7 +125,7 @@ def second_look(
 
         # 4. Keep the change if the whole text now reads better.
         changed = (new != ids).any(-1)
-        after = Reading(surprisal, entropy)
+        after = Scores(surprisal, entropy)
         if looks and changed.any():
             after = read(predict, rows, new, free & changed[:, None])
         is_better = changed & (after.surprisal.sum(-1) < surprisal.sum(-1))
