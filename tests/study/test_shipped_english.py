@@ -80,11 +80,11 @@ def test_a_rewrite_takes_the_sentiment_that_is_asked_for(english, value):
 
 
 def test_an_unknown_keyword_is_not_drawn_to_the_start(english):
-    samples = english.generate(6, keywords="umbrella, hippopotamus", length=9, seed=0, candidates=1, steps=1)
+    samples = english.generate(6, keywords="umbrella, hippopotamus", length=9, seed=0, candidates=1, steps=1, looks=0)
     assert sum(sample.given[0] for sample in samples) <= 1
 
 
 def test_a_free_sentence_has_no_more_words_than_the_default_steps(english):
-    lengths = {len(sample.tokens) for sample in english.generate(60, seed=0, candidates=1, steps=1)}
+    lengths = {len(sample.tokens) for sample in english.generate(60, seed=0, candidates=1, steps=1, looks=0)}
     assert len(lengths) > 6
     assert max(lengths) <= english.default_steps - 1 < max(english.statistics.lengths)

@@ -22,7 +22,7 @@ from softmask.runtime.folders.bases import load_base, precision_on
 from softmask.runtime.folders.common import WEIGHTS, find_model
 from softmask.runtime.folders.diffusion import StoredModel, read_config, write_model
 from softmask.support.config import Json, reading
-from softmask.support.devices import seeded, send
+from softmask.support.devices import seeded
 from softmask.support.errors import InputError
 from softmask.support.files import sha256_of
 from softmask.support.progress import news
@@ -34,6 +34,7 @@ from softmask.text.tokens import MAX_TEXT_TOKENS
 from softmask.text.vocabulary import Vocabulary
 from softmask.training.batches import ExampleBatches
 from softmask.training.data import split_numbers, vocabulary_of
+from softmask.training.distributed import ONE_PROCESS, ProcessGroup
 from softmask.training.exercises import Passage, Setter, passages_of
 from softmask.training.fit import fit
 from softmask.training.loss_curve import write_curve
@@ -166,23 +167,23 @@ class AdapterRun:
         stride = math.ceil(sum(map(_length, checks)) / (_DEV_BATCHES * tokens))
         checks = checks[::stride]
         self.dev_loss = partial(ExampleBatches(checks, _length, tokens).mean, self.loss)
-        self._loss = run.group.shared(model, self._examples.loss(partial(self.loss, rows=run.group.rows)))
+        self._loss = run.group.shared(model, self._examples.loss(partial(self.loss, group=run.group)))
         self.setup["data"] = {"file": corpus.name, "sha256": corpus.sha256, "passages": self._examples.texts}
 
-    def loss(self, passages: Sequence[Passage], generator: torch.Generator, rows: slice = slice(None)) -> Tensor:
-        """Return the loss of some passages in nats a piece, or only the part of it that comes from some `rows`."""
+    def loss(
+        self, passages: Sequence[Passage], generator: torch.Generator, group: ProcessGroup = ONE_PROCESS
+    ) -> Tensor:
+        """Return the loss of some passages in nats a piece, or this process's part of it within a `group`."""
         exercises = self._setter(passages, generator.initial_seed())
         batch, length = exercises.pieces.shape
         noise = draw_exercise_noise(batch, length, self._denoiser.shape.latent, generator)
         model = self.model.diffusion
 
-        # Every process must run its network, so one without rows runs the first and counts it as 0.
-        has_rows = bool(passages[rows])
-        rows = rows if has_rows else slice(1)
-        exercises = Exercises(*(send(part[rows], model.device) for part in exercises))
-        noise = ExerciseNoise(*(send(part[rows], model.device) for part in noise))
+        shard = group.shard(batch)
+        exercises = Exercises(*shard.of(exercises, model.device))
+        noise = ExerciseNoise(*shard.of(noise, model.device))
         summed = mixed_loss(self._denoiser, model.ranker, exercises, noise)
-        return summed / sum(map(_length, passages)) if has_rows else 0 * summed
+        return shard.weight * summed / sum(map(_length, passages))
 
     def trainer(self, seed: int) -> Trainer:
         """Return the adapter's trainer. The low-rank matrices learn at one rate, and the other weights at another."""

@@ -56,10 +56,11 @@ class DenoiserRun:
         def loss(ids: Tensor, generator: torch.Generator) -> Tensor:
             """Return this process's part of a batch's mean loss."""
             whole = draw_lesson(model, ids, recipe.objective, generator)
-            mine = Lesson(*group.shard(whole, device))
-            encoded = data.encodings.latents(ids[group.rows], model) if data.encodings else None
+            shard = group.shard(len(ids))
+            mine = Lesson(*shard.of(whole, device))
+            encoded = data.encodings.latents(ids[shard.rows], model) if data.encodings else None
             with torch.autocast(device.type, precision, enabled=precision is not None):
-                return summed_loss(model, mine, recipe.objective.loss, encodings=encoded) / whole.tokens
+                return shard.weight * summed_loss(model, mine, recipe.objective.loss, encodings=encoded) / whole.tokens
 
         optimizers = make_optimizers(model, recipe.muon_rate, recipe.adam_rate)
         scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
@@ -33,6 +33,17 @@ class _OneCall(nn.Module):
         self.forward = loss
 
 
+class Shard(NamedTuple):
+    """The `rows` of a batch that one process works on, and the `weight` of their loss."""
+
+    rows: slice
+    weight: int
+
+    def of(self, parts: Iterable[Tensor], device: torch.device) -> list[Tensor]:
+        """Return these rows of some tensors. Their random numbers are then those that they have in the whole batch."""
+        return [send(part[self.rows], device) for part in parts]
+
+
 @dataclass(frozen=True)
 class ProcessGroup:
     """The processes that train one model together, as one of them sees them.
@@ -48,14 +59,12 @@ class ProcessGroup:
         """Whether this is the process that reads and writes the folder."""
         return self.rank == 0
 
-    @property
-    def rows(self) -> slice:
-        """The rows of every batch that this process works on."""
-        return slice(self.rank, None, self.world_size)
-
-    def shard(self, parts: Iterable[Tensor], device: torch.device) -> list[Tensor]:
-        """Return this process's rows of some tensors. Their random numbers are then those of the whole batch."""
-        return [send(part[self.rows], device) for part in parts]
+    def shard(self, batch: int) -> Shard:
+        """Return this process's part of a batch of so many rows."""
+        if self.rank < batch:
+            return Shard(slice(self.rank, None, self.world_size), weight=1)
+        # Every process must run its network, so one without rows runs the first and counts it as 0.
+        return Shard(slice(1), weight=0)
 
     def broadcast(self, work: Callable[[], Result]) -> Result:
         """Let the main process do `work`, and give every process its result or its `InputError`."""
