@@ -173,7 +173,7 @@ class AdapterRun:
     def loss(
         self, passages: Sequence[Passage], generator: torch.Generator, group: ProcessGroup = ONE_PROCESS
     ) -> Tensor:
-        """Return the loss of some passages in nats a piece, or this process's part of it within a `group`."""
+        """Return the loss of some passages in nats a piece, or this process's part of it in a `group`."""
         exercises = self._setter(passages, generator.initial_seed())
         batch, length = exercises.pieces.shape
         noise = draw_exercise_noise(batch, length, self._denoiser.shape.latent, generator)
