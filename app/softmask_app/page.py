@@ -120,6 +120,7 @@ def build_page(model: str | None = None, device: str = "auto", analyser: softmas
                 results = ResultsTab(tab, rankable, ranks)
         inputs |= {"importance": importance.linked, **noise.linked, **results.linked}
         _follow_links(page, tabs, {"noise": noise, "results": results}, inputs, generate.settings, notices)
+        chosen.wire()
         add_endpoints(catalogue.for_endpoints, catalogue.baselines, analyser)
         page.unload(leave)
         with gr.Accordion("About this page", open=False, elem_id="credits"):

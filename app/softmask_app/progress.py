@@ -6,6 +6,7 @@ The browser asks, and asks again when it has drawn the answer.
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -14,6 +15,8 @@ from typing import Any
 # While work runs, a question stays open this long, or until a request begins or ends. It is looked at this often.
 _OPEN_SECONDS = 0.5
 _LOOK_SECONDS = 0.05
+# A page is told of the arrival of this many of its latest requests.
+_REMEMBERED = 32
 
 
 @dataclass
@@ -32,7 +35,8 @@ class Status:
 @dataclass
 class _Page:
     running: dict[object, Status] = field(default_factory=dict)
-    newest: float = 0  # The time of its latest request, on the browser's clock.
+    # The times of its latest requests, on the browser's clock. They may arrive in any order.
+    arrived: deque[float] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
 
 
 _pages: dict[str | None, _Page] = {}
@@ -44,7 +48,7 @@ def reported(session: str | None, asked: float, place: str | None) -> Iterator[S
     page = _pages.setdefault(session, _Page())
     key = object()
     page.running[key] = Status(place)
-    page.newest = max(page.newest, asked)
+    page.arrived.append(asked)
     try:
         yield page.running[key]
     finally:
@@ -62,5 +66,5 @@ async def news(session: str | None) -> dict[str, Any]:
     deadline = time.monotonic() + _OPEN_SECONDS
     while before and before == list(page.running) and time.monotonic() < deadline:
         await asyncio.sleep(_LOOK_SECONDS)
-    newest = page.newest  # Taken first, so that a request which arrives in between is asked about again.
-    return {"running": [asdict(status) for status in list(page.running.values())], "newest": newest}
+    arrived = list(page.arrived)  # Taken first, so that a request which arrives in between is asked about again.
+    return {"running": [asdict(status) for status in list(page.running.values())], "arrived": arrived}

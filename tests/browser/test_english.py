@@ -10,6 +10,8 @@ import softmask
 @pytest.fixture(scope="module")
 def server(serve, english):
     with serve(base=True) as address:
+        # The server loads english on its first use, which may take longer than a test waits for the page.
+        Client(address, verbose=False).predict({"model": "english", "steps": 1}, api_name="/generate")
         yield address
 
 

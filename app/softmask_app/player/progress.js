@@ -6,7 +6,7 @@ const PROGRESS_PAUSE = 300;
 const MOST_VAIN_QUESTIONS = 30;
 
 let askProgress = null;
-let newestRequest = 0;
+const underWay = new Set(); // The times of the requests that the server has not yet heard of.
 let watchingProgress = false;
 
 function makeProgress() {
@@ -41,23 +41,26 @@ async function followProgress() {
     const news = await askProgress({}).catch(() => null);
     if (!news?.running) break;
     drawProgress(news.running);
-    if (!news.running.length && news.newest >= newestRequest) break;
+    for (const asked of news.arrived) underWay.delete(asked);
+    if (!news.running.length && !underWay.size) break;
     vain = news.running.length ? 0 : vain + 1;
   }
   drawProgress([]);
+  underWay.clear();
   watchingProgress = false;
 }
 
 // Every request calls this as it leaves, and takes the time along as its name.
 function noteRequest() {
-  newestRequest = performance.now();
+  const asked = performance.now();
+  underWay.add(asked);
   followProgress();
-  return newestRequest;
+  return asked;
 }
 
 function mountProgress(server) {
   askProgress = server.progress;
-  if (newestRequest) followProgress();
+  if (underWay.size) followProgress();
   return () => {};
 }
 

@@ -10,7 +10,7 @@ import gradio as gr
 from softmask import InputError, Model
 from softmask_app.catalogue import RESTAURANT_MODEL, is_untrained
 from softmask_app.names import NOISES, title_of
-from softmask_app.tabs.wiring import examples, look_up, shown
+from softmask_app.tabs.wiring import examples, shown
 
 # What a model can write about, which decides the examples that it gets.
 EVERYDAY = "everyday"
@@ -29,6 +29,9 @@ class Models:
     choice: gr.Radio
     own: bool
     bases: Mapping[str, Model] = field(default_factory=dict)  # See `Catalogue`.
+    # The boxes and the panels of examples that follow the choice, each with its text or its visibility by model.
+    _boxes: dict[gr.Textbox, dict[str, str]] = field(default_factory=dict, init=False)
+    _panels: dict[gr.Column, dict[str, object]] = field(default_factory=dict, init=False)
 
     @property
     def first(self) -> Model:
@@ -72,22 +75,27 @@ class Models:
 
     def follow(self, box: gr.Textbox, by_subject: Mapping[str, str]) -> None:
         """Keep a `box` at the example that suits the chosen model, until the visitor or a link fills it in."""
-        texts = {label: by_subject[key] for label, key in self._example_keys(by_subject).items()}
-        script = f"(label, typed) => softmask.exampleFor({json.dumps(texts)}, label, typed)"
-        self.choice.change(None, [self.choice, box], box, js=script, api_visibility="private")
+        self._boxes[box] = {label: by_subject[key] for label, key in self._example_keys(by_subject).items()}
 
     def examples(self, fields: Any, by_subject: Mapping[str, Sequence[str] | Mapping[str, Any]]) -> list[Any]:
         """Lay out the example buttons that suit the chosen model, and return the events that follow a click."""
         keys = self._example_keys(by_subject)
-        panels = {}
         events = []
         for key in dict.fromkeys(keys.values()):
-            with gr.Column(visible=key == keys[self.choice.value], elem_classes="own-examples") as panels[key]:
+            with gr.Column(visible=key == keys[self.choice.value], elem_classes="own-examples") as panel:
                 events += examples(fields, by_subject[key])
-        if len(panels) > 1:
-            rows = {label: [shown(key == other) for other in panels] for label, key in keys.items()}
-            look_up(self.choice.change, self.choice, list(panels.values()), rows)
+            self._panels[panel] = {label: shown(key == own) for label, own in keys.items()}
         return events
+
+    def wire(self) -> None:
+        """Let every tab's examples follow the choice. One listener changes them all, so no click comes in between."""
+        boxes = (
+            f"{json.dumps([*self._boxes.values()])}.map((texts, at) => softmask.exampleFor(texts, label, typed[at]))"
+        )
+        panels = f"{json.dumps([*self._panels.values()])}.map(updates => updates[label])"
+        script = f"(label, ...typed) => [...{boxes}, ...{panels}]"
+        outputs = [*self._boxes, *self._panels]
+        self.choice.change(None, [self.choice, *self._boxes], outputs, js=script, api_visibility="private")
 
     def diffusing(self, label: object) -> tuple[Model, list[str]]:
         """Return the chosen model, or one that stands in for a left-to-right system, with a note that says so."""

@@ -12,7 +12,7 @@ from softmask_app.catalogue import RESTAURANT_MODEL, DeferredModel
 from softmask_app.names import title_of
 from softmask_app.player.stage import show_samples
 from softmask_app.tabs.models import Models
-from softmask_app.tabs.settings import opening_seed
+from softmask_app.tabs.settings import OPENING_SEED
 from softmask_app.worker import on_worker, while_loading
 
 
@@ -28,7 +28,7 @@ class Opening:
         self._proper: Sample | None = None
         self.is_stand_in = gr.Checkbox(isinstance(self._model, DeferredModel), visible=False)
         if self.is_stand_in.value:
-            self.sample = on_worker(models.named(RESTAURANT_MODEL).generate, seed=1, candidates=1)[0]
+            self.sample = on_worker(models.named(RESTAURANT_MODEL).generate, seed=OPENING_SEED, candidates=1)[0]
             remark = f"This run is by the restaurant model. It stands here while {title_of(self._model.name)} loads."
             self.value = _shown(self.sample, remark)
         else:
@@ -36,7 +36,7 @@ class Opening:
             self.value = _shown(self.sample)
 
     def _write(self) -> Sample:
-        self._proper = self._proper or self._model.generate(seed=opening_seed(self._model))[0]
+        self._proper = self._proper or self._model.generate(seed=OPENING_SEED)[0]
         return self._proper
 
     def replace_stand_in(self, page: gr.Blocks, stage: gr.HTML) -> str:

@@ -14,6 +14,8 @@ from softmask_app.player.components import report
 from softmask_app.tabs.models import Models
 from softmask_app.tabs.wiring import Updates, look_up
 
+# The seed of the run that the page opens on.
+OPENING_SEED = 1
 _MODES = [("Default", "default"), ("The paper's way", "paper"), ("None", "none")]
 _SEARCHES = [("Sample", "sample"), ("Greedy", "greedy"), ("Beam", "beam")]
 
@@ -36,11 +38,6 @@ def _takes(system: Model) -> str:
     return data.blocks(data.message(f"It knows only restaurants. It can't take these controls: {refused}."))
 
 
-def opening_seed(model: Model) -> int:
-    """Return the seed of the run that the page opens on. The one for english gives a sentence that reads well."""
-    return 4 if model.name == "english" else 1
-
-
 class Settings:
     def __init__(self, models: Models, baselines: Mapping[str, Model]) -> None:
         self.models = models
@@ -58,7 +55,7 @@ class Settings:
         with gr.Column(visible=model.system != "diffusion") as self._searches:
             self.search = gr.Radio(_SEARCHES, value="sample", label="Left-to-right search")
         self.count = _slider("Samples", "Ask for several, and compare.", 1, MAX_SAMPLES, 1)
-        self.seed = gr.Number(opening_seed(model), label="Seed", info="The same seed gives the same sentences.")
+        self.seed = gr.Number(OPENING_SEED, label="Seed", info="The same seed gives the same sentences.")
         self.fresh = gr.Checkbox(True, label="New seed each time")
         with gr.Accordion("Expert settings", open=False):
             info = "The paper follows a classifier's gradient. The default adds a learned prior on words."
