@@ -12,7 +12,7 @@ from softmask.core.denoiser import Denoiser, Texts
 from softmask.core.importance import inverse_document_frequency, surprisal
 from softmask.core.loss import diffusion_loss, signal_at
 from softmask.core.orders import ORDERS, Ranker
-from softmask.core.samplers import READABLE, State, fresh_chances, pick, pure_noise, redraw
+from softmask.core.samplers import READABLE, State, fresh_randomness, pick, pure_noise, redraw
 from softmask.core.schedule import Schedule
 from softmask.core.transformer import Architecture, Transformer
 
@@ -93,8 +93,8 @@ def write(denoiser: Denoiser, schedule: Schedule, ranker: Ranker, count: int, st
     texts = Texts.whole(torch.zeros(count, LENGTH, dtype=torch.long))  # The noise hides these ids completely.
     start = pure_noise(texts, schedule)
     times = torch.linspace(schedule.horizon, 0, steps + 1)[1:].tolist()
-    chances = fresh_chances(texts, denoiser.shape.latent)
-    return list(redraw(denoiser, schedule, ranker, start, times, chances, careful_draw))
+    randomness = fresh_randomness(texts, denoiser.shape.latent)
+    return list(redraw(denoiser, schedule, ranker, start, times, randomness, careful_draw))
 
 
 def show(state: State, row: int) -> str:

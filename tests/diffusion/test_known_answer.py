@@ -10,7 +10,7 @@ import torch
 
 from softmask.core.denoiser import Denoiser, Prediction
 from softmask.core.orders import ORDERS
-from softmask.core.samplers import ancestral, fade, fresh_chances, pure_noise, redraw, unmask
+from softmask.core.samplers import ancestral, fade, fresh_randomness, pure_noise, redraw, unmask
 from softmask.core.schedule import NOISES
 from softmask.core.transformer import Architecture
 from softmask.diffusion.alphabet import Alphabet
@@ -173,7 +173,7 @@ def test_a_sampler_of_the_core_needs_nothing_else_to_write_the_language(sample, 
     model = exact_model(ANIMALS, noise)
     texts = model.alphabet.encode([[None] * 3] * 1000)
     start = pure_noise(texts, model.schedule)
-    chances = fresh_chances(texts, model.denoiser.shape.latent)
+    chances = fresh_randomness(texts, model.denoiser.shape.latent)
     *_, last = sample(model.denoiser, model.schedule, model.ranker, start, range(490, -1, -10), chances)
     shares = (last.texts.ids[:, None] == model.denoiser.sentences).all(-1).float().mean(0)
     assert shares.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.05)

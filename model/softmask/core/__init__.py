@@ -1,7 +1,7 @@
 """The method, and nothing else. These files import only torch and each other, and are meant to be read in this order.
 
-1. `schedule`: how much of a word is left at each time.
-2. `importance`: how important a word is, and the bucket that follows from that.
+1. `importance`: how important a word is, and the bucket that follows from that.
+2. `schedule`: how much of a word is left at each time.
 3. `orders`: the rules that say which words are masked first.
 4. `denoiser`: what a denoising network takes and returns.
 5. `transformer`: a small denoiser that is trained from scratch.

@@ -63,5 +63,6 @@ class Denoiser(nn.Module, ABC):
     def forward(self, latents: Tensor, time: Tensor, signal: Tensor, texts: Texts) -> Prediction:
         """Guess the words behind `latents` (batch, position, latent).
 
-        `time` (batch) is t/T, and `signal` (batch, position) is each latent's ᾱ. A network may use either, or both.
+        `time` is t/T, for each text (batch) or for all of them (1). `signal` (batch, position) is each latent's ᾱ.
+        A network may use either, or both.
         """

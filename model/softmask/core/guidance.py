@@ -20,7 +20,7 @@ class StepSize(NamedTuple):
     """How far the gradient of one part of the goal moves the logits, at λ = 1."""
 
     rate: float  # The gradient is multiplied by this.
-    reach: float  # One step spreads a position's logits by at most this many nats.
+    reach: float  # A step's standard deviation over the vocabulary is at most this many nats.
     momentum: float  # This share of the shift is kept for the next step.
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 def inverse_document_frequency(holders: Tensor, texts: int) -> Tensor:
-    """Return ln(N / (1 + n)) for words that n `holders` among N `texts` hold. It is never negative."""
+    """Return ln(N / (1 + n)), or 0 if that is negative. N counts all `texts`, and n the `holders` of a word."""
     return (texts / (1 + holders)).log().clamp_min(0)
 
 

@@ -2,7 +2,7 @@
 
 We call the pretrained model the base. It reads pieces of words, and knows only two states of a position: a piece, and
 its mask token. So a noisy latent is read as a point between the two. Pure noise is exactly the mask token, and a clean
-latent is the piece. The base stays frozen, and a small adapter learns the rest.
+latent is the piece. The base stays frozen, except for its layer norms, and a small adapter learns the rest.
 """
 
 from dataclasses import dataclass
@@ -160,10 +160,11 @@ class MaskedLM(Denoiser):
         table: Tensor = self.base.get_input_embeddings().weight
         return table[: len(self.surprisal)]
 
-    def find_axes(self, every: int = 1) -> None:
-        """Choose the axes of a new adapter's latents: the principal axes of `every` so many embeddings, whitened."""
-        self.centre.copy_(self.table.mean(0).half())  # Both are rounded as they will be stored.
-        _, spreads, axes = torch.linalg.svd(self.table[::every] - self.centre, full_matrices=False)
+    def find_axes(self, stride: int = 1) -> None:
+        """Choose the axes of a new adapter's latents: the principal axes of every `stride`-th embedding, whitened."""
+        # The centre and the axes are rounded to half precision, as they will be stored.
+        self.centre.copy_(self.table.mean(0).half())
+        _, spreads, axes = torch.linalg.svd(self.table[::stride] - self.centre, full_matrices=False)
         whitened = axes.T * spreads[0] / spreads.clamp_min(spreads[0] / 100)
         kept = whitened[:, : self.shape.latent]
         self.axes[:, : kept.shape[1]] = kept.half()

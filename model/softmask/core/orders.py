@@ -21,7 +21,7 @@ class Words(NamedTuple):
     ids: Tensor  # The words, as indices into `vocabulary`.
     valid: Tensor  # It is false where a short text is padded.
     tfidf: Tensor  # Eq. 6.
-    entropy: Tensor  # Eq. 7.
+    entropy: Tensor  # Eq. 7. By default it is the surprisal −ln p, which the paper calls entropy.
     classes: Tensor  # 2 for a noun, 1 for a verb and 0 for the rest, if the model knows its words' tags.
     uniform: Tensor  # Random numbers that last for a whole run, if the order asks for them.
     probabilities: Tensor | None  # (batch, position, vocabulary): the denoiser's prediction, while it writes.
@@ -85,7 +85,7 @@ class Order:
     buckets: Callable[[Tensor, Tensor, int], Tensor] = bucket_by_rank  # It turns the priorities into buckets.
     random: bool = False  # Whether it reads `Words.uniform`.
     tagged: bool = False  # Whether it reads `Words.classes`.
-    trains: bool = True  # Whether it can also rank a finished text, for training and for the Importance tab.
+    trains: bool = True  # Whether training and the Importance tab offer it.
 
 
 ORDERS = {
@@ -104,16 +104,16 @@ ORDERS = {
 class Ranker(nn.Module):
     """A ranker applies an `order` to texts, with a corpus's tables `idf` and `entropy`, which are (vocabulary) each.
 
-    It sorts a text's words into `count` buckets.
+    It sorts a text's words into `bucket_count` buckets, which for soft-masking must be as many as the schedule has.
     """
 
     def __init__(
-        self, order: Order, idf: Tensor, entropy: Tensor, vocabulary: Sequence[str] = (), count: int = 3
+        self, order: Order, idf: Tensor, entropy: Tensor, vocabulary: Sequence[str] = (), bucket_count: int = 3
     ) -> None:
         super().__init__()
         self.order = order
         self.vocabulary = vocabulary
-        self.count = count
+        self.bucket_count = bucket_count
         self.uniform: Tensor | None = None
         self.idf = nn.Buffer(idf, persistent=False)
         self.entropy = nn.Buffer(entropy, persistent=False)
@@ -143,10 +143,13 @@ class Ranker(nn.Module):
     def buckets(self, ids: Tensor, valid: Tensor, probabilities: Tensor | None = None) -> Tensor:
         """Return the bucket of each word: (batch, position). Bucket 0 has the highest priorities."""
         priority = self.order.priority(self.measure(ids, valid, probabilities))
-        return self.order.buckets(priority, valid, self.count)
+        return self.order.buckets(priority, valid, self.bucket_count)
 
     def expected_priority(self, ids: Tensor, valid: Tensor, probabilities: Tensor) -> Tensor:
-        """Return the priority of the word that each position is likely to hold, and not of the one drawn there."""
+        """Return the priorities from the tf-idf, the entropy and the class that are expected at each position.
+
+        An order that reads `Words.ids` or `Words.tokens` still sees the words that were drawn.
+        """
 
         def expected(table: Tensor) -> Tensor:
             return (probabilities @ table) * valid  # (batch, position)

@@ -8,7 +8,7 @@ Each sampler is a generator that yields its `State` after every step. All take t
 - `state` is where the run starts. That is `pure_noise` for a new text, but any other state will do, which is how a
   text is rewritten and how a run is forked.
 - `times` are the times to step to. They fall to 0.
-- `chances` has the random numbers of each step.
+- `randomness` has the random numbers of each step.
 - `draw` chooses a word from the logits at every position.
 """
 
@@ -38,7 +38,7 @@ class State(NamedTuple):
     buckets: Tensor | None = None  # (batch, position): how the words were ranked, if the sampler uses buckets.
 
 
-class Chance(NamedTuple):
+class Randomness(NamedTuple):
     """The random numbers of one step."""
 
     noise: Tensor  # (batch, position, latent): ε, from the standard normal distribution.
@@ -54,12 +54,12 @@ def pure_noise(texts: Texts, schedule: Schedule) -> State:
     return State(schedule.horizon, texts, signal=texts.given.float())
 
 
-def fresh_chances(texts: Texts, latent: int) -> Iterator[Chance]:
+def fresh_randomness(texts: Texts, latent: int) -> Iterator[Randomness]:
     """Yield new random numbers for as many steps as are taken."""
     shape = texts.ids.shape
     device = texts.ids.device
     while True:
-        yield Chance(torch.randn(*shape, latent, device=device), torch.rand(shape, device=device))
+        yield Randomness(torch.randn(*shape, latent, device=device), torch.rand(shape, device=device))
 
 
 def pick(probabilities: Tensor, uniform: Tensor) -> Tensor:
@@ -81,12 +81,12 @@ def greedy_draw(logits: Tensor, uniform: Tensor, state: State) -> Tensor:
 
 
 def guess(
-    denoiser: Denoiser, schedule: Schedule, latents: Tensor, state: State, chance: Chance, draw: Draw
+    denoiser: Denoiser, schedule: Schedule, latents: Tensor, state: State, random: Randomness, draw: Draw
 ) -> tuple[Texts, Tensor]:
     """Let the denoiser read `latents`, and draw a word at each free position. Return the texts and probabilities."""
     time = state.signal.new_full((1,), state.t) / schedule.horizon
     logits = denoiser(latents, time, state.signal, state.texts).logits  # (batch, position, vocabulary)
-    ids = draw(logits, chance.uniform, state)  # (batch, position)
+    ids = draw(logits, random.uniform, state)  # (batch, position)
     return state.texts.holding(ids), logits.softmax(-1)
 
 
@@ -96,19 +96,19 @@ def redraw(
     ranker: Ranker,
     state: State,
     times: Iterable[float],
-    chances: Iterable[Chance],
+    randomness: Iterable[Randomness],
     draw: Draw = plain_draw,
 ) -> Iterator[State]:
-    """Draw the whole text anew at every step, and noise it again by the importance of its words.
+    """Draw the whole text anew at every step, and noise it again in the ranker's order.
 
     The paper doesn't say how to rank words that aren't written yet, so this ranks the latest draw.
     """
-    for t, chance in zip(times, chances, strict=False):
+    for t, random in zip(times, randomness, strict=False):
         # 1. Noise each word to its signal level. At first that is 0, and there is only noise.
-        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, chance.noise)
+        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, random.noise)
 
         # 2. Guess a whole text.
-        texts, probabilities = guess(denoiser, schedule, latents, state, chance, draw)
+        texts, probabilities = guess(denoiser, schedule, latents, state, random, draw)
 
         # 3. Rank its words. The least important ones get their signal first, so the next guess will keep them.
         buckets = ranker.buckets(texts.ids, texts.valid, probabilities)
@@ -123,7 +123,7 @@ def ancestral(
     ranker: Ranker,
     state: State,
     times: Iterable[float],
-    chances: Iterable[Chance],
+    randomness: Iterable[Randomness],
     draw: Draw = plain_draw,
     spread: float = 1.0,
 ) -> Iterator[State]:
@@ -133,16 +133,16 @@ def ancestral(
     scaled by `spread`: at 1 the process is exact, and less gives more typical words.
     """
     before = state
-    for t, chance in zip(times, chances, strict=False):
+    for t, random in zip(times, randomness, strict=False):
         # 1. Take a posterior step from the last latents towards the last draw. The first step has no last latents.
         clean = denoiser.embed(state.texts.ids)
         if state.latents is None:
-            latents = corrupt(clean, state.signal, chance.noise)
+            latents = corrupt(clean, state.signal, random.noise)
         else:
-            latents = posterior_step(state.latents, clean, before.signal, state.signal, spread * chance.noise)
+            latents = posterior_step(state.latents, clean, before.signal, state.signal, spread * random.noise)
 
         # 2. Guess a whole text.
-        texts, probabilities = guess(denoiser, schedule, latents, state, chance, draw)
+        texts, probabilities = guess(denoiser, schedule, latents, state, random, draw)
 
         # 3. Find each word's next signal level.
         buckets = ranker.buckets(texts.ids, texts.valid, probabilities)
@@ -158,7 +158,7 @@ def fade(
     ranker: Ranker,
     state: State,
     times: Iterable[float],
-    chances: Iterable[Chance],
+    randomness: Iterable[Randomness],
     draw: Draw = plain_draw,
 ) -> Iterator[State]:
     """Let the words fade in one after another. This is soft-masking with a bucket for each word.
@@ -173,10 +173,10 @@ def fade(
     # A word that has some signal at the start is already part of the way through its turn.
     turns = (full_clock - 2 * (1 - state.signal)).clamp_min(0)  # (batch, position)
 
-    for t, chance in zip(times, chances, strict=False):
+    for t, random in zip(times, randomness, strict=False):
         # 1. Noise each word to its signal level, and guess a whole text.
-        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, chance.noise)
-        texts, probabilities = guess(denoiser, schedule, latents, state, chance, draw)
+        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, random.noise)
+        texts, probabilities = guess(denoiser, schedule, latents, state, random, draw)
 
         # 2. Give out the turns among the masked words: the highest priority gets turn 0, and comes last. Ranking the
         # drawn words would always put the commonest draw first, so this ranks what is expected at each position.
@@ -198,7 +198,7 @@ def unmask(
     ranker: Ranker,
     state: State,
     times: Iterable[float],
-    chances: Iterable[Chance],
+    randomness: Iterable[Randomness],
     draw: Draw = plain_draw,
     remasking: float = 0.0,
 ) -> Iterator[State]:
@@ -212,14 +212,14 @@ def unmask(
     masked = writable
     state = state._replace(signal=(~masked).float())
 
-    for t, chance in zip(times, chances, strict=False):
+    for t, random in zip(times, randomness, strict=False):
         # 1. Guess a word under every mask. The words that show stay as they are.
-        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, chance.noise)
-        guessed, probabilities = guess(denoiser, schedule, latents, state, chance, draw)
+        latents = corrupt(denoiser.embed(state.texts.ids), state.signal, random.noise)
+        guessed, probabilities = guess(denoiser, schedule, latents, state, random, draw)
         texts = guessed.holding(torch.where(masked, guessed.ids, state.texts.ids))
 
         # 2. Choose the words that are masked again. They get the highest priority, so that they are among the masks.
-        again = writable & ~masked & (chance.uniform < remasking)
+        again = writable & ~masked & (random.uniform < remasking)
         priority = ranker.expected_priority(texts.ids, texts.valid, probabilities)
         priority = priority.masked_fill(again, torch.inf)
 

@@ -55,7 +55,8 @@ def corrupt(clean: Tensor, signal: Tensor, noise: Tensor) -> Tensor:
 def posterior_step(latents: Tensor, clean: Tensor, before: Tensor, after: Tensor, fresh: Tensor) -> Tensor:
     """Move `latents` from the signal level `before` to the level `after`, supposing that their words are `clean`.
 
-    This is a draw from q(x_s | x_t, x_0) of Ho et al. (2020). It keeps a part of the old noise, and adds `fresh` noise.
+    This is a draw from q(x_after | x_before, x_0) of Ho et al. (2020). It keeps a part of the old noise, and adds
+    `fresh` noise.
     """
     # 1. Solve the equation of `corrupt` for the noise that the latents hold.
     old_noise = latents - before.sqrt()[..., None] * clean

@@ -12,11 +12,13 @@ from softmask.core.denoiser import Denoiser, Prediction, Texts
 MAX_POSITIONS = 64
 # A word is mixed with this many neighbours on each side.
 _REACH = 2
-# The network gets this many cues about a latent's noise, and turns them into this many features.
+# `noise_cues` returns this many numbers about each latent.
 _CUES = 8
+# A small layer turns those cues into this many features.
 _CUE_FEATURES = 32
-# The words that a latent resembles start out with ten times the weight of the latent itself.
-WORD_SCALE = 3
+# In a position's first state, this is the weight of the words that its latent resembles.
+_WORD_SCALE = 3
+# The latent itself has a tenth of that weight.
 _LATENT_SCALE = 0.3
 # Log frequencies are centred on that of an ordinary word, in nats.
 _TYPICAL_SURPRISAL = 7
@@ -134,7 +136,7 @@ class Transformer(Denoiser):
         super().__init__()
         self.shape = shape
         words = len(surprisal)
-        self.directions = nn.Parameter(torch.randn(words, shape.latent) * 0.3)  # Those of the embeddings.
+        self.directions = nn.Parameter(torch.randn(words, shape.latent) * 0.3)  # The embeddings, before normalising.
         self.features = nn.Parameter(torch.randn(words, shape.width) * 0.3)  # A word as the layers know it.
         self.prior = nn.Parameter(_TYPICAL_SURPRISAL - surprisal)  # A word's logit when nothing else is known.
         self.from_start = nn.Parameter(torch.randn(MAX_POSITIONS, shape.width) * 0.1)
@@ -161,7 +163,7 @@ class Transformer(Denoiser):
 
         # 2. Give each position a state, from its place, its mixture of words and its latent.
         state = positional(self.from_start, self.from_end, texts.valid)  # (batch, position, width)
-        state = state + WORD_SCALE * (mixture @ self.features)
+        state = state + _WORD_SCALE * (mixture @ self.features)
         state = state + _LATENT_SCALE * self.entry(torch.cat([latents, level], -1))
 
         # 3. Let the positions read each other.

@@ -46,7 +46,7 @@ class Diffusion(nn.Module):
         self.ranker = ranker_of(counted, statistics, ORDERS[variant.order], variant.entropy)
         self.ranker.vocabulary = self.vocabulary.words
         # Gaussian noise has one bucket, but its words are still labelled with three, for comparison.
-        self.ranker.count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
+        self.ranker.bucket_count = schedule.buckets if schedule.buckets > 1 else Schedule().buckets
 
         # A folder holds no code. So of a user's own importance it keeps each word's mean score, to stand in for it.
         self.own_importance: Measure | None = None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from softmask.core.orders import ORDERS, Order
-from softmask.core.samplers import Chance, State
+from softmask.core.samplers import Randomness, State
 from softmask.core.schedule import Schedule
 from softmask.diffusion.chance import RandomNumbers, correlated
 from softmask.diffusion.corrections import Corrections
@@ -54,7 +54,7 @@ def run(
     if "persistence" not in sampler.ignores:
         noises = correlated(noises, settings.persistence)
     uniforms = random.uniform(settings.steps).unbind(-1)
-    chances = islice(map(Chance, noises, uniforms), skipped, None)
+    randomness = islice(map(Randomness, noises, uniforms), skipped, None)
     ranker = model.ranker.using(how.order, random.uniform() if how.order.random else None)
 
     # 2. Set the sampler up.
@@ -62,7 +62,7 @@ def run(
     corrections = Corrections(settings, model, last=all_times[-2])
     draw = sampler.draw(corrections)
     times = all_times[skipped + 1 :]
-    states = sampler.sample(denoiser, how.schedule, ranker, start, times, chances, draw, **sampler.options(settings))
+    states = sampler.sample(denoiser, how.schedule, ranker, start, times, randomness, draw, **sampler.options(settings))
 
     # 3. Run it. Under another order than the model's own, the buckets that people see still show what is important.
     has_own_order = how.order is model.ranker.order

@@ -40,5 +40,5 @@ def untrained_diffusion(
     alphabet = PieceAlphabet(pieces, lexicon, most_pieces)
     surprisal = surprisals_of(alphabet.vocabulary.counted_as, lexicon.piece_counts)
     denoiser = UntrainedMaskedLM(base, pieces.mask, surprisal, Adapter(name, checksum="", rank=1), precision)
-    denoiser.find_axes(every=1 + len(surprisal) // _EMBEDDINGS_FOR_AXES)
+    denoiser.find_axes(stride=1 + len(surprisal) // _EMBEDDINGS_FOR_AXES)
     return Diffusion(denoiser, alphabet, lexicon.piece_counts, Schedule()).eval().requires_grad_(False)
