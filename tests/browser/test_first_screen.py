@@ -69,7 +69,7 @@ def test_locked_and_avoided_words_reach_the_model_and_the_link(window, server, m
     player.get_by_role("button", name="Pick words").click()
     player.locator(".sm-tile").first.click()
     player.get_by_role("button", name="Regenerate").click()
-    expect(window).to_have_url(re.compile("tokens=.*avoid=cheap"))
+    expect(window).to_have_url(re.compile("template=___.*avoid=cheap"))
 
 
 def test_a_slow_browser_is_sent_only_the_progress_that_it_asks_for(page):

@@ -7,6 +7,7 @@ import gradio as gr
 
 from softmask import InputError, Model
 from softmask_app import links
+from softmask_app.catalogue import is_untrained
 from softmask_app.names import orders, title_of
 from softmask_app.player.held import held_form, sample_in
 from softmask_app.player.stage import show_reel, stage
@@ -18,6 +19,8 @@ from softmask_app.tabs.wiring import Updates, examples, listen, result, reveal, 
 # Each kind of mask's title, and its sampler where that isn't the model's own.
 _MASKS = {"soft": ("Soft masks", None), "hard": ("Hard masks", "unmasking"), "remask": ("Remasking", "remasking")}
 _OPENING = ("soft-importance", "hard-confidence", "hard-left-to-right", "gaussian")
+# For a masked LM that knows only hard masks.
+_HARD_OPENING = ("hard-importance", "hard-confidence", "hard-left-to-right", "remask-confidence")
 _NOBODY = "none"
 # The chosen model's base as it was before our training. It writes in the way of the lane before it in `_CONTESTS`.
 _UNTRAINED = "untrained"
@@ -70,7 +73,7 @@ class RacePanel:
             f"lane{number}": gr.Dropdown(
                 choices, value=name, label=f"Lane {number}", filterable=False, min_width=150, render=False
             )
-            for number, name in enumerate(_OPENING, start=1)
+            for number, name in enumerate(_HARD_OPENING if is_untrained(models.opening) else _OPENING, start=1)
         }
         if models.bases:
             examples(list(lanes.values()), _CONTESTS)
@@ -117,6 +120,8 @@ class RacePanel:
         if seed is None:
             raise InputError("Fill in the seed, so that the lanes share it.")
         model, notes = self.models.diffusing(label)
+        if is_untrained(model) and any(name.startswith("soft-") for name in names):
+            raise InputError(f"{model.name} was never trained on soft masks. Choose hard masks or remasking for it.")
         by_noise = {model.noise: model}
         if {entrants[name][1]["noise"] for name in names} != {model.noise}:
             by_noise, notes = self.models.pair(label)
