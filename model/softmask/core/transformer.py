@@ -91,11 +91,11 @@ class Block(nn.Module):
 
     def forward(self, state: Tensor, valid: Tensor, distance: Tensor, padding: Tensor) -> Tensor:
         """Return the next `state` (batch, position, width). `Blocks.forward` explains the other arguments."""
-        state = state + self.dropout(self.attend(self.attention_norm(state), distance, padding))
+        gathered: Tensor = self.dropout(self.attend(self.attention_norm(state), distance, padding))
+        state = state + gathered
         words = self.with_neighbours(self.feed_norm(state) * valid[..., None])
-        change: Tensor = self.dropout(self.feed_out(self.feed_in(words).relu()))
-        state = state + change
-        return state
+        transformed: Tensor = self.dropout(self.feed_out(self.feed_in(words).relu()))
+        return state + transformed
 
 
 class Blocks(nn.ModuleList):
