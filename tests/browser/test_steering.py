@@ -126,7 +126,7 @@ def test_the_papers_way_and_lambda_reach_the_model(page, library):
     page.get_by_role("button", name="Open with a place").click()
     page.get_by_text("Expert settings").click()
     page.get_by_label("The paper's way").check()
-    page.get_by_label("λ").fill("0.5")
+    page.get_by_label("Weight of fluency").fill("0.5")
     page.get_by_label("Show the same noise without steering").uncheck()
     generate(page)
     (sample,) = library.generate(seed=3, span="1,4,PP", steering="paper", lambda_=0.5)
