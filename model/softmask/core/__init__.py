@@ -1,4 +1,4 @@
-"""The method, and nothing else. These files import only torch and each other, and are meant to be read in this order.
+"""The method, and nothing else. These files need no library but torch, and are meant to be read in this order.
 
 1. `importance`: how important a word is, and the bucket that follows from that.
 2. `schedule`: how much of a word is left at each time.

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 # A classifier reads the mean features (batch, position, width) of the words that each position may hold. It returns
-# ln p(c | x) (batch) for each part of the goal, by name.
+# a dictionary with an entry for each part of the goal, such as the tags. An entry has ln p(c | x) for each text.
 Classify = Callable[[Tensor], Mapping[str, Tensor]]
 
 
@@ -58,7 +58,7 @@ class ClassifierGuidance:
         likelihoods = self._classify(expected.requires_grad_())
 
         for part, size in self._sizes.items():
-            # 3. Find how much more of each word would help at each position.
+            # 3. Find how much more of each word would help at each position. The graph is kept for the next part.
             (gradient,) = torch.autograd.grad(likelihoods[part].sum(), expected, retain_graph=True)
             step = (size.rate * gradient) @ self._features.T  # (batch, position, vocabulary)
 

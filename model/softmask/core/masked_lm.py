@@ -136,7 +136,7 @@ class MaskedLM(Denoiser):
         # 2. Freeze the rest of it.
         add_lora(base, shape.rank, precision)
         self.base = base
-        self.scale = float(self.table.std())
+        self.scale = float(self.table.std())  # What is added to the base's embeddings is in this unit.
 
         # 3. A piece's latent is the base's embedding on a few principal axes, so that similar pieces stay close.
         self.centre = nn.Buffer(torch.zeros(width))
@@ -145,11 +145,11 @@ class MaskedLM(Denoiser):
         self.register_load_state_dict_post_hook(lambda *_: self._project())  # type: ignore[no-untyped-call]
 
         # 4. These layers tell the base what it was never told. All start at 0, where the network is the base itself.
-        self.entry = nn.Linear(shape.latent + 4, width)  # It reads a latent and four measures of its signal.
-        self.from_end = nn.Embedding(_DISTANCES, width)
-        self.gates = nn.Linear(width, 2)
-        self.markers = nn.Embedding(3, width, padding_idx=ONE_PIECE)
-        self.counter = nn.Linear(width, LONGEST_GAP)
+        self.entry = nn.Linear(shape.latent + 4, width)  # It turns a latent and its signal level into a shift.
+        self.from_end = nn.Embedding(_DISTANCES, width)  # It tells a piece how far the text's end is.
+        self.gates = nn.Linear(width, 2)  # It weighs a latent's evidence and a piece's frequency in the logits.
+        self.markers = nn.Embedding(3, width, padding_idx=ONE_PIECE)  # It marks a mask as a gap or a blank.
+        self.counter = nn.Linear(width, LONGEST_GAP)  # It predicts how many pieces such a mask stands for.
         for layer in (self.entry, self.from_end, self.gates, self.markers, self.counter):
             for weights in layer.parameters():
                 nn.init.zeros_(weights)
@@ -179,7 +179,7 @@ class MaskedLM(Denoiser):
         return self.latents
 
     def forward(self, latents: Tensor, time: Tensor, signal: Tensor, texts: Texts) -> Prediction:
-        """Guess the pieces behind `latents` (batch, position, latent). Only the free positions get logits."""
+        """Guess the pieces behind `latents` (batch, position, latent). The logits are 0 where a position isn't free."""
         assert isinstance(texts, PieceTexts)
         free = texts.free.nonzero(as_tuple=True)
         rows = free[0]

@@ -50,7 +50,7 @@ Draw = Callable[[Tensor, Tensor, State], Tensor]
 
 
 def pure_noise(texts: Texts, schedule: Schedule) -> State:
-    """Return the state at t = T, in which only the given words have any signal."""
+    """Return the state at t = T, in which only the given words have any signal. The other ids may be anything."""
     return State(schedule.horizon, texts, signal=texts.given.float())
 
 
@@ -132,7 +132,7 @@ def ancestral(
     Each draw leaves a trace in its latent, and the traces add up until one word is certain. A step's new noise is
     scaled by `spread`: at 1 the process is exact, and less gives more typical words.
     """
-    before = state
+    before = state  # The state one step earlier, at whose signal level `state.latents` were made.
     for t, random in zip(times, randomness, strict=False):
         # 1. Take a posterior step from the last latents towards the last draw. The first step has no last latents.
         clean = denoiser.embed(state.texts.ids)
@@ -169,8 +169,10 @@ def fade(
     """
     start = state.t
     masked = state.texts.valid & (state.signal == 0)
+    # With n masked words the turns are n − 1 down to 0, so the first word starts to fade in at n + 1.
     full_clock = masked.sum(-1, keepdim=True) + 1  # (batch, 1)
-    # A word that has some signal at the start is already part of the way through its turn.
+    # In a rewrite or a fork, a word may have some signal at the start. It gets the turn at which it would have that
+    # signal now. A masked word's turn is only a placeholder, which stage 2 replaces.
     turns = (full_clock - 2 * (1 - state.signal)).clamp_min(0)  # (batch, position)
 
     for t, random in zip(times, randomness, strict=False):

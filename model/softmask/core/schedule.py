@@ -34,9 +34,9 @@ class Schedule:
         bucket = bucket.clamp_max(self.buckets - 1)
         return signal_level(self.buckets * t / self.horizon - bucket, self.offset)
 
-    def course(self, buckets: Tensor) -> tuple[list[int], Tensor]:
-        """Return 101 evenly spaced times from 0 to T, and the signal (time, position) of words in `buckets`."""
-        t = torch.linspace(0, self.horizon, 101).round()
+    def course(self, buckets: Tensor, frames: int = 101) -> tuple[list[int], Tensor]:
+        """Return evenly spaced times from 0 to T, and the signal (time, position) of words in `buckets`, to plot."""
+        t = torch.linspace(0, self.horizon, frames).round()
         return t.long().tolist(), self.signal(t[:, None], buckets)
 
 
@@ -62,8 +62,9 @@ def posterior_step(latents: Tensor, clean: Tensor, before: Tensor, after: Tensor
     old_noise = latents - before.sqrt()[..., None] * clean
     old_noise = old_noise * (1 - before).clamp_min(1e-6).rsqrt()[..., None]
 
-    # 2. The share that is kept is the lower signal-to-noise ratio over the higher one. So a level may also fall, as it
-    # does when a word changes its bucket. Both ratios ᾱ / (1 − ᾱ) are written over their common denominator.
+    # 2. Find the share of the old noise that stays. It is the lower signal-to-noise ratio, ᾱ / (1 − ᾱ), divided by the
+    # higher one: a small step keeps nearly all the noise, and a large one little. This also holds where a level falls
+    # because a word changed its bucket. Both ratios are multiplied by (1 − before)·(1 − after), to avoid dividing by 0.
     ratio_before = before * (1 - after)
     ratio_after = after * (1 - before)
     lower = torch.minimum(ratio_before, ratio_after)

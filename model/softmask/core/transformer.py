@@ -20,6 +20,9 @@ _CUE_FEATURES = 32
 _WORD_SCALE = 3
 # The latent itself has a tenth of that weight.
 _LATENT_SCALE = 0.3
+# A new head's attention falls by this many nats for each word of distance, times the second number for each later pair.
+_FIRST_SLOPE = 1.5
+_FLATTENING = 0.15
 # Log frequencies are centred on that of an ordinary word, in nats.
 _TYPICAL_SURPRISAL = 7
 
@@ -56,6 +59,7 @@ class Block(nn.Module):
         self.attention_norm = nn.LayerNorm(width)
         self.attention_in = nn.Linear(width, 3 * width, bias=False)
         self.attention_out = nn.Linear(width, width, bias=False)
+        # This layer only holds the weights that `with_neighbours` applies.
         self.neighbours = nn.Conv2d(width, width, (1, 2 * _REACH + 1), groups=width, bias=False)
         self.feed_norm = nn.LayerNorm(width)
         self.feed_in = nn.Linear(width, shape.hidden, bias=False)
@@ -70,7 +74,9 @@ class Block(nn.Module):
         distance = torch.arange(1 - MAX_POSITIONS, MAX_POSITIONS)
         head = torch.arange(shape.heads)[:, None]
         favourite = (-1) ** head
-        self.distance_bias = nn.Parameter(-(distance - favourite).abs() * 1.5 * 0.15 ** (head // 2))  # (head, distance)
+        self.distance_bias = nn.Parameter(
+            -(distance - favourite).abs() * _FIRST_SLOPE * _FLATTENING ** (head // 2)
+        )  # (head, distance)
 
     def attend(self, state: Tensor, distance: Tensor, padding: Tensor) -> Tensor:
         """Return what each position gathers from the others: (batch, position, width)."""
@@ -120,6 +126,7 @@ def noise_cues(latents: Tensor, time: Tensor, given: Tensor) -> Tensor:
     energy = latents.square().mean(-1, keepdim=True).clamp_min(1e-6)  # (batch, position, 1)
 
     # Soft-masking starts on a new bucket after each third of the time, so the time is also told in thirds.
+    # A model for another schedule learns to ignore those cues.
     phase = (3 * time - 1e-4) % 1
     clock = torch.stack([4 * time - 2, 2 * phase - 1, 2 * phase.sqrt() - 1, time > 1 / 3, time > 2 / 3], -1)
     clock = clock[:, None].expand(*given.shape, -1)  # (batch, position, 5)
