@@ -192,3 +192,11 @@ def test_why_tells_what_steering_and_a_correction_added(model):
     surprisal = -math.log(counts.words["Japanese"].times / counts.tokens)
     assert why.added["rarity"] == pytest.approx(0.63 * surprisal, abs=0.01)
     assert model.why(model.generate(plain=True, **asked)[0], position=2).added == {}
+
+
+def test_the_candidates_before_a_negation_are_words_that_a_fork_takes(english):
+    (sample,) = english.generate(template="Sorry, I ___ ___ hear you.", seed=0, looks=0)
+    offered = [word for word, _ in sample.trajectory[1].positions[3].candidates]
+    assert "did" in offered
+    assert not {"didn", "couldn", "don"} & set(offered)
+    assert english.fork(sample, step=1, position=3, word="did").tokens[3] == "did"

@@ -9,6 +9,7 @@ import torch
 
 from softmask.diffusion.pieces.alphabet import PieceAlphabet
 from softmask.diffusion.pieces.second_look import Revision
+from softmask.diffusion.pieces.spelling import Sort
 from softmask.diffusion.pieces.wording import spelled, words_of
 from softmask.diffusion.recording import Moment, Recording, Word, described
 from softmask.samples.sample import CLEAR_SIGNAL, Candidate, ranked
@@ -70,6 +71,11 @@ class PieceRecording(Recording):
         """Return a piece as a candidate. One that would go on with the word before it starts with a hyphen."""
         pieces = self.alphabet.pieces
         spelling = pieces.spellings[piece]
+        # The base splits don|'t, and people see do|n't.
+        if self.alphabet.spelling.is_of(piece, Sort.STEM):
+            return spelling.strip()[:-1]
+        if self.alphabet.spelling.is_of(piece, Sort.NOT):
+            return "n't"
         return f"-{spelling}" if spelling[:1].islower() else spelled(pieces, [piece], [0])
 
     def with_revision(self, revision: Revision) -> "PieceRecording":
