@@ -168,7 +168,7 @@ def test_lists_that_cannot_hold_are_refused(model, asked, cause):
 
 def test_why_finds_the_word_that_decided(model, english):
     for writer, text, position, word, reason in (
-        (model, "It is located in the city ___ and serves food.", 6, "centre", "city"),
+        (model, "The Mill is family ___ and cheap.", 4, "friendly", "family"),
         (english, "She hurt ___ when she fell.", 2, "herself", "hurt"),
     ):
         (sample,) = writer.generate(template=text, seed=0, candidates=1, temperature=0.1)

@@ -13,7 +13,7 @@ import softmask
 from softmask import InputError, Settling, Timing
 from softmask_app import links
 from softmask_app.figures.settling import settling_curves
-from softmask_app.names import NOISES
+from softmask_app.names import NOISES, title_of
 from softmask_app.player import data
 from softmask_app.player.components import report, takeaway
 from softmask_app.player.held import readable
@@ -103,7 +103,7 @@ class EvidencePanel:
             other = {noise: None if noise == pair[noise].noise else noise for noise in NOISES}
             results = {noise: softmask.published_settling(pair[noise].name, other[noise]) for noise in NOISES}
             origin = "measured with the shipped weights"
-        names = " and ".join(dict.fromkeys(pair[noise].name for noise in NOISES))
+        names = " and ".join(dict.fromkeys(f"“{title_of(pair[noise].name)}”" for noise in NOISES))
         counts = " and ".join(dict.fromkeys(f"{results[noise].samples:,}" for noise in NOISES))
         parameters = {"tab": "evidence", "measure": measure, "model": self.models.named(label).name}
         query = links.query(parameters if seed is None else parameters | {"seed": seed})

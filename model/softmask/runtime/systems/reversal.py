@@ -50,10 +50,10 @@ def reversal_for(request: Request, model: Diffusion, writing: Writing) -> Revers
     elif not writing.any_order and (has_other_order or sampler.word_by_word):
         notes.append(
             "This model was trained on its own order and noise alone, so a comparison with another is unfair. "
-            "english was trained for any order."
+            "The model of everyday English was trained for any order."
         )
     if ignored := [setting for setting in request.tuning if setting in sampler.ignores]:
         notes.append(f"{sampler.label} has no use for {', '.join(ignored)}.")
     if settings.looks and writing.selection != "denoiser":
-        notes.append("Only a model on a pretrained base, such as english, takes a second look.")
+        notes.append("Only a model on a pretrained base takes a second look.")
     return Reversal(schedule, sampler, order, settings, tuple(notes))
