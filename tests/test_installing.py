@@ -78,7 +78,7 @@ def test_the_app_is_installed_with_just_the_packages_that_it_declares():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     pinned = re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text("utf-8"), re.MULTILINE)
     names = {re.match(r"[\w-]+", requirement)[0] for requirement in declared}
-    assert names - set(pinned) == {"starlette"}  # Gradio chooses its version.
+    assert names - set(pinned) == {"fastapi", "starlette"}  # Gradio chooses their versions.
     assert names >= set(pinned)
 
 

@@ -120,7 +120,7 @@ def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, ser
     window.goto(f"{server}/?{urlencode(options)}")
     expect(window.locator("#generate-verdicts")).to_contain_text("food=Japanese")
     window.get_by_label("Compare with").click()
-    window.get_by_role("option", name="lstm-seq2seq").click()
+    window.get_by_role("option", name="An LSTM that reads the content first").click()
     expect(window.locator("#versus-takes")).to_contain_text(re.compile("can't take .*Syntax span"))
     window.get_by_label("Beam", exact=True).check()
     window.get_by_role("button", name="Generate", exact=True).click()
