@@ -1,4 +1,4 @@
-"""Does everything work on a device? It needs only PyTorch and transformers, and skips what needs more."""
+"""Does everything work on a device? It needs only PyTorch, transformers and pydantic, and skips what needs more."""
 
 import math
 import time

@@ -52,11 +52,11 @@ def needed_by(*names):
     return found
 
 
-def test_it_runs_with_only_pytorch_and_transformers():
-    kept = needed_by("torch", "transformers") - {"pydantic"} | {"softmask"}  # Only its newest releases bring that.
+def test_it_runs_with_only_pytorch_transformers_and_pydantic():
+    kept = needed_by("torch", "transformers", "pydantic") | {"softmask"}
     packages = metadata.packages_distributions().items()
     hidden = [module for module, owners in packages if not kept & {*map(canonicalize_name, owners)}]
-    assert {"pydantic", "gradio", "spacy"} <= {*hidden}
+    assert {"gradio", "spacy"} <= {*hidden}
     script = f"import sys; sys.modules.update(dict.fromkeys({hidden})); import softmask_app.__main__"
     command = [sys.executable, "-c", script, "check", "--models", "soft-mask", "fudge", "--quick"]
     done = subprocess.run(command, capture_output=True, text=True)
