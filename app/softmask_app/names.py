@@ -1,5 +1,7 @@
 """What the models, the noises, the orders and the left-to-right systems are called, for people."""
 
+import re
+
 from softmask import ORDERS
 
 NOISES = {"gaussian": "Gaussian", "soft-mask": "Soft-mask"}
@@ -23,6 +25,17 @@ SYSTEMS = {
 def title_of(name: str) -> str:
     """Return what the page calls a model. A user's own keeps its name."""
     return (MODELS | SYSTEMS).get(name, name)
+
+
+def with_titles(error: str) -> str:
+    """Return an error of the library with the page's names for the model that it opens on and the one that it advises.
+
+    The library quotes whatever the user typed, so those two places never hold a user's words.
+    """
+    names = "|".join(MODELS | SYSTEMS)
+    opening = rf"^(?:{names})(?= )"
+    advised = rf"(?:(?<=[Uu]se )|(?<=such as )|(?<=The model ))(?:{names})(?=[.,]| for that| takes)(?=[^'\"]*$)"
+    return re.sub(f"{opening}|{advised}", lambda name: f"“{title_of(name[0])}”", error)
 
 
 def orders() -> dict[str, str]:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from softmask import CONTROLS, Analyser, InputError, Model, Sample, Why, forks_of
 from softmask_app import futures, links
 from softmask_app.limits import checked_cost
+from softmask_app.names import with_titles
 from softmask_app.results import generate, label_of
 from softmask_app.worker import checkpoint, in_line
 
@@ -83,7 +84,7 @@ class Runner:
         try:
             others = generate(self.baselines[run.versus], self.judge, **shared, search=run.search)
         except InputError as error:
-            return samples, [str(error)]
+            return samples, [with_titles(str(error))]
         return [replace(sample, versus=other) for sample, other in zip(samples, others, strict=True)], []
 
     def _run_of(self, sample: Sample) -> Run:

@@ -36,7 +36,7 @@ def test_the_noise_tab_runs_both_noises_on_english(page, english):
     samples = [english.generate(length=14, seed=0, candidates=1, noise=noise)[0] for noise in ("gaussian", "soft-mask")]
     expect(page.locator("#reverse-player .sm-sentence")).to_have_text([sample.text for sample in samples])
     page.get_by_role("tab", name="Evidence").click()
-    expect(page.locator("#evidence-table")).to_contain_text("from english")
+    expect(page.locator("#evidence-table")).to_contain_text("from “Everyday English”")
 
 
 def test_the_page_opens_on_english_and_completes_a_text(page, english):

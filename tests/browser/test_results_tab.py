@@ -132,5 +132,5 @@ def test_a_left_to_right_system_plays_beside_the_model_with_its_beam(window, ser
 
     link = window.get_by_label("Link to this result").input_value()
     window.goto(f"{link}&span=1,2,NP")
-    expect(window.locator("#generate-notes")).to_contain_text("lstm-seq2seq can't take spans")
+    expect(window.locator("#generate-notes")).to_contain_text("content first” can't take spans")
     expect(player.locator(".sm-sentence")).to_have_count(1)

@@ -11,6 +11,7 @@ from softmask import InputError
 from softmask_app import live
 from softmask_app.export import latex, page, pictures
 from softmask_app.export.timeline import words_by_time
+from softmask_app.names import with_titles
 from softmask_app.player import data
 from softmask_app.player.held import readable
 from softmask_app.reel import Lane, Reel
@@ -35,7 +36,7 @@ def answering(function: Callable[[data.Json], data.Json]) -> Callable[..., data.
                 with serving_component(session, float(asked["asked"])):
                     return function(asked)
         except InputError as error:
-            return {"error": str(error)}
+            return {"error": with_titles(str(error))}
         except Stopped:
             return {"error": "Stopped."}
 
@@ -49,7 +50,7 @@ async def stop(asked: Any, request: gr.Request) -> data.Json:
         with readable():
             stop_requests(str((await request.json())["session_hash"]), float(asked["asked"]))
     except InputError as error:
-        return {"error": str(error)}
+        return {"error": with_titles(str(error))}
     return {"stopped": True}
 
 
@@ -93,6 +94,6 @@ async def frames(asked: Any, request: gr.Request) -> data.Json:
             time = float(asked["asked"])
             count = max(0, int(asked["count"]))
     except InputError as error:
-        return {"error": str(error)}
+        return {"error": with_titles(str(error))}
 
     return news_of(await live.draft_after(session, time, count), count)

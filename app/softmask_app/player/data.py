@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from softmask import MASK_RULE, Frame, Position, Span
+from softmask_app.names import with_titles
 from softmask_app.palette import bucket_name
 from softmask_app.reel import Lane, Reel
 
@@ -96,7 +97,7 @@ def blocks(*parts: Json) -> str:
 
 def message(text: str, kind: str = "note") -> Json:
     """`kind` is heading, text, note, error, or old: a note that the result beside it is an earlier one."""
-    return {"kind": kind, "text": text}
+    return {"kind": kind, "text": with_titles(text) if kind == "error" else text}
 
 
 def table(caption: str, head: Sequence[str], rows: Iterable[Sequence[str | Json]], key: str = "") -> Json:
