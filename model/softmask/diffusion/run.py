@@ -42,7 +42,8 @@ def run(
 ) -> Iterator[Moment[Tensor]]:
     """Take the steps from `start` down to t = 0, and yield what the whole batch holds after each.
 
-    A fork has already taken some of those steps, which are `skipped`. Its `start` has their time, and its own words.
+    A fork has already taken some of those steps, which are `skipped`. Its `start` holds the words that it has reached,
+    with the time at which the whole run began.
     """
     settings = how.settings
     sampler = how.sampler

@@ -148,8 +148,9 @@ def fork_of(
         _checked_word(system, word),
     )
     _check_controls(system, sample, outline, fork)
-    undone = {other.position for other in forks_of(sample) if other.step > fork.step}
-    forks = [other for other in forks_of(sample) if other.step <= fork.step] + [fork]
+    before = forks_of(sample)
+    undone = {other.position for other in before if other.step > fork.step}
+    forks = [other for other in before if other.step <= fork.step] + [fork]
     given = [is_given and at not in undone for at, is_given in enumerate(sample.given)]
     for other in forks:
         given[whole_number("A fork's position", other.position, 0, len(given) - 1)] = True
@@ -161,8 +162,9 @@ def fork_of(
     if not goes_on:
         frame = Frame(0, tuple(one._replace(signal=1.0) if one.masked else one for one in frame.positions))
     frame = _with_word(frame, fork, sample.tokens, can_mend=goes_on)
-    for shown_frame in earlier if request.framed else ():
-        request.framed(shown_frame, given)  # type: ignore[misc]
+    if request.framed:
+        for shown_frame in earlier:
+            request.framed(shown_frame, given)
 
     # 3. Let the sampler take the steps that are left.
     frames = [frame]

@@ -9,7 +9,7 @@ import torch
 
 from softmask.controls.avoid import folded
 from softmask.controls.control import Outline
-from softmask.core.samplers import State
+from softmask.core.samplers import State, pure_noise
 from softmask.core.schedule import Schedule
 from softmask.diffusion.alphabet import Blueprint
 from softmask.diffusion.forward import buckets_of
@@ -101,7 +101,7 @@ def first_state(model: Diffusion, drafts: Sequence[Draft]) -> State:
     alphabet = model.alphabet
     texts = alphabet.texts([draft.plan for draft in drafts])
     if not (first := drafts[0].departure):
-        return State(model.schedule.horizon, texts, texts.given.float())
+        return pure_noise(texts, model.schedule)
 
     ids = []
     levels = []
