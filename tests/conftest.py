@@ -45,6 +45,14 @@ def _repeatable_seeds(request, monkeypatch):
     monkeypatch.setattr("softmask.runtime.request.secrets", SimpleNamespace(randbelow=seeds.randrange))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _short_trials():
+    """A training run times itself for seconds before it begins. Only a test of its minutes needs that."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("softmask.training.stages._LONGEST_TRIAL", 0)
+        yield
+
+
 @pytest.fixture(scope="session")
 def lacking():
     """Skip for a user who lacks something, but fail in CI."""

@@ -91,6 +91,13 @@ def test_a_fork_that_cannot_be_names_its_cause(model, asked, fork, cause):
         model.fork(sample, **{"step": 2, "position": 0, "word": "pub"} | fork)
 
 
+def test_a_saved_run_cannot_name_the_fields_that_only_the_library_sets(model):
+    (sample,) = model.generate(length=6, seed=0, steps=4, candidates=1)
+    edited = replace(sample, request={**sample.request, "tuning": 3, "stepped": "x", "framed": 1})
+    fork = {"step": 1, "position": 2, "word": "pub"}
+    assert model.fork(edited, **fork).trajectory == model.fork(sample, **fork).trajectory
+
+
 def test_only_the_diffusion_model_that_made_a_run_forks_it(model):
     fork = {"step": 1, "position": 0, "word": "The"}
     (sample,) = model.generate(order=lambda words: words.entropy, **QUICK)

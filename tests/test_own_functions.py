@@ -28,7 +28,8 @@ def test_guidance_writes_without_the_letter_e(model, asked):
 
 
 def test_guidance_holds_in_the_second_look_of_english_and_in_a_fork(english):
-    samples = english.generate(3, guidance=without_e, complete="My dog ...", seed=0)
+    # A high temperature makes slips for the second look to find.
+    samples = english.generate(3, guidance=without_e, complete="My dog ...", seed=0, temperature=1.5)
     assert any("taken back" in frame.note for sample in samples for frame in sample.trajectory)
     samples.append(english.fork(samples[0], step=1, position=2, word="ran"))
     assert "e" not in " ".join(sample.text for sample in samples).lower()

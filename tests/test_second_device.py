@@ -154,20 +154,25 @@ def test_an_unwatched_run_reads_back_no_more_for_more_steps(simulation):
     assert reads[1] == reads[2]
 
 
-def test_english_writes_the_same_and_streams_its_frames(english, simulation, monkeypatch):
+def test_english_writes_the_same_and_streams_its_frames(english, request, monkeypatch):
     monkeypatch.setattr("softmask.runtime.folders.bases.mixed_precision", lambda device, large: None)
-    local, remote = on_both("english")
-    for request in (
+    requests = (
         {"complete": "We saw a ___ at the zoo. ...", "candidates": 2},
         {"rewrite": "The giraffe isn't tall.", "strength": 0.7},
         {"keywords": "giraffe"},
         TREE | {"content": "sentiment=positive", "noise": "gaussian"},
-    ):
-        sample, counts = streamed_counts(remote, steps=3, **request)
-        (plain,) = local.generate(seed=0, steps=3, **request)
-        assert sample.text == plain.text
+    )
+    local = softmask.load("english", "cpu")
+    texts = [local.generate(seed=0, steps=3, **asked)[0].text for asked in requests]
+    guess = local.guess("A giraffe.")
+
+    request.getfixturevalue("simulation")  # It slows every operation down, so it starts only now.
+    remote = Model(load_system(find_model("english"), DEVICE))
+    for asked, text in zip(requests, texts, strict=True):
+        sample, counts = streamed_counts(remote, steps=3, **asked)
+        assert sample.text == text
         assert counts >= {1, 2, 3}
-    assert difference(remote.guess("A giraffe."), local.guess("A giraffe."))[0] < 0.01
+    assert difference(remote.guess("A giraffe."), guess)[0] < 0.01
 
 
 @pytest.mark.parametrize("name", softmask.shipped_models("baseline"))

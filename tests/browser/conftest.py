@@ -15,6 +15,8 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 expect.set_options(timeout=30_000)
+SCREEN = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"}
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 # The server notes every address that it looks up or connects to, and goes no further unless it is loopback.
 # It also notes every address that it binds a socket to.
@@ -81,37 +83,59 @@ def server(serve):
 
 
 @pytest.fixture(scope="session")
-def browser(lacking):
+def launcher(lacking):
+    """Playwright's Chromium, and the program to run. The headless shell does less work than a whole browser."""
     with sync_playwright() as playwright:
-        found = map(
-            shutil.which, ("chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path)
-        )
-        path = next(filter(None, found), None)
+        names = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+        path = next(filter(None, map(shutil.which, (*names, playwright.chromium.executable_path))), None)
         if path is None:
             lacking("Chromium is not here: install it, or run `playwright install chromium`")
-        browser = playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium, path
+
+
+@pytest.fixture(scope="session")
+def browser(launcher):
+    """Each of its pages is a visitor who has never been here."""
+    chromium, path = launcher
+    with chromium.launch(executable_path=path, args=[ONLY_LOOPBACK]) as browser:
         yield browser
-        browser.close()
 
 
-@pytest.fixture
-def window(browser, server):
-    """An empty page. Every test also checks that no script failed, and that the page asked nothing of another host."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+@pytest.fixture(scope="session")
+def returning(launcher, tmp_path_factory):
+    """A browser that keeps the page's scripts, so that it needn't fetch and compile them for every test."""
+    chromium, path = launcher
+    profile = tmp_path_factory.mktemp("profile")
+    with chromium.launch_persistent_context(profile, executable_path=path, args=[ONLY_LOOPBACK], **SCREEN) as context:
+        yield context
+
+
+@contextmanager
+def watched(page, server):
+    """Check that no script of a page failed, and that it asked nothing of another host."""
     problems = []
-
-    def refuse(route):
-        problems.append(route.request.url)
-        route.abort()
-
+    elsewhere = re.compile(f"(?!{re.escape(server)}/)http")
     page.add_init_script("sessionStorage['softmask-settings'] ??= 'open'")  # As after a click on Settings.
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda line: "js_on_load" in line.text and problems.append(line.text))
-    page.route(re.compile(f"^(?!{re.escape(server)}/)http"), refuse)
-    yield page
-    assert page.evaluate("window.injected") is None
-    page.close()
+    page.on("request", lambda request: elsewhere.match(request.url) and problems.append(request.url))
+    with page:
+        yield page
+        assert page.evaluate("window.injected") is None
     assert problems == []
+
+
+@pytest.fixture
+def window(request, server):
+    """An empty page. A test that is marked `own_browser` may change its whole browser, as a false clock does."""
+    if request.node.get_closest_marker("own_browser"):
+        page = request.getfixturevalue("browser").new_page(**SCREEN)
+    else:
+        page = request.getfixturevalue("returning").new_page()
+        stored = {"origin": server, "storageTypes": "cookies,local_storage,indexeddb"}
+        page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", stored)
+    with watched(page, server):
+        yield page
 
 
 @pytest.fixture

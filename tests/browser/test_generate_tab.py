@@ -48,6 +48,7 @@ def test_it_opens_on_what_the_model_really_did(page, player, library):
         expect(player.locator(".sm-signal .sm-figure")).to_have_text(f"{state.signal:.0%}")
 
 
+@pytest.mark.own_browser
 def test_the_player_works_by_button_and_key_without_the_server(page, player, library):
     requests = ["those that the page makes as it loads"]
     page.on("request", lambda request: "gradio_api" in request.url and requests.append(request.url))

@@ -29,8 +29,9 @@ def score(samples):
 @pytest.mark.parametrize("control", TARGETS)
 def test_each_way_steers_without_selection_and_the_classifier_sees_it(name, control, device):
     model = softmask.load(name, device)
-    default = model.generate(6, seed=0, candidates=1, compare=True, **TARGETS[control])
-    paper = model.generate(6, seed=0, candidates=1, steering="paper", **TARGETS[control])
+    asked = {"seed": 0, "candidates": 1, "steps": 24, **TARGETS[control]}  # Fewer steps make steering harder.
+    default = model.generate(6, compare=True, **asked)
+    paper = model.generate(6, steering="paper", **asked)
     unsteered = [sample.unsteered for sample in default]
     assert score(unsteered) < 0.5 < 0.7 < min(score(default), score(paper))
     first, last, left_alone = (

@@ -206,6 +206,20 @@ def test_it_goes_on_with_other_texts_and_resumes_exactly(adapter, tmp_path, monk
     assert (tmp_path / "broken" / "weights.safetensors").read_bytes() == weights.read_bytes()
 
 
+def test_a_run_that_has_its_shipped_parents_name_resumes_with_the_same_command(adapter, toy_file, monkeypatch):
+    monkeypatch.chdir(toy_file.parent)
+    monkeypatch.setattr("softmask.runtime.folders.common._shipped_folders", lambda: {"english": adapter})
+
+    def stop(progress):
+        if progress.step == 26:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        softmask.train(toy_file, "english", from_="english", steps=30, on_progress=stop, **QUICK)
+    child = softmask.load(softmask.train(toy_file, "english", from_="english", resume=True, **QUICK))
+    assert (child.training["step"], child.training["from"]["training"]["steps"]) == (30, 1500)
+
+
 def test_minutes_become_steps_and_the_trial_leaves_no_trace(toy_file, base, tmp_path, monkeypatch):
     monkeypatch.setattr("softmask.training.adapter_run._TRIAL_SECONDS", 0)
     timed = softmask.train(toy_file, tmp_path / "timed", base=base, minutes=0.02, **QUICK)

@@ -115,6 +115,7 @@ def test_the_minutes_hold_on_a_machine_that_slows_down(toy_file, tmp_path, monke
         now[0] += 0.4 if next(taken) < 10 else 0.55
         return step(trainer, *arguments)
 
+    monkeypatch.setattr("softmask.training.stages._LONGEST_TRIAL", 10)
     monkeypatch.setattr("time.perf_counter", lambda: now[0])
     monkeypatch.setattr(Trainer, "step", ticking)
     messages, options = [], {"batch_tokens": 64, "device": "cpu"}

@@ -23,7 +23,6 @@ def tiny(monkeypatch, tmp_path):
     monkeypatch.setitem(PRESETS, "small", replace(PRESETS["small"], architecture=shape, batch_tokens=300))
     monkeypatch.setattr("softmask.training.denoiser_run.DenoiserRun.samples", lambda self: ())
     monkeypatch.setattr("softmask.training.denoiser_run.proofreader_steps", lambda steps: 1)
-    monkeypatch.setattr("softmask.training.stages._LONGEST_TRIAL", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 

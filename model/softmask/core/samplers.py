@@ -160,12 +160,16 @@ def fade(
     times: Iterable[float],
     randomness: Iterable[Randomness],
     draw: Draw = plain_draw,
+    power: float = 1.0,
 ) -> Iterator[State]:
     """Let the words fade in one after another. This is soft-masking with a bucket for each word.
 
     Words that appear together can't agree with each other, so here they take turns. A clock counts down to 0, and the
     word with turn k fades in while the clock runs from k + 2 to k. With one step more than there are masked words,
-    each step half shows one word and finishes the one before it.
+    each step begins one word and finishes the one before it.
+
+    A word that has the share x of its fade ahead has the signal 1 − x^`power`. At a power of 1 it rises evenly, and a
+    higher one makes the word clearer by the time that the next is drawn.
     """
     start = state.t
     masked = state.texts.valid & (state.signal == 0)
@@ -173,7 +177,7 @@ def fade(
     full_clock = masked.sum(-1, keepdim=True) + 1  # (batch, 1)
     # In a rewrite or a fork, a word may have some signal at the start. It gets the turn at which it would have that
     # signal now. A masked word's turn is only a placeholder, which stage 2 replaces.
-    turns = (full_clock - 2 * (1 - state.signal)).clamp_min(0)  # (batch, position)
+    turns = (full_clock - 2 * (1 - state.signal) ** (1 / power)).clamp_min(0)  # (batch, position)
 
     for t, random in zip(times, randomness, strict=False):
         # 1. Noise each word to its signal level, and guess a whole text.
@@ -186,9 +190,9 @@ def fade(
         priority = ranker.expected_priority(texts.ids, texts.valid, probabilities)
         turns = torch.where(masked, ranks(priority, masked), turns)
 
-        # 3. Read each signal level off the clock. The square undoes the schedule's root, so the signal rises evenly.
+        # 3. Read each signal level off the clock. The factor 2 in the power undoes the schedule's root.
         clock = full_clock * (t / start)
-        progress = ((clock - turns) / 2).clamp_min(0).square()
+        progress = ((clock - turns) / 2).clamp_min(0) ** (2 * power)
         signal = signal_level(progress).masked_fill(texts.given, 1.0)
         state = State(t, texts, signal, latents, probabilities)
         yield state

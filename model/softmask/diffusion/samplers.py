@@ -14,6 +14,9 @@ from softmask.diffusion.settings import SamplerSettings
 
 # At 1 the ancestral sampler is exact, and a little less noise gives more typical words.
 _SPREAD = 0.85
+# At half its signal, a piece is often misread as a similar one, and the next word is then drawn to fit the wrong piece.
+# This power gives it three quarters. A higher one costs variety.
+_FADE_POWER = 2
 _FOR_REDRAWING = ("revision", "persistence")
 
 
@@ -53,6 +56,7 @@ SAMPLERS = {
         "lets one word fade in at a time, where the least important one is expected",
         fade,
         draw=attrgetter("unhasty_draw"),
+        options=lambda settings: {"power": 1 if settings.plain else _FADE_POWER},
         word_by_word=True,
         exact_times=True,
         spare_steps=1,

@@ -52,8 +52,7 @@ def request_of(system: DiffusionSystem, sample: Sample) -> tuple[Outline, Reques
     if asked.get("model") != system.name:
         raise InputError(f"This run was made by {shown(asked.get('model'))}, so {system.name} can't go on with it.")
 
-    names = [*(field.name for field in fields(Request)), *SAMPLER_SETTINGS]
-    settings: dict[str, Any] = {name: asked[name] for name in names if name in asked} | dict(sample.functions)
+    settings = Request.keywords_among(asked) | dict(sample.functions)
     settings |= {"n": 1, "candidates": 1, "compare": False, "reward": None}
     for name in ("order", "guidance"):
         if isinstance(settings.get(name), str) and settings[name].startswith("function "):

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from softmask.baselines.search import SEARCHES
@@ -64,6 +64,12 @@ class Request:
             if (value := keywords.pop(name, None)) is not None
         }
         return cls(**keywords, tuning=tuning)
+
+    @classmethod
+    def keywords_among(cls, said: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the entries of a sample's request that `keywords` can have put there."""
+        names = {*(one.name for one in fields(cls)), *SAMPLER_SETTINGS} - {*_UNSAID}
+        return {name: value for name, value in said.items() if name in names}
 
     @property
     def functions(self) -> dict[str, Callable[..., object]]:

@@ -87,13 +87,15 @@ class AdapterOptions:
     max_words: int | None
 
 
-def _origin(options: AdapterOptions) -> tuple[Adapter, Path | None]:
+def _origin(options: AdapterOptions, out: Path) -> tuple[Adapter, Path | None]:
     """Return the adapter's shape, and the folder of the model that it starts from, if there is one."""
     if options.base and options.from_:
         raise InputError("Give --base for a new adapter, or --from to go on with one, but not both.")
     if not options.from_:
         return Adapter(str(options.base), ""), None
     folder = find_model(options.from_)
+    if folder.resolve() == out.resolve():  # A resumed `--from english --out english` finds itself by that name.
+        folder = find_model(f"shipped:{options.from_}")
     shape = read_config(folder).architecture
     if not isinstance(shape, Adapter):
         raise InputError(f"{folder.name} has no pretrained base, so it can't learn new words. Use --from english.")
@@ -121,7 +123,7 @@ class AdapterRun:
 
     def __init__(self, run: RunOptions, corpus: Corpus, dev: Corpus | None, options: AdapterOptions) -> None:
         kept, held = split_numbers(corpus, dev, MAX_TEXT_TOKENS)
-        shape, parent = _origin(options)
+        shape, parent = _origin(options, run.folder)
         shape, base, pieces = load_base(shape, download=True)
         tokens = options.batch_tokens or _BATCH_TOKENS
         self.setup: Json = {"recipe": {"adapter": asdict(shape), "batch_tokens": tokens}}
