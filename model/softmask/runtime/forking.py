@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from softmask.controls import CONTROLS
 from softmask.controls.avoid import folded
 from softmask.controls.control import Outline, typed
-from softmask.diffusion.settings import SAMPLER_SETTINGS
 from softmask.runtime.request import Request
 from softmask.runtime.systems.diffusion import DiffusionSystem
 from softmask.runtime.systems.drafts import Departure
