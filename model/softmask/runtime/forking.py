@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from softmask.controls import CONTROLS
 from softmask.controls.avoid import folded
@@ -51,7 +51,7 @@ def request_of(system: DiffusionSystem, sample: Sample) -> tuple[Outline, Reques
     if asked.get("model") != system.name:
         raise InputError(f"This run was made by {shown(asked.get('model'))}, so {system.name} can't go on with it.")
 
-    settings = Request.keywords_among(asked) | dict(sample.functions)
+    settings: dict[str, Any] = Request.keywords_among(asked) | dict(sample.functions)
     settings |= {"n": 1, "candidates": 1, "compare": False, "reward": None}
     for name in ("order", "guidance"):
         if isinstance(settings.get(name), str) and settings[name].startswith("function "):
