@@ -29,7 +29,7 @@ def score(samples):
 @pytest.mark.parametrize("control", TARGETS)
 def test_each_way_steers_without_selection_and_the_classifier_sees_it(name, control, device):
     model = softmask.load(name, device)
-    asked = {"seed": 0, "candidates": 1, "steps": 24, **TARGETS[control]}  # Fewer steps make steering harder.
+    asked = {"seed": 0, "candidates": 1, "steps": 24, **TARGETS[control]}
     default = model.generate(6, compare=True, **asked)
     paper = model.generate(6, steering="paper", **asked)
     unsteered = [sample.unsteered for sample in default]

@@ -14,8 +14,8 @@ from softmask.diffusion.settings import SamplerSettings
 
 # At 1 the ancestral sampler is exact, and a little less noise gives more typical words.
 _SPREAD = 0.85
-# At half its signal, a piece is often misread as a similar one, and the next word is then drawn to fit the wrong piece.
-# This power gives it three quarters. A higher one costs variety.
+# With this power, a fading word has three quarters of its signal when the next word is drawn. With only half of it,
+# sentences have many more slips, and with more of it they have less variety.
 _FADE_POWER = 2
 _FOR_REDRAWING = ("revision", "persistence")
 

@@ -67,7 +67,7 @@ class Request:
 
     @classmethod
     def keywords_among(cls, said: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the entries of a sample's request that `keywords` can have put there."""
+        """Return the settings in a saved request, without the fields that only the library may set."""
         names = {*(one.name for one in fields(cls)), *SAMPLER_SETTINGS} - {*_UNSAID}
         return {name: value for name, value in said.items() if name in names}
 
