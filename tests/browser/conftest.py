@@ -110,9 +110,19 @@ def returning(launcher, tmp_path_factory):
         yield context
 
 
-@contextmanager
-def watched(page, server):
-    """Check that no script of a page failed, and that it asked nothing of another host."""
+@pytest.fixture
+def window(request, server):
+    """An empty page, of which no script may fail or ask anything of another host.
+
+    A test that is marked `own_browser` may change its whole browser, as a false clock does.
+    """
+    if request.node.get_closest_marker("own_browser"):
+        page = request.getfixturevalue("browser").new_page(**SCREEN)
+    else:
+        page = request.getfixturevalue("returning").new_page()
+        stored = {"origin": server, "storageTypes": "cookies,local_storage,indexeddb"}
+        page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", stored)
+
     problems = []
     elsewhere = re.compile(f"(?!{re.escape(server)}/)http")
     page.add_init_script("sessionStorage['softmask-settings'] ??= 'open'")  # As after a click on Settings.
@@ -123,19 +133,6 @@ def watched(page, server):
         yield page
         assert page.evaluate("window.injected") is None
     assert problems == []
-
-
-@pytest.fixture
-def window(request, server):
-    """An empty page. A test that is marked `own_browser` may change its whole browser, as a false clock does."""
-    if request.node.get_closest_marker("own_browser"):
-        page = request.getfixturevalue("browser").new_page(**SCREEN)
-    else:
-        page = request.getfixturevalue("returning").new_page()
-        stored = {"origin": server, "storageTypes": "cookies,local_storage,indexeddb"}
-        page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", stored)
-    with watched(page, server):
-        yield page
 
 
 @pytest.fixture

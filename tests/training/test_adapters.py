@@ -220,6 +220,13 @@ def test_a_run_that_has_its_shipped_parents_name_resumes_with_the_same_command(a
     assert (child.training["step"], child.training["from"]["training"]["steps"]) == (30, 1500)
 
 
+def test_a_run_cannot_start_from_its_own_folder(adapter, toy_file, tmp_path):
+    mine = shutil.copytree(adapter, tmp_path / "mine")
+    with pytest.raises(InputError, match="--from and --out both name mine"):
+        softmask.train(toy_file, mine, from_=mine, resume=True, **QUICK)
+    assert (mine / "weights.safetensors").read_bytes() == (adapter / "weights.safetensors").read_bytes()
+
+
 def test_minutes_become_steps_and_the_trial_leaves_no_trace(toy_file, base, tmp_path, monkeypatch):
     monkeypatch.setattr("softmask.training.adapter_run._TRIAL_SECONDS", 0)
     timed = softmask.train(toy_file, tmp_path / "timed", base=base, minutes=0.02, **QUICK)

@@ -19,7 +19,7 @@ from softmask.diffusion.pieces.model import adapted_diffusion
 from softmask.diffusion.settings import SamplerSettings, Writing
 from softmask.migrations import migrate_weights
 from softmask.runtime.folders.bases import load_base, precision_on
-from softmask.runtime.folders.common import WEIGHTS, find_model
+from softmask.runtime.folders.common import WEIGHTS, find_model, shipped_models
 from softmask.runtime.folders.diffusion import StoredModel, read_config, write_model
 from softmask.support.config import Json, reading
 from softmask.support.devices import seeded
@@ -95,6 +95,8 @@ def _origin(options: AdapterOptions, out: Path) -> tuple[Adapter, Path | None]:
         return Adapter(str(options.base), ""), None
     folder = find_model(options.from_)
     if folder.resolve() == out.resolve():  # A resumed `--from english --out english` finds itself by that name.
+        if options.from_ not in shipped_models():
+            raise InputError(f"--from and --out both name {out.name}. Give the new model a folder of its own.")
         folder = find_model(f"shipped:{options.from_}")
     shape = read_config(folder).architecture
     if not isinstance(shape, Adapter):
