@@ -105,8 +105,7 @@ def test_a_request_that_nobody_waits_for_stops(server, client, way):
     def share_done(message):
         return max((one["progress"] or 0 for one in message.get("progress_data") or ()), default=0)
 
-    def seconds_for_the_next():
-        began = time.monotonic()
+    def seconds_until_the_next_ends(began):
         with asking(f"after-{way}", {"steps": 1, "candidates": 1}) as (_, messages):
             assert next(message for message in messages if message["msg"] == "process_completed")["success"]
         return time.monotonic() - began
@@ -121,12 +120,13 @@ def test_a_request_that_nobody_waits_for_stops(server, client, way):
             later = next(share for share in shares if share > first + 0.05)
             rest = (1 - later) * (time.monotonic() - began) / (later - first)
             assert later < 0.5, "The request is too short to tell whether it stops."
+            given_up = time.monotonic()  # The answer to /cancel may itself wait for the request.
             if way == "cancelled":
                 http.post("/cancel", json=asked)
                 # The stream stays open meanwhile, or its end would stop the request too.
-                assert seconds_for_the_next() < rest / 3
+                assert seconds_until_the_next_ends(given_up) < rest / 3
         if way == "dropped":
-            assert seconds_for_the_next() < rest / 3
+            assert seconds_until_the_next_ends(given_up) < rest / 3
 
 
 def test_a_stream_whose_session_has_ended_says_so_and_leaves_no_traceback(server):

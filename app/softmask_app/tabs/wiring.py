@@ -23,12 +23,24 @@ _STOP = "stop"
 
 
 def _awaited() -> Callable[[], bool]:
-    """Whether this thread's client still waits. Gradio stops no plain function, but marks or drops its event."""
-    page, name = LocalContext.blocks.get(None), LocalContext.event_id.get(None)
+    """Return a function that tells whether this thread's client still waits.
+
+    Gradio stops no plain function. When a client leaves, it marks or drops the event. When a client cancels, it cancels
+    the task that waits for this thread.
+    """
+    page = LocalContext.blocks.get(None)
+    name = LocalContext.event_id.get(None)
     if page is None or name is None:
         return lambda: True
     events = page._queue.event_ids_to_events  # noqa: SLF001
-    return lambda: bool((event := events.get(name)) and event.alive and not event.closed)
+    tasks = [task for task in page._queue._asyncio_tasks.copy() if task.get_name().endswith(name)]  # noqa: SLF001
+
+    def still_waits() -> bool:
+        event = events.get(name)
+        is_open = event is not None and event.alive and not event.closed
+        return is_open and not any(task.cancelling() for task in tasks)
+
+    return still_waits
 
 
 @contextmanager
