@@ -96,8 +96,8 @@ def test_ranking_the_drawn_words_keeps_to_the_language_but_favours_its_commonest
 def test_fading_has_no_such_drift_and_begins_with_the_word_that_it_expects_to_be_easy():
     written, steps, _ = run(ANIMALS, 1000, "fading", settings=replace(PLAIN, steps=12))
     assert [written[text] / 1000 for text in ANIMALS] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
-    assert steps[2].signal[0].tolist() == pytest.approx([0.75, 0, 0], abs=0.01)
-    assert steps[5].signal[0].sort().values.tolist() == pytest.approx([0, 0.75, 0.99], abs=0.01)
+    assert steps[2].signal[0].tolist() == pytest.approx([0.875, 0, 0], abs=0.01)
+    assert steps[5].signal[0].sort().values.tolist() == pytest.approx([0, 0.875, 1], abs=0.01)
     assert max(int(((step.signal > 0) & (step.signal < 0.98)).sum(-1).max()) for step in steps) == 2
 
 

@@ -25,8 +25,10 @@ _DRAWS_A_LAYOUT = 20
 _SPARE = 12
 # The given words are scored in this many passes, each of which sees those of the passes before.
 _PASSES = 3
-# A gap's length is drawn at this temperature, and has at most so many tokens, since long gaps fail more often.
+# A gap's length is drawn at this temperature.
 _TEMPERATURE = 0.8
+# Long gaps fail more often. So each token costs a length this many nats, and a gap has at most so many.
+_BREVITY = 0.08
 _LONGEST = 26
 
 
@@ -108,6 +110,7 @@ class _Gaps:
             shortest = _shortest(self.parts)
             logs = reader.sizes(shortest, shortest.gaps)
             self.logs = np.stack([logs[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
+            self.logs -= _BREVITY * np.arange(_LONGEST)
             if not self.parts[-1]:
                 self.logs[-1, 0] = -np.inf  # A full stop alone doesn't continue a text.
         # The largest of the logits plus Gumbel noise is a draw from their softmax.

@@ -14,9 +14,9 @@ from softmask.diffusion.settings import SamplerSettings
 
 # At 1 the ancestral sampler is exact, and a little less noise gives more typical words.
 _SPREAD = 0.85
-# With this power, a fading word has three quarters of its signal when the next word is drawn. With only half of it,
-# sentences have many more slips, and with more of it they have less variety.
-_FADE_POWER = 2
+# With this power, a fading word has seven eighths of its signal when the next word is drawn. Beside a fainter word,
+# the model makes more slips.
+_FADE_POWER = 3
 _FOR_REDRAWING = ("revision", "persistence")
 
 

@@ -12,7 +12,6 @@ from softmask.diffusion.alphabet import Alphabet
 from softmask.diffusion.hard_masks import logs_of, logs_under_masks
 from softmask.diffusion.model import Diffusion
 from softmask.diffusion.pieces.alphabet import PieceAlphabet
-from softmask.diffusion.pieces.second_look import SUSPICIOUS
 from softmask.diffusion.pieces.spelling import Sort
 from softmask.diffusion.recording import TOP
 from softmask.samples.sample import Candidate, ranked
@@ -26,6 +25,9 @@ _FEWEST_PASSES = 6
 _LOOKED_AT = 100
 # A banned phrase is looked for within this many words on either side of a replacement.
 _REACH = 3
+# A word is doubted if its surprisal is this many nats over the entropy. That is more than the second look allows its
+# own words, since people choose less typical ones.
+_DOUBTFUL = 3.0
 
 
 class Surprisal(NamedTuple):
@@ -34,7 +36,7 @@ class Surprisal(NamedTuple):
     word: Token  # As it was typed, with its spacing.
     nats: float  # −ln p of the word.
     entropy: float  # The surprisal that the model expected there, in nats. It is high where many words would do.
-    doubted: bool  # Whether `nats` is so far above `entropy` that a second look would take the word back.
+    doubted: bool  # Whether `nats` is so far above `entropy` that the word may well be a slip.
     replacements: tuple[Candidate, ...]  # The likeliest other words, each with its probability.
 
 
@@ -145,5 +147,5 @@ def surprisals(model: Diffusion, tokens: Sequence[str], bans: Bans) -> list[Surp
         nats = math.fsum(reading.nats for reading in own)
         entropy = math.fsum(reading.entropy for reading in own)
         others = ranked(islice(replacements(at, span), TOP))
-        found.append(Surprisal(as_token(token), nats, entropy, nats - entropy > SUSPICIOUS, others))
+        found.append(Surprisal(as_token(token), nats, entropy, nats - entropy > _DOUBTFUL, others))
     return found

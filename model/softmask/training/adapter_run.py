@@ -49,16 +49,16 @@ SAMPLER = SamplerSettings(
     name="fading",
     steps=32,
     pace=1,
-    temperature=0.55,
+    temperature=0.69,
     cooling=1,
     margin=6,
     rarity=0.4,
     revision=0,
     echo=2,
     persistence=0,
-    looks=2,
+    looks=3,
 )
-GAUSSIAN = replace(SAMPLER, name="ancestral", pace=0.6, cooling=0.55, margin=8.7, rarity=0.35)
+GAUSSIAN = replace(SAMPLER, name="ancestral", pace=0.6, cooling=0.44, margin=6.9, rarity=0.35)
 _BATCH_TOKENS = 500
 _TRIAL_SECONDS = 5
 _LORA_RATE = 7e-4

@@ -21,7 +21,7 @@ Inspect = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 # Every fourth piece is masked at once, so four passes read a text of any length.
 PASSES = 4
 # A word is taken back if its suspicion is over this many nats.
-SUSPICIOUS = 3.0
+SUSPICIOUS = 2.0
 # A banned word is taken back even when the looks are used up, this many times at most.
 EXTRA_LOOKS = 2
 _TEMPERATURE = 0.4

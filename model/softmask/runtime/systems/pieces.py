@@ -33,12 +33,13 @@ from softmask.runtime.systems.blanks import BlankSizes, sizes_to_try
 from softmask.runtime.systems.diffusion import DiffusionSystem
 from softmask.runtime.systems.drafts import Batch, Departure, Draft
 from softmask.runtime.systems.looking import Look, Unwanted
-from softmask.runtime.systems.system import Job
+from softmask.runtime.systems.system import Attempt, Job
 from softmask.samples.sample import Frame
 from softmask.steering.guide import Guide
 from softmask.steering.networks import Steering
 from softmask.steering.on_pieces import PieceGuide, Translation
 from softmask.support.errors import InputError, shown
+from softmask.support.threads import Stepped
 from softmask.text.retyping import breaks_of
 from softmask.text.tokens import MAX_TEXT_TOKENS, Slots, lookup_form, sentence_tokens
 from softmask.text.vocabulary import UNKNOWN
@@ -52,6 +53,8 @@ _FREE_LENGTHS = 0.8
 _FEWEST_STEPS = 3
 # A word with more signal than this was not touched by a rewrite's noise.
 _CLEAN = 0.98
+# Beside given words, a run keeps this share of its bonus for rarity.
+_RARITY_IN_CONTEXT = 0.25
 # A GPU writes many sentences in the time of one, so it is given this many at once.
 _GPU_RUNS = 1024
 # Two cores' seconds for a pass, for each piece that it reads, and for each whose logits it computes.
@@ -203,6 +206,12 @@ class PieceSystem(DiffusionSystem):
         return Draft(job, plan, max(1, min(steps, start - _reserved_times(how))), departure)
 
     # Running.
+
+    def write_batch(self, request: Request, how: Reversal, drafts: Sequence[Draft], stepped: Stepped) -> list[Attempt]:
+        """Given words bring variety of their own, and a large bonus for rarity would lead away from their subject."""
+        if _given_words(drafts[0].job.outline) and "rarity" not in request.tuning:
+            how = replace(how, settings=replace(how.settings, rarity=_RARITY_IN_CONTEXT * how.settings.rarity))
+        return super().write_batch(request, how, drafts, stepped)
 
     def _bans_of(self, outline: Outline) -> object:
         return outline.avoided, bool(_given_words(outline))
