@@ -22,7 +22,7 @@ _SHOWN = 0.5
 # The ratio is taken to this power where the goal has tags or phrases.
 _POWER = 1.5
 # Elsewhere it is taken to this one. A label is a matter of degree, and a faint one wouldn't be noticed.
-_LABEL_POWER = 3.0
+_LABEL_POWER = 2.0
 
 
 class Ratio(nn.Module):

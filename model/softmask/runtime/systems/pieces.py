@@ -27,6 +27,7 @@ from softmask.diffusion.pieces.second_look import EXTRA_LOOKS, PASSES, read, sec
 from softmask.diffusion.pieces.spelling import Sort
 from softmask.diffusion.recording import Recording
 from softmask.diffusion.run import Reversal
+from softmask.diffusion.settings import SamplerSettings
 from softmask.runtime.folders.diffusion import StoredModel
 from softmask.runtime.request import Request
 from softmask.runtime.systems.blanks import BlankSizes, sizes_to_try
@@ -53,8 +54,8 @@ _FREE_LENGTHS = 0.8
 _FEWEST_STEPS = 3
 # A word with more signal than this was not touched by a rewrite's noise.
 _CLEAN = 0.98
-# Beside given words, a run keeps this share of its bonus for rarity.
-_RARITY_IN_CONTEXT = 0.25
+# A run with given words or a goal keeps these shares of its settings.
+_FOCUS = {"cooling": 0.6, "rarity": 0.25}
 # A GPU writes many sentences in the time of one, so it is given this many at once.
 _GPU_RUNS = 1024
 # Two cores' seconds for a pass, for each piece that it reads, and for each whose logits it computes.
@@ -69,6 +70,12 @@ _USUAL_READINGS = 1.5
 def _given_words(outline: Outline) -> list[str]:
     """Return all the words that the user typed."""
     return [*(outline.source or outline.words.values()), *filter(None, outline.unplaced)]
+
+
+def _focused(settings: SamplerSettings, request: Request) -> SamplerSettings:
+    """Return settings that favour the likeliest words more. Those that the request sets stay as they are."""
+    lowered = {name: share * getattr(settings, name) for name, share in _FOCUS.items() if name not in request.tuning}
+    return replace(settings, **lowered)
 
 
 def _reserved_times(how: Reversal) -> int:
@@ -208,9 +215,10 @@ class PieceSystem(DiffusionSystem):
     # Running.
 
     def write_batch(self, request: Request, how: Reversal, drafts: Sequence[Draft], stepped: Stepped) -> list[Attempt]:
-        """Given words bring variety of their own, and a large bonus for rarity would lead away from their subject."""
-        if _given_words(drafts[0].job.outline) and "rarity" not in request.tuning:
-            how = replace(how, settings=replace(how.settings, rarity=_RARITY_IN_CONTEXT * how.settings.rarity))
+        """Given words and goals bring variety of their own, so such runs draw with more focus than a free one."""
+        outline = drafts[0].job.outline
+        if _given_words(outline) and not request.plain:
+            how = replace(how, settings=_focused(how.settings, request))
         return super().write_batch(request, how, drafts, stepped)
 
     def _bans_of(self, outline: Outline) -> object:
