@@ -12,6 +12,7 @@ import transformers
 import softmask
 from softmask import InputError
 from softmask.core.masked_lm import MaskedLM, merge_lora
+from softmask.diffusion.pieces.reading import PieceReader
 from softmask.runtime.folders.diffusion import read_model
 from softmask.support.passes import watched_by
 from softmask_app.cli import main
@@ -134,6 +135,29 @@ def test_a_gaps_length_takes_one_pass(adapter, text):
     assert sum(plan.length == 6 for plan in plans) >= 12
 
 
+def test_a_gap_whose_lengths_are_all_as_likely_is_more_often_short(adapter, monkeypatch):
+    """Even chances of 1 to 26 tokens have the mean 13.5. With 0.08 nats a token at temperature 0.8, it is 8.4."""
+    monkeypatch.setattr(PieceReader, "sizes", lambda self, slots, gaps: dict.fromkeys(gaps, np.zeros(40)))
+    system = softmask.load(adapter)._system  # noqa: SLF001
+    outline = system.outline({"complete": "this ... itself ."})
+    sizes = [system.planned(outline, np.random.default_rng(seed)).length - 3 for seed in range(400)]
+    assert np.mean(sizes) == pytest.approx(8.4, abs=0.8)
+
+
+def test_given_words_focus_the_draw_unless_the_request_says_otherwise(adapter):
+    model = softmask.load(adapter)
+
+    def texts(**asked):
+        return [sample.text for sample in model.generate(12, seed=0, temperature=3, looks=0, **asked)]
+
+    loose = {"cooling": 1, "rarity": 0.4}
+    focused = {"cooling": 0.6, "rarity": 0.1}
+    given = {"template": "this ___ ___ ___ ___ ___"}
+    assert texts(length=6) == texts(length=6, **loose) != texts(length=6, **focused)
+    assert texts(**given) == texts(**given, **focused) != texts(**given, **loose)
+    assert texts(**given, plain=True) == texts(**given, plain=True, cooling=1)
+
+
 def test_typed_text_stays_as_typed(adapter):
     text = "These  cats' 20°C\n\nthis ... itself.\tC# "
     (sample,) = softmask.load(adapter).generate(complete=text, seed=0)
@@ -244,7 +268,7 @@ def test_an_avoided_word_is_never_written_but_can_be_given(adapter, tmp_path):
         softmask.load(path.parent)
     path.write_text(json.dumps(config | {"writing": config["writing"] | {"avoided": "old, cats, dog*"}}))
     model = softmask.load(path.parent)
-    samples = model.generate(12, length=6, seed=0)
+    samples = model.generate(12, length=6, seed=0, temperature=0.2)
     assert sum(sample.tokens[1] == "red" for sample in samples) >= 10
     assert not any("old" in sample.tokens for sample in samples)
     assert any("a ban changed it" in sample.trajectory[-1].positions[1].note for sample in samples)
