@@ -35,6 +35,11 @@ def test_a_blank_repeats_a_word_of_several_pieces(english):
     assert 0.3 < sample.trajectory[1].positions[-3].confidence <= 1
 
 
+def test_a_long_word_of_the_context_does_not_lose_to_a_short_one_for_its_many_pieces(english):
+    text = "He planted a rhododendron near the gate. Now the ___ is taller than he is."
+    assert english.generate(complete=text, seed=0)[0].text == text.replace("___", "rhododendron")
+
+
 def test_it_closes_an_open_quote(english):
     texts = [sample.text for sample in english.generate(6, complete='She said, "I want ...', seed=0)]
     assert all(text.startswith('She said, "I want ') for text in texts)

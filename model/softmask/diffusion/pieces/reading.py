@@ -1,5 +1,6 @@
 """Asking an adapter about a text without sampling: what it expects under hard masks, and how long a gap is."""
 
+from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
@@ -60,13 +61,23 @@ class PieceReader:
 
     @torch.inference_mode()
     def likeliest_words(self, plans: Sequence[Blueprint]) -> np.ndarray:
-        """Return log p (plan, slot) of the likeliest word at each free slot. Each of its pieces is guessed alone."""
-        found = np.zeros((len(plans), len(plans[0].slots)))
+        """Return log p (plan, slot) of the likeliest word at each free slot. Each of its pieces is guessed alone.
+
+        The pieces of a word that is copied from the context stand or fall together, so only the weakest one counts.
+        """
         texts = self._alphabet.texts(plans)
-        best = self.logits(texts, texts.valid).amax(-1).tolist()
+        best = self.logits(texts, texts.valid).max(-1)
         places = [(row, position.slot) for row, plan in enumerate(plans) for position in plan.positions]
-        for place, log in zip(places, best, strict=True):
-            found[place] += log
+        logs = defaultdict(list)
+        words: dict[tuple[int, int], str] = defaultdict(str)
+        for place, log, piece in zip(places, best.values.tolist(), best.indices.tolist(), strict=True):
+            logs[place].append(log)
+            words[place] += self._alphabet.pieces.spellings[piece]
+
+        found = np.zeros((len(plans), len(plans[0].slots)))
+        for place, word in words.items():
+            is_copied = word.strip() in plans[0].slots
+            found[place] = min(logs[place]) if is_copied else sum(logs[place])
         return found
 
     def _share_of_first_piece(self, word: str, pieces: list[int]) -> float:
