@@ -144,6 +144,18 @@ def test_a_gap_whose_lengths_are_all_as_likely_is_more_often_short(adapter, monk
     assert np.mean(sizes) == pytest.approx(8.4, abs=0.8)
 
 
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("It ran. ... It sat.", 5), ("It ran? ... It sat.", 5), ("It ran. ... sat.", 1), ("I ... Tom", 1)],
+)
+def test_only_a_gap_between_two_sentences_gets_room_for_a_sentence(adapter, monkeypatch, text, size):
+    prefers_short = -20.0 * np.arange(40)
+    monkeypatch.setattr(PieceReader, "sizes", lambda self, slots, gaps: dict.fromkeys(gaps, prefers_short))
+    system = softmask.load(adapter)._system  # noqa: SLF001
+    plan = system.planned(system.outline({"complete": text}), np.random.default_rng(0))
+    assert list(plan.slots).count(None) == size
+
+
 def test_given_words_focus_the_draw_unless_the_request_says_otherwise(adapter):
     model = softmask.load(adapter)
 

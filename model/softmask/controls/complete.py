@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import cast
 
 import numpy as np
@@ -30,6 +30,8 @@ _TEMPERATURE = 0.8
 # Long gaps fail more often. So each token costs a length this many nats, and a gap has at most so many.
 _BREVITY = 0.08
 _LONGEST = 26
+# A gap between two sentences has room for a sentence: at least so many tokens.
+_SHORTEST_SENTENCE = 5
 
 
 def weighing_passes(gaps: int) -> int:
@@ -64,6 +66,13 @@ def _joined(parts: Sequence[Layout], sizes: Sequence[int]) -> Layout:
 def _shortest(parts: Sequence[Layout]) -> Layout:
     """Return the parts with a gap of one token between each two."""
     return _joined(parts, [1] * (len(parts) - 1))
+
+
+def _is_between_sentences(before: Layout, after: Layout) -> bool:
+    """Return whether a gap follows the end of one sentence and precedes the capital of another."""
+    last = before[-1] if before else None
+    first = after[0] if after else None
+    return last in (".", "?", "!") and first is not None and first[0].isupper()
 
 
 def _least_length(outline: Outline) -> int:
@@ -104,15 +113,23 @@ class _Gaps:
     chances: np.ndarray = field(default_factory=lambda: np.ones(1))  # (layout): the probability of each.
     logs: np.ndarray | None = None  # (gap, length): log p of each length, from a model that counts gaps.
 
+    def _count(self, reader: GapCounter) -> np.ndarray:
+        """Return the logits (gap, length) of each gap's number of tokens, from 1."""
+        shortest = _shortest(self.parts)
+        counts = reader.sizes(shortest, shortest.gaps)
+        logs = np.stack([counts[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
+        logs -= _BREVITY * np.arange(_LONGEST)
+        for gap, (before, after) in enumerate(pairwise(self.parts)):
+            if _is_between_sentences(before, after):
+                logs[gap, : _SHORTEST_SENTENCE - 1] = -np.inf
+        if not self.parts[-1]:
+            logs[-1, 0] = -np.inf  # A full stop alone doesn't continue a text.
+        return logs
+
     def _counted(self, outline: Outline, reader: GapCounter, random: np.random.Generator) -> Layout:
         """Return a layout whose gaps have lengths that are drawn from the model's own count."""
         if self.logs is None:
-            shortest = _shortest(self.parts)
-            logs = reader.sizes(shortest, shortest.gaps)
-            self.logs = np.stack([logs[gap][:_LONGEST] for gap in sorted(shortest.gaps)])
-            self.logs -= _BREVITY * np.arange(_LONGEST)
-            if not self.parts[-1]:
-                self.logs[-1, 0] = -np.inf  # A full stop alone doesn't continue a text.
+            self.logs = self._count(reader)
         # The largest of the logits plus Gumbel noise is a draw from their softmax.
         sizes = 1 + np.argmax(self.logs / _TEMPERATURE + random.gumbel(size=self.logs.shape), -1)  # (gap)
 
