@@ -33,7 +33,8 @@ def generate(model: Model, judge: Analyser | None = None, /, **keywords: Any) ->
     report = partial(checkpoint, candidates=candidates, samples=samples)
     # Several runs are batched by the number of cores, and the shape of a batch changes its rounding.
     is_one_run = samples * candidates == 1 and not any(keywords.get(name) for name in _STEERED)
-    one_core = is_one_run and model.device == "CPU" and bool(model.base)
+    # The number of threads changes the last bit of a sum, and bfloat16 magnifies that until another word is drawn.
+    one_core = is_one_run and model.device == "CPU" and bool(model.base) and not model.in_bfloat16
     return in_line(partial(model.generate, judge=judge, on_progress=report, **keywords), cost, one_core)
 
 

@@ -6,6 +6,7 @@ from queue import SimpleQueue
 import pytest
 import torch
 
+import softmask
 from softmask import Analyser, InputError, Progress, side_by_side
 from softmask_app import results, worker
 
@@ -100,3 +101,10 @@ def test_one_run_of_english_is_the_same_on_one_core_as_on_two(english):
     finally:
         torch.set_num_threads(before)
     assert narrow == [wide, wide]
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+def test_a_run_in_bfloat16_keeps_all_cores_so_that_a_crowd_cannot_change_its_sentence(english, monkeypatch, precision):
+    monkeypatch.setattr("softmask.runtime.folders.diffusion.precision_on", lambda device: precision)
+    monkeypatch.setattr(results, "in_line", lambda work, cost, one_core: one_core)
+    assert results.generate(softmask.load(english.name, "cpu"), seed=0) == (precision == torch.float32)

@@ -68,6 +68,7 @@ class Model:
         self.name = system.name
         self.system = system.kind  # "diffusion", or the kind of left-to-right system.
         self.base = system.base  # The name of the pretrained model under it, or None.
+        self.in_bfloat16 = system.in_bfloat16  # Whether that base computes in bfloat16 on this device.
         self.shipped = shipped  # Whether it came with softmask.
         self.twin = twin  # The model with the other noise that its folder holds, if any.
         self.noise = system.noise  # "soft-mask", "gaussian" or "none".

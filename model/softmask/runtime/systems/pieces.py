@@ -98,6 +98,7 @@ class PieceSystem(DiffusionSystem):
         merge_lora(denoiser)
         super().__init__(name, stored, steering)
         self.base = denoiser.shape.base
+        self.in_bfloat16 = denoiser.precision == torch.bfloat16
         self.parameters += sum(weights.numel() for weights in denoiser.base.buffers())
         self.alphabet = alphabet
 
