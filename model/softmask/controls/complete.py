@@ -13,7 +13,7 @@ from softmask.controls.blanks import BLANK, GAP, read_parts
 from softmask.controls.control import Control, GapCounter, Outline, Reader, Written
 from softmask.controls.verdict import Verdict
 from softmask.text.retyping import Layout
-from softmask.text.tokens import Slots, checked_text, readable
+from softmask.text.tokens import SENTENCE_ENDS, Slots, checked_text, readable
 
 _NAME = "The text to complete"
 _MARK = f"{GAP}|{BLANK}"
@@ -27,8 +27,9 @@ _SPARE = 12
 _PASSES = 3
 # A gap's length is drawn at this temperature.
 _TEMPERATURE = 0.8
-# Long gaps fail more often. So each token costs a length this many nats, and a gap has at most so many.
+# Long gaps fail more often, so each further token takes this many nats from the logit of a length.
 _BREVITY = 0.08
+# A gap has at most this many tokens.
 _LONGEST = 26
 # A gap between two sentences has room for a sentence: at least so many tokens.
 _SHORTEST_SENTENCE = 5
@@ -72,7 +73,7 @@ def _is_between_sentences(before: Layout, after: Layout) -> bool:
     """Return whether a gap follows the end of one sentence and precedes the capital of another."""
     last = before[-1] if before else None
     first = after[0] if after else None
-    return last in (".", "?", "!") and first is not None and first[0].isupper()
+    return last in SENTENCE_ENDS and first is not None and first[0].isupper()
 
 
 def _least_length(outline: Outline) -> int:
@@ -111,7 +112,7 @@ class _Gaps:
     parts: list[Layout]
     layouts: list[Slots] = field(default_factory=list)  # The layouts that were weighed.
     chances: np.ndarray = field(default_factory=lambda: np.ones(1))  # (layout): the probability of each.
-    logs: np.ndarray | None = None  # (gap, length): log p of each length, from a model that counts gaps.
+    logs: np.ndarray | None = None  # (gap, length): the logit of each length, from a model that counts gaps.
 
     def _count(self, reader: GapCounter) -> np.ndarray:
         """Return the logits (gap, length) of each gap's number of tokens, from 1."""

@@ -13,7 +13,7 @@ from softmask.controls.verdict import Verdict
 from softmask.support.errors import InputError, shown
 from softmask.text.spacing import detokenize
 from softmask.text.statistics import Occurrences
-from softmask.text.tokens import Slots, Token, as_token, checked_text, typed_tokens
+from softmask.text.tokens import SENTENCE_ENDS, Slots, Token, as_token, checked_text, typed_tokens
 
 MAX_KEYWORDS = 5
 _EXAMPLE = "dog, park"
@@ -34,7 +34,7 @@ def _capital(phrase: Sequence[str]) -> list[str]:
 def _find(phrase: Sequence[str], slots: Slots) -> range | None:
     """Return where a phrase first stands among the slots, or None. It may have a capital where a sentence starts."""
     for start in range(len(slots)):
-        opens = start == 0 or slots[start - 1] in (".", "?", "!")
+        opens = start == 0 or slots[start - 1] in SENTENCE_ENDS
         there = list(slots[start : start + len(phrase)])
         if there == list(phrase) or (opens and there == _capital(phrase)):
             return range(start, start + len(phrase))

@@ -19,6 +19,8 @@ MAX_TOKENS = 64
 # A model on a pretrained base takes a typed text of this many, which is room for 200 words.
 MAX_TEXT_TOKENS = 320
 MAX_CHARACTERS = 3000
+# A word after one of these tokens begins a sentence.
+SENTENCE_ENDS = (".", "?", "!")
 # A sentence before it is written: its given words, and None for each of the others.
 Slots = Sequence[str | None]
 

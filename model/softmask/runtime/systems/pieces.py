@@ -54,7 +54,7 @@ _FREE_LENGTHS = 0.8
 _FEWEST_STEPS = 3
 # A word with more signal than this was not touched by a rewrite's noise.
 _CLEAN = 0.98
-# A run with given words or a goal keeps these shares of its settings.
+# A run with given words keeps these shares of its settings.
 _FOCUS = {"cooling": 0.6, "rarity": 0.25}
 # A GPU writes many sentences in the time of one, so it is given this many at once.
 _GPU_RUNS = 1024
@@ -216,9 +216,8 @@ class PieceSystem(DiffusionSystem):
     # Running.
 
     def write_batch(self, request: Request, how: Reversal, drafts: Sequence[Draft], stepped: Stepped) -> list[Attempt]:
-        """Given words and goals bring variety of their own, so such runs draw with more focus than a free one."""
-        outline = drafts[0].job.outline
-        if _given_words(outline) and not request.plain:
+        """Run a batch. Given words bring variety of their own, so beside them the draw favours the likeliest words."""
+        if _given_words(drafts[0].job.outline) and not request.plain:
             how = replace(how, settings=_focused(how.settings, request))
         return super().write_batch(request, how, drafts, stepped)
 

@@ -92,6 +92,7 @@ class System(ABC):
     most_steps: int
     # The name of the pretrained model under it, if it has one.
     base: str | None = None
+    # Whether that base computes in bfloat16 on this device.
     in_bfloat16: bool = False
     # The longest text that it completes, fills in or rewrites.
     max_tokens: int = MAX_TOKENS
