@@ -73,7 +73,7 @@ class Settings:
             self.order = gr.Radio(choices, value="", label="Order of words", info=info)
             self.steps = _slider("Steps", "Fewer are faster, and rougher.", 1, MAX_STEPS, model.default_steps)
             info = "Higher is more varied, and less fluent."
-            self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.05)
+            self.temperature = _slider("Temperature", info, 0, 3, model.default_temperature, 0.01)
             info = "Runs for each sample. The one that scores best is kept, unchanged."
             self.candidates = _slider("Candidates", info, 1, MAX_CANDIDATES, model.default_candidates)
             with gr.Accordion("The sampler's corrections, and the second look", open=False):
